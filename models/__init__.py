@@ -1,0 +1,1 @@
+"""The patient record, the models that score it, and the simulated hospital."""

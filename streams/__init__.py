@@ -1,0 +1,1 @@
+"""What runs: the engine, the Kafka services and the command line."""
