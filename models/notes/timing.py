@@ -1,0 +1,201 @@
+"""What a mention's own words say about when the fall happened, and whether it is a new one."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta, tzinfo
+
+Span = tuple[float, float]
+
+_HOUR = 3600
+_COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "ten": 10}
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+
+# Hours from the named day's midnight. They overlap, because writers do not agree on when an evening starts.
+_PARTS_OF_DAY = {"morning": (0, 12), "afternoon": (12, 18), "evening": (16, 24), "night": (18, 32)}
+_PART = "|".join(_PARTS_OF_DAY)
+
+_FALL = re.compile(
+    r"\b(?:f[ae]ll\w*|found|slid|slipped|tripped|lowered|eased|collapsed|rolled|discovered|floor|ground)\b"
+)
+_UNIT = r"\s*(?:%|°|/\d|(?:m[lgs]s?|mcg|g|kg|cc|cm|mm\w*|k?cals?|units?|iu|u|l|ft|feet|steps|degrees)\b)"
+_CLOCK = re.compile(
+    r"(?P<lead>(?:\b(?:at|around|about|approx\w*|circa|time|time of \w+)\b[.:]?|[@~])\s*)?"
+    r"(?<![\w/.:#$£])(?P<hour>\d{1,2})(?:(?P<mark>[:.h]?)(?P<minute>[0-5]\d)(?::[0-5]\d)?)?"
+    r"(?:\s*(?P<half>[ap])\.?m\b|\s*(?P<hours>h|hrs?|hours)\b(?!\s+(?:ago|earlier|later))|(?!\w|[.:]\d))"
+    rf"(?!{_UNIT})"
+)
+_MEASURE = re.compile(
+    r"\b(?:in|since|of|year|room|rm|bed|ward|ext|bleep|pager|no|ck|temp|t|ph|inr|k|hb|bm|bgl|bsl|glucose|lactate|"
+    r"score|ratio|intake|output|due|until|till|by|next)\W{0,3}$"
+)
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|"
+    r"oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
+)
+_DAY = r"(?<![\w:.])(?P<day>\d{1,2})(?:st|nd|rd|th)?(?![\w:])"
+_YEAR = r"(?:[, -]+(?P<year>20\d\d)\b(?!\s*h))?"
+_NAMED_DATES = (re.compile(rf"{_DAY}[ -](?:of )?{_MONTH}{_YEAR}"), re.compile(rf"\b{_MONTH}\.? {_DAY}{_YEAR}"))
+_ISO_DATE = re.compile(r"\b(20\d\d)-(\d\d)-(\d\d)(?:t|\b)")
+_NUMERIC_DATE = re.compile(r"(?<![\w/.])(\d{1,2})([/.-])(\d{1,2})\2(20\d\d|\d\d)\b|\bon (\d{1,2})/(\d{1,2})(?![\d/])")
+_AGO = re.compile(rf"\b(\d{{1,3}}|{'|'.join(_COUNTS)})\s*(min(?:ute)?|h(?:ou)?r?|d(?:ay)?|night|week|/7)s? ago\b")
+_WEEKDAY = re.compile(rf"\b({'|'.join(_WEEKDAYS)})\b(?: ({_PART}))?")
+_YESTERDAY = re.compile(rf"\b(?:(day before )?yesterday|yday)(?: ({_PART}))?|\blast (evening)")
+_LAST_NIGHT = re.compile(r"\b(?:last (?:night|noc|nite)|overnight|(?:during|in) the night|o/n)\b")
+_TODAY = re.compile(r"\b(?:this (morning|afternoon|evening|am|pm|a\.m|p\.m)|today|(tonight))\b")
+
+# A date with no year is read as the latest such day, and believed only this far back.
+_RECENT_DAYS = 90
+
+_NOT_NEGATED = r"(?<!\bno )(?<!\bnot )(?<!\bnil )(?<!\bprevent )(?<!\bavoid )(?<!\bof )(?<!\bwithout )(?<!\bany )"
+_REPEAT = re.compile(
+    r"\b(?:fell|fallen|slid|slipped|found|lowered|on the floor)\b[^.;,]{0,40}?"
+    r"\b(?:again|once more|(?:second|third|2nd|3rd) time)\b"
+    r"|\bagain (?:\w+ )?(?:fell|slid|slipped|found|lowered|on the floor)\b"
+    rf"|{_NOT_NEGATED}\b(?:second|third|fourth|2nd|3rd|4th|another|further|repeat|subsequent)"
+    r"(?: (?:un)?witnessed| inpatient| assisted)? fall\b(?![ -](?:risk|prevention|precaution|assessment))"
+    r"|\bfall (?:#|no\.? ?|number )[2-9]\b"
+)
+_FOLLOW_UP = re.compile(
+    r"\bpost[ -]?(?:\w+ )?falls?\b"
+    r"|\b(?:since|after|following|from|s/p|f/u|re|regarding|about|of|for|due to|secondary to|2/2|related to):? "
+    r"(?:[\w'\u2019/:-]+ ){0,4}?fall\b(?![ -](?:risk|prevention|precaution))"
+    r"|(?:['\u2019]s|\bearlier|\brecent|\bprevious) fall\b"
+    r"|\bfall (?:follow[ -]?up|f/u|review)\b"
+    r"|\b(?:since|after|following) (?:being|s?he was|s?he|pt was|patient was) (?:found|lowered|fell|slid)\b"
+)
+_ACCOUNT = re.compile(
+    r"\b(?:fell|fallen|slid|slipped|tripped|toppled|lowered|eased|collapsed|rolled (?:off|out)"
+    r"|(?:found|discovered) [^.;]{0,40}?(?:floor|ground|mat|knees)"
+    r"|(?:had|has had|sustained|suffered) (?:an?|another) (?:\w+ ){0,2}fall)\b"
+)
+
+
+def fall_time(evidence: str, written_at: float, zone: tzinfo) -> Span | None:
+    """The earliest and latest epoch second at which the evidence puts the fall, or None if it does not say."""
+    text = _plain(evidence)
+    now = datetime.fromtimestamp(written_at, zone)
+    dates, undated = _take_dates(text, now.date())
+    if len(dates) > 1:
+        return None
+    span = _hours_of(dates.pop(), 0, 24, now) if dates else _relative_span(undated, now)
+    if span and span[0] > written_at:
+        return None
+    latest = min(span[1], written_at) if span else written_at
+    clock = _clock_nearest_the_fall(undated)
+    if clock and (moment := _latest_moment(clock, latest, zone)) >= (span[0] if span else 0):
+        return moment, moment
+    return (span[0], latest) if span else None
+
+
+def is_repeat(evidence: str) -> bool:
+    """Whether the wording calls this a further fall: "fell again", "second fall"."""
+    return _REPEAT.search(_plain(evidence)) is not None
+
+
+def refers_back(evidence: str) -> bool:
+    """Whether the wording only follows up a fall ("post-fall obs"), and gives no account of one happening."""
+    rest, follow_ups = _FOLLOW_UP.subn(" ", _plain(evidence))
+    return follow_ups > 0 and _ACCOUNT.search(rest) is None
+
+
+def _plain(evidence: str) -> str:
+    return " ".join(evidence.lower().split())
+
+
+def _take_dates(text: str, today: date) -> tuple[set[date], str]:
+    """Every recent day that the text's dates could mean, and the text without them."""
+    readings: list[tuple[str | None, int, int]] = []
+    readings += [(year, int(month), int(day)) for year, month, day in _ISO_DATE.findall(text)]
+    text = _ISO_DATE.sub(" ", text)
+    for match in _NUMERIC_DATE.finditer(text):
+        first, second = int(match[1] or match[5]), int(match[3] or match[6])
+        readings += [(match[4], first, second), (match[4], second, first)]
+    text = _NUMERIC_DATE.sub(" ", text)
+    for pattern in _NAMED_DATES:
+        readings += [(m["year"], _MONTHS.index(m["month"][:3]) + 1, int(m["day"])) for m in pattern.finditer(text)]
+        text = pattern.sub(" ", text)
+    days = {day for reading in readings for day in _past_days(*reading, today)}
+    recent = {day for day in days if (today - day).days <= _RECENT_DAYS}
+    return recent or days, text
+
+
+def _past_days(year: str | None, month: int, day: int, today: date) -> Iterator[date]:
+    for candidate in [2000 + int(year) % 100] if year else [today.year, today.year - 1]:
+        try:
+            found = date(candidate, month, day)
+        except ValueError:
+            continue
+        if found <= today and (year or (today - found).days <= _RECENT_DAYS):
+            yield found
+
+
+def _relative_span(text: str, now: datetime) -> Span | None:
+    def days_ago(days: int, part: str | None = None) -> Span:
+        return _hours_of(now.date() - timedelta(days), *_PARTS_OF_DAY.get(part or "", (0, 24)), now)
+
+    if match := _AGO.search(text):
+        count, unit = _COUNTS.get(match[1]) or int(match[1]), match[2]
+        if unit == "week":
+            return days_ago(7 * count + 3)[0], days_ago(7 * count - 3)[1]
+        if unit[0] not in "mh":
+            return days_ago(count, unit)
+        step, slack = (60, 600) if unit[0] == "m" else (_HOUR, _HOUR / 2)
+        moment = now.timestamp() - count * step
+        return moment - slack, moment + slack
+    if match := _YESTERDAY.search(text):
+        return days_ago(2 if match[1] else 1, match[2] or match[3])
+    if _LAST_NIGHT.search(text):
+        return days_ago(1, "night")
+    if match := _TODAY.search(text):
+        if match[2] or (match[1] == "evening" and now.hour < 8):
+            return days_ago(0 if now.hour >= 18 else 1, "night")
+        if match[1] in ("pm", "p.m"):
+            return _hours_of(now.date(), 12, 24, now)
+        return days_ago(0, "morning" if match[1] in ("am", "a.m") else match[1])
+    if match := _WEEKDAY.search(text):
+        return days_ago((now.weekday() - _WEEKDAYS.index(match[1])) % 7, match[2])
+    return None
+
+
+def _hours_of(day: date, first_hour: int, last_hour: int, now: datetime) -> Span:
+    midnight = datetime.combine(day, time(), now.tzinfo)
+    return (midnight + timedelta(hours=first_hour)).timestamp(), (midnight + timedelta(hours=last_hour)).timestamp() - 1
+
+
+def _clock_nearest_the_fall(text: str) -> list[time]:
+    """The times of day that the clock time closest to the fall could mean: "at 8:40" is morning or evening."""
+    clocks = [(match, times) for match in _CLOCK.finditer(text) if (times := _times_of_day(match))]
+    falls = [match.start() for match in _FALL.finditer(text)] or [0]
+
+    def distance(clock: re.Match[str]) -> int:
+        gaps = (text[min(fall, clock.end()) : max(fall, clock.start())] for fall in falls)
+        return min(len(gap) + 40 * len(re.findall(r"[.;,] ", gap)) for gap in gaps)
+
+    return min(clocks, key=lambda clock: distance(clock[0]))[1] if clocks else []
+
+
+def _times_of_day(match: re.Match[str]) -> list[time]:
+    hour, minute = int(match["hour"]), int(match["minute"] or 0)
+    if match["half"]:
+        return [time(hour % 12 + 12 * (match["half"] == "p"), minute)] if 1 <= hour <= 12 else []
+    if match["minute"] is None or hour * 60 + minute > 24 * 60:
+        return []
+    two_digits = len(match["hour"]) == 2
+    if not match["lead"] and _MEASURE.search(match.string[max(0, match.start() - 12) : match.start()]):
+        return []
+    if match["mark"] == ".":
+        is_time = bool(match["lead"] or match["hours"])
+    elif match["mark"]:
+        is_time = True
+    else:
+        is_time = two_digits and bool(match["lead"] or match["hours"] or match["hour"][0] == "0" or match.start() == 0)
+    if not is_time:
+        return []
+    return [time(hour % 24, minute)] if two_digits or hour == 0 else [time(hour, minute), time(hour + 12, minute)]
+
+
+def _latest_moment(times: list[time], not_after: float, zone: tzinfo) -> float:
+    day = datetime.fromtimestamp(not_after, zone).date()
+    moments = (datetime.combine(day - timedelta(back), clock, zone).timestamp() for back in (0, 1) for clock in times)
+    return max((moment for moment in moments if moment <= not_after), default=not_after)
