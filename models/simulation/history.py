@@ -1,0 +1,107 @@
+"""Writes a simulated history: the raw messages, and the truth beside them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+
+from models.simulation.clock import DAY, rfc3339
+from models.simulation.course import REPORTED_SHARE
+from models.simulation.hospital import simulate
+from models.simulation.messages import Format, feed, patient_key
+from models.simulation.stay import Stay
+
+PROGRESS_EVERY = 500
+
+
+@dataclass(slots=True)
+class Summary:
+    truth: Path
+    files: list[Path] = field(default_factory=list)
+    admissions: int = 0
+    patients: int = 0
+    patient_days: float = 0.0
+    messages: int = 0
+    falls: int = 0
+    reported_falls: int = 0
+
+    def count(self, stay: Stay) -> None:
+        self.admissions += 1
+        self.patients += stay.patient.earlier_stays == 0
+        self.patient_days += (stay.discharge - stay.admit) / DAY
+        self.falls += len(stay.falls)
+        self.reported_falls += sum(fall.reported for fall in stay.falls)
+
+
+def write_history(
+    out: Path,
+    admissions: int,
+    seed: int,
+    *,
+    format: Format = "mixed",
+    noise: bool = False,
+    reported_share: float = REPORTED_SHARE,
+    progress: Callable[[int], None] | None = None,
+) -> Summary:
+    """Writes `messages/feed.hl7`, `messages/feed.ndjson` and `truth.jsonl` under `out`, over any earlier history.
+
+    `progress` is called now and then, and at the last admission, with the number of admissions so far.
+    """
+    stays = simulate(admissions, seed, noise=noise, reported_share=reported_share)
+    summary = Summary(truth=out / "truth.jsonl")
+
+    def recorded() -> Iterator[Stay]:
+        with summary.truth.open("wb") as truth:
+            for stay in stays:
+                truth.write(orjson.dumps(truth_record(stay, format), option=orjson.OPT_APPEND_NEWLINE))
+                summary.count(stay)
+                if progress and (summary.admissions % PROGRESS_EVERY == 0 or summary.admissions == admissions):
+                    progress(summary.admissions)
+                yield stay
+
+    summary.messages, summary.files = _write_messages(feed(recorded(), format), out / "messages")
+    return summary
+
+
+def truth_record(stay: Stay, format: Format) -> dict[str, Any]:
+    return {
+        "type": "truth",
+        "patient": patient_key(stay, format),
+        "stay": stay.visit,
+        "hospital": stay.patient.hospital.name,
+        "admit": rfc3339(stay.admit),
+        "discharge": rfc3339(stay.discharge),
+        "falls": [
+            {
+                "at": rfc3339(fall.at),
+                "harm": fall.harm,
+                "harm_probability": fall.harm_probability,
+                "assisted": fall.assisted,
+                "reported": fall.reported,
+                "noted": fall.noted,
+            }
+            for fall in stay.falls
+        ],
+        "hazard": [{"from": rfc3339(step.start), "falls_per_day": step.falls_per_day} for step in stay.hazard],
+    }
+
+
+def _write_messages(messages: Iterator[tuple[float, bytes]], folder: Path) -> tuple[int, list[Path]]:
+    hl7, ndjson = folder / "feed.hl7", folder / "feed.ndjson"
+    folder.mkdir(parents=True, exist_ok=True)
+    # A file left by a run in another format would be read as part of this history.
+    hl7.unlink(missing_ok=True)
+    ndjson.unlink(missing_ok=True)
+    files: dict[Path, BinaryIO] = {}
+    written = 0
+    with ExitStack() as stack:
+        for _, message in messages:
+            path = hl7 if message.startswith(b"MSH") else ndjson
+            if path not in files:
+                files[path] = stack.enter_context(path.open("wb"))
+            files[path].write(message + b"\n")
+            written += 1
+    return written, sorted(files)

@@ -1,0 +1,195 @@
+"""What the simulator makes: a stay, the entries in its chart, and the truth behind them.
+
+Times are epoch seconds on whole minutes. `at` is when a thing happened and `known` is when its message is sent.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, NamedTuple
+
+from models.simulation.codes import Code
+from models.simulation.sites import Hospital, Service, Source
+
+Harm = Literal["none", "minor", "moderate", "major", "death"]
+
+
+@dataclass(frozen=True, slots=True)
+class Patient:
+    """`conditions` are chronic ICD-10-CM codes. `t_score` is None for a patient who has had no scan."""
+
+    hospital: Hospital
+    number: int
+    born: date
+    sex: Literal["female", "male"]
+    race: Code
+    conditions: tuple[str, ...]
+    t_score: float | None
+    earlier_stays: int = 0
+
+    @property
+    def mrn(self) -> str:
+        return str(700100 + self.number)
+
+    @property
+    def name(self) -> tuple[str, str]:
+        return "Testpatient", f"{self.hospital.name.title()}{self.number}"
+
+
+class Placement(NamedTuple):
+    start: int
+    end: int
+    ward: str
+    room: str
+    bed: str
+
+
+@dataclass(frozen=True, slots=True)
+class Booking:
+    """A stay as planned, before anything clinical is drawn. `age` is in completed years at admission."""
+
+    patient: Patient
+    visit: str
+    age: int
+    service: Service
+    source: Source
+    placements: tuple[Placement, ...]
+
+    @property
+    def admit(self) -> int:
+        return self.placements[0].start
+
+    @property
+    def discharge(self) -> int:
+        return self.placements[-1].end
+
+
+class Diagnosis(NamedTuple):
+    """`kind` is admitting, working or final (HL7 table 0052). Final coding is undated."""
+
+    code: Code
+    kind: Literal["A", "W", "F"]
+    at: int | None
+
+
+class Result(NamedTuple):
+    code: Code
+    value: float | str
+    unit: str = ""
+
+
+@dataclass(slots=True)
+class Entry:
+    """One thing in the chart, and so one HL7 message."""
+
+    at: int
+    known: int
+
+
+@dataclass(slots=True)
+class Admission(Entry):
+    diagnoses: list[Diagnosis]
+
+
+@dataclass(slots=True)
+class Transfer(Entry):
+    pass
+
+
+@dataclass(slots=True)
+class Discharge(Entry):
+    pass
+
+
+@dataclass(slots=True)
+class NewDiagnoses(Entry):
+    diagnoses: list[Diagnosis]
+    from_billing: bool = False
+
+
+@dataclass(slots=True)
+class Procedure(Entry):
+    code: Code
+
+
+@dataclass(slots=True)
+class Order(Entry):
+    drug: Code
+
+
+@dataclass(slots=True)
+class Stop(Entry):
+    order: Order
+
+
+@dataclass(slots=True)
+class Dose(Entry):
+    order: Order
+
+
+@dataclass(slots=True)
+class Results(Entry):
+    results: list[Result]
+
+
+@dataclass(slots=True)
+class BoneReport(Entry):
+    lines: list[str]
+
+
+@dataclass(slots=True)
+class Note(Entry):
+    text: str
+
+
+@dataclass(slots=True)
+class FallReport(Entry):
+    harm: Harm
+    assisted: bool
+
+
+class Fall(NamedTuple):
+    """A fall that truly happened. `harm_probability` is the chance that it had of moderate harm or worse."""
+
+    at: int
+    harm: Harm
+    harm_probability: float
+    injury: str | None
+    assisted: bool
+    reported_at: int | None
+    noted_at: int | None
+
+    @property
+    def reported(self) -> bool:
+        return self.reported_at is not None
+
+    @property
+    def noted(self) -> bool:
+        return self.noted_at is not None
+
+
+class HazardStep(NamedTuple):
+    """The true hazard from `start` until the next step or the discharge."""
+
+    start: int
+    falls_per_day: float
+
+
+@dataclass(frozen=True, slots=True)
+class Stay(Booking):
+    """A stay as it went. `entries` are in the order in which they are sent."""
+
+    entries: list[Entry]
+    falls: list[Fall]
+    hazard: list[HazardStep]
+
+    @property
+    def died(self) -> bool:
+        return any(fall.harm == "death" for fall in self.falls)
+
+    def hazard_at(self, at: int) -> float:
+        """Falls a day, at a time within the stay."""
+        return next(step.falls_per_day for step in reversed(self.hazard) if step.start <= at)
+
+    def order_id(self, order: Order) -> str:
+        # A stay has at most one order for each drug.
+        return f"{self.visit}-{order.drug.code}"
