@@ -1,0 +1,1 @@
+"""Standard codes, in the groups that the models and the band use."""

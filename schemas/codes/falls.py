@@ -1,0 +1,34 @@
+"""Codes for a fall, and for the harm that it did."""
+
+import re
+
+from schemas.events import Harm
+
+# The SNOMED CT codes in the Inpatient Falls value set of measure CMS1017.
+_EVENTS = """
+1912002 14047009 17886000 20902002 33036003 44188002 48015001 56307009 60594001 74541001 83468000 90619006 90639005
+161898004 217082002 217083007 217088003 217090002 217092005 217093000 217094006 217142006 217154006 217155007
+217156008 217157004 217173005 242389003 242390007 242391006 242392004 242394003 242395002 242396001 242398000
+242399008 242400001 242401002 242402009 242403004 242413007 242415000 242417008 242419006 249995008 269699007
+274918000 274919008 298344006 404912005 408561005 414190009 427849003 429012000 429482004 429621003 429636000
+713397003 435901000124102
+"""
+FALL_EVENTS = frozenset(_EVENTS.split())
+RECURRENT_FALLS = frozenset({"279992002", "404911003"})
+# W18.4 is slipping or tripping without falling.
+ICD10_FALL = re.compile(r"W(0\d|1[0-79]|18(?!\.?4))(\.?[0-9X][0-9A-Z]*)?")
+
+# NDNQI's levels, with the words that FHIR and incident systems use for them.
+HARM_LEVELS: dict[str, Harm] = {
+    "none": "none",
+    "no harm": "none",
+    "no injury": "none",
+    "minor": "minor",
+    "mild": "minor",
+    "low": "minor",
+    "moderate": "moderate",
+    "major": "major",
+    "severe": "major",
+    "death": "death",
+    "fatal": "death",
+}

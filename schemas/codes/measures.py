@@ -1,0 +1,80 @@
+"""The observations that Fallwatch reads. Each is known by its LOINC codes, and by its own name used as a code."""
+
+import re
+from typing import NamedTuple
+
+
+class Measure(NamedTuple):
+    loinc: tuple[str, ...]
+    lowest: float
+    highest: float
+
+
+MEASURES = {
+    "morse": Measure(("59460-6",), 0, 125),
+    "morse_history": Measure(("59454-9",), 0, 25),
+    "morse_second_diagnosis": Measure(("59455-6",), 0, 15),
+    "morse_aid": Measure(("59456-4",), 0, 30),
+    "morse_iv": Measure(("59457-2",), 0, 20),
+    "morse_gait": Measure(("59458-0",), 0, 20),
+    "morse_mental_status": Measure(("59459-8",), 0, 15),
+    "hester_davis": Measure(("106415-3",), 0, 100),
+    "stratify": Measure((), 0, 5),
+    "cam": Measure((), 0, 1),
+    "4at": Measure((), 0, 12),
+    "timed_up_and_go": Measure(("89423-8",), 0, 3600),
+    "tinetti": Measure((), 0, 28),
+    "mmse": Measure(("72106-8",), 0, 30),
+    "barthel": Measure(("96761-2",), 0, 100),
+    "one_leg_stand": Measure(("66569-5",), 0, 3600),
+    "fell_in_past_year": Measure(("52552-7",), 0, 100),
+    "t_score": Measure(("38264-8", "80946-7", "80945-9", "38263-0", "38265-5"), -10, 10),
+    "bone_density": Measure(("38261-4", "24701-5", "24890-6"), 0, 5),
+    "harm_level": Measure((), 0, 0),
+    "harm_score": Measure((), 1, 9),
+    "assisted": Measure((), 0, 1),
+}
+FALL_DETAILS = frozenset({"harm_level", "harm_score", "assisted"})
+"""Rows that describe the fall that is reported beside them."""
+BY_CODE = {code: name for name, measure in MEASURES.items() for code in (name, *measure.loinc)}
+
+# The points for "yes". An item with three levels has none, and needs its number.
+MORSE_ITEMS = {
+    "morse_history": 25,
+    "morse_second_diagnosis": 15,
+    "morse_aid": None,
+    "morse_iv": 20,
+    "morse_gait": None,
+    "morse_mental_status": 15,
+}
+POINTS_FOR_YES = {"cam": 1, "fell_in_past_year": 1} | MORSE_ITEMS
+TIMED = ("timed_up_and_go", "one_leg_stand")
+SECONDS_IN = {"ms": 0.001, "min": 60.0}
+
+# With the words: LOINC's answers and SNOMED CT's qualifiers for yes, positive and present, and for their opposites.
+YES = frozenset({"y", "yes", "true", "pos", "positive", "present", "la33-6", "373066001", "10828004", "52101004"})
+NO = frozenset({"n", "no", "false", "neg", "negative", "absent", "none", "la32-8", "373067005", "260385009", "2667000"})
+NUMBER = re.compile(r"[<>=\s]*([-+]?(?:\d{1,9}(?:[.,]\d+)?|\.\d+))(?![\d.,]|\s*-\s*\d|[eE][-+]?\d)")
+
+
+def yes_or_no(answers: list[str]) -> bool | None:
+    for answer in answers:
+        word = answer.strip().lower()
+        if word in YES or word == "1":
+            return True
+        if word in NO or word == "0":
+            return False
+    return None
+
+
+def measure_value(measure: str, answers: list[str], unit: str = "") -> float | None:
+    """The number in the first usable answer (a value, or a coded value's code and label), or None if there is none."""
+    _, lowest, highest = MEASURES.get(measure) or Measure((), -1000, 1000)
+    scale = SECONDS_IN.get(unit.lower(), 1.0) if measure in TIMED else 1.0
+    for answer in answers:
+        if number := NUMBER.match(answer.replace("\N{MINUS SIGN}", "-")):
+            value = float(number[1].replace(",", ".")) * scale
+            if lowest <= value <= highest:
+                return value
+    points, said = POINTS_FOR_YES.get(measure), yes_or_no(answers)
+    return float(points * said) if points and said is not None else None

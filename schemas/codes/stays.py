@@ -1,0 +1,41 @@
+"""Patient class, service, admission source and sex in HL7's tables and FHIR's value sets, all in lower case."""
+
+from typing import get_args
+
+from schemas.events import Service, Setting, Sex, Source
+
+# HL7 table 0004 and v3 ActCode. A patient under observation is in a bed, and so is watched like an inpatient.
+SETTINGS: dict[str, Setting] = {
+    **dict.fromkeys(("i", "imp", "acute", "nonac", "ss", "obsenc", "obs", "observation", "inpatient"), "inpatient"),
+    **dict.fromkeys(("e", "o", "p", "r", "emer", "amb", "prenc", "hh", "vr", "fld"), "outpatient"),
+    **dict.fromkeys(("emergency", "outpatient", "preadmit"), "outpatient"),
+}
+
+# HL7 table 0069 has only five services, so the usual names are taken too.
+SERVICES: dict[str, Service] = {
+    **{name: name for name in get_args(Service)},
+    **dict.fromkeys(("med", "genmed", "medical", "medicine", "general medicine"), "general_medicine"),
+    **dict.fromkeys(("sur", "uro", "general surgery"), "surgery"),
+    **dict.fromkeys(("pul", "car"), "other"),
+    **dict.fromkeys(("orthopedics", "ortho"), "orthopaedics"),
+    "geriatric medicine": "geriatrics",
+    "palliative medicine": "palliative",
+    "rehab": "rehabilitation",
+}
+
+# HL7 table 0023 as older versions had it, and FHIR's admit-source.
+SOURCES: dict[str, Source] = {
+    **{name: name for name in get_args(Source)},
+    **dict.fromkeys(("1", "mp", "gp"), "practitioner"),
+    **dict.fromkeys(("2", "outp"), "outpatient"),
+    **dict.fromkeys(("4", "hosp-trans"), "transfer"),
+    **dict.fromkeys(("5", "nursing"), "care_home"),
+    **dict.fromkeys(("7", "emd"), "emergency"),
+    **dict.fromkeys(("3", "6", "8", "born", "psych", "rehab"), "other"),
+}
+
+SEXES: dict[str, Sex] = {
+    **dict.fromkeys(("f", "female"), "female"),
+    **dict.fromkeys(("m", "male"), "male"),
+    **dict.fromkeys(("o", "a", "x", "other"), "other"),
+}

@@ -1,0 +1,71 @@
+"""The plain text of a note, however it was packed."""
+
+import base64
+import binascii
+from datetime import datetime, timedelta
+from hashlib import blake2b
+from html.parser import HTMLParser
+
+from striprtf.striprtf import rtf_to_text
+
+from schemas.limits import NOTE_CHARACTERS
+from schemas.parsed import Unreadable
+
+TEXT_TYPES = ("plain", "txt", "rtf", "html", "markdown")
+BREAKS = frozenset({"br", "p", "div", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6"})
+MARKUP = ("<!doctype html", "<html", "<?xml", "<body", "<div", "<p>", "<p ", "<span")
+
+
+class _HtmlText(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+        self._hidden = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._hidden = tag in ("script", "style", "title")
+        self.parts.append("\n" if tag in BREAKS else " " if tag in ("td", "th") else "")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._hidden = False
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden:
+            self.parts.append(data)
+
+
+def is_text(media_type: str) -> bool:
+    media_type = media_type.lower()
+    return media_type.strip("/") in ("", "text", "tx") or any(name in media_type for name in TEXT_TYPES)
+
+
+def from_base64(data: str, encoding: str, place: str) -> str:
+    try:
+        return base64.b64decode(data + "==").decode(encoding)
+    except (binascii.Error, LookupError, ValueError):
+        raise Unreadable(
+            "bad_attachment", f"{place} is not base64 of {encoding} text: check it, or set `encoding` in the site file"
+        ) from None
+
+
+def plain_text(text: str, media_type: str = "") -> str:
+    if len(text) > NOTE_CHARACTERS:
+        raise Unreadable("too_large", f"the note is longer than {NOTE_CHARACTERS:,} characters")
+    text = text.lstrip("\ufeff \r\n")
+    if text.startswith("{\\rtf"):
+        text = rtf_to_text(text, errors="replace")
+    elif "html" in media_type.lower() or text[:20].lower().startswith(MARKUP):
+        parser = _HtmlText()
+        parser.feed(text)
+        parser.close()
+        text = "".join(parser.parts)
+    # RTF writes characters beyond the basic plane as UTF-16 halves.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\r\n", "\n").strip()
+
+
+def text_digest(text: str) -> str:
+    return blake2b(" ".join(text.split()).encode(), digest_size=8).hexdigest()
+
+
+def offset_minutes(written: datetime) -> int:
+    return (written.utcoffset() or timedelta()) // timedelta(minutes=1)

@@ -1,0 +1,174 @@
+"""One FHIR resource, with what all of its facts share. No reference is ever fetched."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import unquote
+
+from schemas.codes.codebook import Codebook, Coding, Concept
+from schemas.events import END_OF_TIME, LAST_VERSION, UNDATED
+from schemas.identity import PROVISIONAL, Identifier, patient_keys
+from schemas.limits import FIELD_CHARACTERS
+from schemas.outputs import digest
+from schemas.parsed import Parsed, Unreadable
+from schemas.site import Site
+
+Json = dict[str, Any]
+LITERAL = re.compile(r"(?:(.+)/)?([A-Z][A-Za-z]+/[^/]+)(?:/_history/[^/]+)?")
+ERROR = "entered-in-error"
+
+
+def short(value: Any) -> str:
+    """A string element that patient state may keep."""
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise TypeError
+    if len(value) > FIELD_CHARACTERS:
+        raise Unreadable("field_too_long", f"an identifier or a code is longer than {FIELD_CHARACTERS} characters")
+    return value.strip()
+
+
+def concept(element: Json | None) -> Concept:
+    if not element:
+        return ()
+    text = str(element.get("text") or "")[:FIELD_CHARACTERS]
+    codings = tuple(
+        Coding(
+            short(coding.get("code")),
+            str(coding.get("display") or text)[:FIELD_CHARACTERS],
+            short(coding.get("system")),
+        )
+        for coding in element.get("coding") or ()
+    )
+    codings = tuple(coding for coding in codings if coding.code or coding.label)
+    return (
+        codings
+        if not text or any(coding.label == text for coding in codings)
+        else (*codings, Coding("", text, "local"))
+    )
+
+
+def codes_of(element: Json | None) -> set[str]:
+    return {coding.code for coding in concept(element)}
+
+
+def identifier(element: Json, default_authority: str) -> Identifier:
+    kinds = sorted(codes_of(element.get("type")) - {""}, key=lambda kind: kind != "MR")
+    system = short(element.get("system")) or default_authority or "FHIR"
+    return Identifier(short(element.get("value")), system, "SS" if system.endswith("us-ssn") else "".join(kinds[:1]))
+
+
+class Context:
+    def __init__(
+        self, resource: Json, url: str, bundled: dict[str, Json], site: Site, codes: Codebook, parsed: Parsed
+    ) -> None:
+        self.resource = resource
+        self.bundled = bundled
+        self.site = site
+        self.codes = codes
+        self.parsed = parsed
+        self.name = self._name(resource, url)
+
+    def _name(self, resource: Json, url: str) -> str:
+        """What other resources call this one."""
+        if not (own := short(resource.get("id"))):
+            return url or f"{resource['resourceType']}/{digest(resource)}"
+        relative = f"{resource['resourceType']}/{own}"
+        return self._local(url) if url.endswith(relative) else relative
+
+    def _local(self, reference: str) -> str:
+        """Drop the version, and the server's address unless the site file shows that it is another server's."""
+        if not (match := LITERAL.fullmatch(reference)):
+            return reference
+        base = self.site.identity.fhir_base_url.rstrip("/")
+        return f"{match[1]}/{match[2]}" if base and match[1] not in (None, base) else match[2]
+
+    def target(self, element: Json | None) -> Json | None:
+        """The resource referred to, if it is contained in this one or came in the same Bundle."""
+        reference = short((element or {}).get("reference"))
+        if reference.startswith("#"):
+            return next(
+                (inner for inner in self.resource.get("contained", ()) if inner.get("id") == reference[1:]), None
+            )
+        return self.bundled.get(reference)
+
+    def reference(self, element: Json | None) -> str:
+        reference, target = short((element or {}).get("reference")), self.target(element)
+        return self._name(target, reference) if target else self._local(reference)
+
+    def keys(self, identifiers: list[Json]) -> list[str]:
+        site = self.site.identity
+        current = (element for element in identifiers if element.get("use") != "old")
+        return patient_keys((identifier(element, site.default_authority) for element in current), site)
+
+    def patient(self) -> str:
+        """The subject's record number where this message shows it, otherwise a provisional key, or "" for no one."""
+        subject = self.resource.get("subject") or {}
+        reference = short(subject.get("reference"))
+        identifiers = (self.target(subject) or {}).get("identifier", [])
+        if search := re.fullmatch(r"(?:.*/)?Patient\?identifier=([^&]+)", reference):
+            system, _, value = unquote(search[1]).rpartition("|")
+            identifiers, reference = [{"system": system, "value": value}], ""
+        elif not reference and subject.get("identifier"):
+            identifiers = [subject["identifier"]]
+        if keys := self.keys(identifiers):
+            return keys[0]
+        if not reference or reference.startswith(("#", "Group/")):
+            return ""
+        return PROVISIONAL + self.reference(subject)
+
+    def time(self, *paths: str, within: Json | None = None) -> datetime | None:
+        """The first of these elements that is present. A date with no time starts in the site's zone."""
+        for path in paths:
+            value: Any = self.resource if within is None else within
+            for step in path.split("."):
+                value = value.get(step) if value else None
+            if value:
+                return self._parse(short(value), path)
+        return None
+
+    def _parse(self, text: str, path: str) -> datetime:
+        try:
+            time = datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
+            time = (time if time.tzinfo else time.replace(tzinfo=self.site.zone)).astimezone(UTC)
+            if UNDATED <= time < END_OF_TIME:
+                return time
+        except (ValueError, OverflowError):
+            pass
+        raise Unreadable("bad_time", f"{self.resource['resourceType']}.{path} is not a date or time from 1900 to 2199")
+
+    def shared(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
+        """A first version became known when it was recorded, and a later one when it was last updated."""
+        resource = self.resource
+        meta = resource.get("meta") or {}
+        updated, number = self.time("meta.lastUpdated"), str(meta.get("versionId", ""))
+        numbered = number.isdecimal() and len(number) < 18
+        withdrawn = withdrawn or resource.get("status") == ERROR
+        amended = resource.get("status") in ("amended", "corrected")
+        later = withdrawn or amended or (numbered and int(number) > 1)
+        known_at = ((updated or recorded) if later else (recorded or updated)) or at or UNDATED
+        version = int(number) if numbered else int((updated - UNDATED).total_seconds() * 1000) if updated else 0
+        self.parsed.known_at = max(known_at, self.parsed.known_at or UNDATED)
+        encounter = resource.get("encounter") or next(iter(_encounters(resource)), None)
+        return {
+            "id": self.name,
+            "at": at or known_at,
+            "known_at": known_at,
+            "stay": self.reference(encounter) if encounter else "",
+            "version": min(version, LAST_VERSION - 1),
+            "amended": amended,
+            "withdrawn": withdrawn,
+            "simulated": any(
+                tag.get("system") == "urn:fallwatch" and tag.get("code") == "simulated" for tag in meta.get("tag", ())
+            ),
+        }
+
+    def fact(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
+        return self.shared(at, recorded, withdrawn) | {"patient": self.patient()}
+
+
+def _encounters(resource: Json) -> list[Json]:
+    """DocumentReference lists them under `context`, and MedicationAdministration has one there."""
+    context = resource.get("context") or {}
+    return context.get("encounter") or ([context] if "reference" in context else [])

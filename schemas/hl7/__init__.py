@@ -1,0 +1,1 @@
+"""HL7 v2 in its usual pipe encoding, ER7."""

@@ -1,0 +1,199 @@
+"""ADT and BAR: who the patient is, where the stay stands, and its diagnoses and procedures."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from schemas.codes.codebook import Coding, look_up
+from schemas.codes.stays import SEXES
+from schemas.events import (
+    Admission,
+    Cancellation,
+    Demographics,
+    Diagnosis,
+    Discharge,
+    Leave,
+    Merge,
+    Procedure,
+    Reassignment,
+    Renumbering,
+    Return,
+    StayUpdate,
+    Transfer,
+)
+from schemas.hl7.context import Context
+from schemas.hl7.er7 import Segment
+from schemas.hl7.timestamps import has_clock_time, parse_date
+from schemas.parsed import Unreadable
+
+MOVEMENTS: dict[str, Any] = {
+    "A01": Admission,
+    "A02": Transfer,
+    "A03": Discharge,
+    "A04": StayUpdate,
+    "A06": Admission,
+    "A07": StayUpdate,
+    "A08": StayUpdate,
+    "A17": Transfer,
+    "A21": Leave,
+    "A22": Return,
+}
+CANCELS = {
+    "A11": "admission",
+    "A23": "admission",
+    "A12": "transfer",
+    "A13": "discharge",
+    "A52": "leave",
+    "A53": "return",
+}
+PATIENT_MERGES = frozenset({"A18", "A30", "A34", "A36", "A39", "A40", "A46", "A47"})
+STAY_MERGES = frozenset({"A35", "A36", "A40", "A41", "A42", "A49", "A50"})
+STAY_MOVES = frozenset({"A44", "A45"})
+
+
+def read_adt(context: Context, trigger: str) -> None:
+    recorded = context.time(context["EVN"], 2) or context.known_at
+    occurred = context.time(context["EVN"], 6) or recorded
+    _demographics(context, recorded)
+    if trigger in MOVEMENTS or trigger in CANCELS:
+        _movement(context, trigger, occurred, recorded)
+    for segment in context.segments:
+        if segment.name == "DG1":
+            _diagnosis(context, segment)
+        elif segment.name == "PR1":
+            _procedure(context, segment)
+        elif segment.name == "MRG":
+            _merge(context, segment, trigger, recorded)
+    if "MRG" not in context.first and trigger in PATIENT_MERGES | STAY_MERGES | STAY_MOVES:
+        raise Unreadable("bad_merge", f"an {trigger} needs an MRG segment, and this has none")
+
+
+def _demographics(context: Context, recorded: datetime) -> None:
+    pid = context["PID"]
+    born, sex, flag = pid.update(7), pid.update(8), pid.update(30)
+    if born and not (born := parse_date(born)):
+        context.parsed.warnings.append("PID-7 is not a date, so it was left out")
+    died_at = context.time(pid, 29)
+    name = ", ".join(filter(None, (pid.clean(5, part) for part in pid.parts(5)[:2])))
+    context.parsed.facts.append(
+        Demographics(
+            **context.shared | {"stay": ""},
+            id=context.shared["message"],
+            at=died_at or recorded,
+            name=name or None,
+            birth_date=born,
+            sex=None if sex is None else SEXES.get(sex.lower(), ""),
+            race=pid.update(10),
+            died=True if died_at or flag == "Y" else None if flag is None and pid.update(29) is None else False,
+        )
+    )
+
+
+def _movement(context: Context, trigger: str, occurred: datetime, recorded: datetime) -> None:
+    visit = context["PV1"]
+    setting = context.setting()
+    admitted_at, discharged_at = context.time(visit, 44), context.time(visit, 45)
+    if trigger == "A04" and setting != "outpatient":
+        return
+    if trigger == "A01":
+        setting = setting or "inpatient"
+        if admitted_at and not has_clock_time(visit.get(44)) and 0 <= (occurred - admitted_at).days < 1:
+            admitted_at = occurred
+    elif trigger == "A06":
+        setting, admitted_at = "inpatient", None  # PV1-44 may be the arrival in the emergency department
+    elif trigger == "A07":
+        setting = "outpatient"
+    elif trigger == "A03" and (
+        has_clock_time(visit.get(45)) or (discharged_at and (occurred - discharged_at).days > 0)
+    ):
+        occurred = discharged_at or occurred
+    ward, bed = context.place()
+    details = {
+        "id": context.shared["message"] + context.stay,
+        "recorded_at": recorded,
+        "amended": trigger == "A07",
+        "setting": setting,
+        "facility": "".join(visit.parts(3)[3:4]).partition("&")[0][:80] or context.message.header.get(4) or None,
+        "ward": ward,
+        "bed": bed,
+        "service": _coded(context, 10, "service", context.codes.services),
+        "source": _coded(context, 14, "source", context.codes.sources),
+        "admitted_at": admitted_at,
+        "discharged_at": discharged_at if trigger == "A08" and discharged_at and discharged_at <= recorded else None,
+        "alias": context["PID"].get(18),
+    }
+    if trigger in CANCELS:
+        fact = Cancellation(**context.shared, **details, at=recorded, cancels=CANCELS[trigger])  # type: ignore[arg-type]
+    else:
+        fact = MOVEMENTS[trigger](**context.shared, **details, at=occurred)
+    context.parsed.facts.append(fact)
+
+
+def _coded(context: Context, n: int, name: str, table: Mapping[str, str]) -> str | None:
+    """An unmapped code clears the field, so that it shows as missing."""
+    visit = context["PV1"]
+    if not (code := visit.update(n)):
+        return code
+    concept = visit.concept(n)
+    if not (found := look_up(table, concept)):
+        context.parsed.unmapped.append((name, *concept[0][:2]))
+    return found or ""
+
+
+def _diagnosis(context: Context, dg1: Segment) -> None:
+    concept = dg1.concept(3) or ((Coding("", dg1.raw(4)[:200], "local"),) if dg1.raw(4) else ())
+    if not concept:
+        return
+    if not concept[0].system and dg1.raw(2):
+        concept = (concept[0]._replace(system=dg1.get(2)), *concept[1:])
+    code, system, groups = context.codes.diagnosis(concept)
+    context.parsed.facts.append(
+        Diagnosis(
+            **context.shared | {"message": ""},
+            id=f"{context.stay}/{code}",
+            at=context.time(dg1, 5) or context.known_at,
+            withdrawn=dg1.get(21) == "D",
+            code=code,
+            system=system,
+            groups=groups,
+            listed=context.site.diagnosis_lists == "replace" and not dg1.raw(21),
+        )
+    )
+
+
+def _procedure(context: Context, pr1: Segment) -> None:
+    if concept := pr1.concept(3):
+        code, _, system = concept[0]
+        at = context.time(pr1, 5)
+        context.parsed.facts.append(
+            Procedure(
+                **context.shared | {"message": ""},
+                id=f"{context.stay}/{code}/{at.date() if at else ''}",
+                at=at or context.known_at,
+                withdrawn=pr1.get(20) == "D",
+                code=code,
+                system=system,
+            )
+        )
+
+
+def _merge(context: Context, mrg: Segment, trigger: str, recorded: datetime) -> None:
+    facts, shared, survivor = context.parsed.facts, context.shared | {"at": recorded}, context.patient
+    authority = survivor.rpartition("|")[0]
+    prior = context.keys(mrg, 1, authority) or context.keys(mrg, 4, authority)
+    prior_stay = mrg.get(5 if context.site.identity.stay == "PV1-19" else 3)
+    if trigger in STAY_MERGES and context.stay and prior_stay not in ("", context.stay):
+        facts.append(Renumbering(**shared, id=f"{prior_stay}>{context.stay}", replaces=prior_stay))
+    if trigger in PATIENT_MERGES:
+        if not prior:
+            raise Unreadable("bad_merge", "MRG-1 and MRG-4 hold no identifier of the patient to be merged")
+        if not (retired := [key for key in prior if key != survivor]):
+            context.parsed.warnings.append("a merge names the same patient on both sides, and changed nothing")
+        for key in retired:
+            facts.append(Merge(**shared | {"patient": key, "stay": ""}, id=f"{key}>{survivor}", into=survivor))
+    elif trigger in STAY_MOVES and prior and survivor not in prior:
+        moved = prior_stay or context.stay or mrg.get(3)
+        if not moved:
+            raise Unreadable("bad_merge", "MRG-3, MRG-5 and PV1-19 do not say which stay is moved")
+        for key in (prior[0], survivor):
+            facts.append(Reassignment(**shared | {"patient": key, "stay": ""}, id=moved, to=survivor))

@@ -1,0 +1,113 @@
+"""One patient's part of an HL7 message, with what all of its facts share."""
+
+from datetime import datetime, tzinfo
+from typing import Any
+
+from schemas.codes.codebook import Codebook
+from schemas.events import Setting
+from schemas.hl7.er7 import NULL, Message, Segment
+from schemas.hl7.timestamps import parse_time
+from schemas.identity import Identifier, patient_keys
+from schemas.parsed import Parsed, Unreadable
+from schemas.site import Site
+
+SIMULATOR = "FALLWATCH-SIM"
+
+
+class Context:
+    __slots__ = (
+        "absent",
+        "codes",
+        "first",
+        "message",
+        "parsed",
+        "patient",
+        "segments",
+        "shared",
+        "site",
+        "stay",
+        "zone",
+    )
+
+    def __init__(
+        self, message: Message, segments: list[Segment], site: Site, codes: Codebook, zone: tzinfo, parsed: Parsed
+    ) -> None:
+        self.message = message
+        self.segments = segments
+        self.site = site
+        self.codes = codes
+        self.zone = zone
+        self.parsed = parsed
+        self.first = {segment.name: segment for segment in reversed(segments)}
+        self.absent = Segment([""], message.header.delimiters)
+        self.stay = self["PV1"].get(19) if site.identity.stay == "PV1-19" else self["PID"].get(18)
+        self.patient = ""
+        self.shared: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Segment:
+        """The first segment of that name, or an empty one."""
+        return self.first.get(name, self.absent)
+
+    def identify(self, known_at: datetime) -> list[str]:
+        """Settle whose facts these are, and return the patient's other trusted keys."""
+        pid, header = self["PID"], self.message.header
+        keys = self.keys(pid, 3) or self.keys(pid, 2) or self.keys(pid, 4)
+        if not keys:
+            listed = self.site.identity.authorities
+            raise Unreadable(
+                "no_patient_id",
+                "PID-3, PID-2 and PID-4 hold no patient identifier"
+                + (" of an authority in the site file's identity.authorities" if listed else ""),
+            )
+        self.patient = keys[0]
+        self.shared = {
+            "patient": keys[0],
+            "stay": self.stay,
+            "known_at": known_at,
+            "message": f"{header.raw(10)[:40]}:{self.message.checksum:08x}",
+            "simulated": header.raw(3) == SIMULATOR,
+        }
+        return keys[1:]
+
+    def keys(self, segment: Segment, n: int, authority: str = "") -> list[str]:
+        """An identifier with no authority belongs to the site's default one, or else to the sending facility."""
+        found = []
+        for parts in segment.repeats(n):
+            parts += [""] * 4
+            named = next(filter(None, parts[3].split(segment.delimiters.subcomponent)), "")
+            named = segment.clean(n, named) or authority or self.site.identity.default_authority
+            found.append(Identifier(segment.clean(n, parts[0]), named or self.message.header.get(4), parts[4]))
+        return patient_keys(found, self.site.identity)
+
+    @property
+    def known_at(self) -> datetime:
+        return self.shared["known_at"]  # type: ignore[no-any-return]
+
+    def time(self, segment: Segment, n: int, component: int = 1) -> datetime | None:
+        text = segment.raw(n)
+        if not text or text == NULL:
+            return None
+        if component == 1 and (time := parse_time(text[:40], self.zone)):
+            return time
+        text = "".join(segment.parts(n)[component - 1 : component]).strip()[:40]
+        time = parse_time(text, self.zone)
+        if text and not time:
+            self.parsed.warnings.append(f"{segment.name}-{n} is not a time, so the next best time was used")
+        return time
+
+    def setting(self) -> Setting | None:
+        visit = self["PV1"]
+        if self.codes.patient_types and (setting := self.codes.patient_types.get(visit.get(18).lower())):
+            return setting
+        code = visit.get(2)
+        setting = self.codes.settings.get(code.lower())
+        if not setting and code not in ("", "N", "U"):
+            self.parsed.unmapped.append(("patient_class", code, ""))
+        return setting
+
+    def place(self) -> tuple[str | None, str | None]:
+        """The ward and the bed, which is the room and the bed together."""
+        visit = self["PV1"]
+        if (ward := visit.update(3)) is None:
+            return None, None
+        return self.codes.ward(ward), "-".join(filter(None, (visit.clean(3, part) for part in visit.parts(3)[1:3])))

@@ -1,0 +1,160 @@
+"""Cuts one HL7 v2 message into segments, fields and components (HL7 v2.5.1, chapter 2)."""
+
+import re
+from functools import lru_cache
+from zlib import crc32
+
+from schemas.codes.codebook import Coding, Concept
+from schemas.limits import FIELD_CHARACTERS
+from schemas.parsed import Unreadable
+
+NULL = '""'
+BOM = b"\xef\xbb\xbf"
+PADDING = b"\x00\x0b\x1a\x1c\r\n\t "
+# HL7 table 0211, and the names that senders use instead. With any other name the site's encoding applies.
+CHARSETS = {
+    **{f"{prefix}{n}": f"iso8859-{n}" for prefix in ("8859/", "ISO-8859-") for n in (*range(2, 10), 15)},
+    **dict.fromkeys(("8859/1", "ISO-8859-1", "WINDOWS-1252", "CP1252"), "cp1252"),
+    **dict.fromkeys(("UNICODE UTF-8", "UTF-8", "UTF8"), "utf-8"),
+    "GB 18030-2000": "gb18030",
+}
+FIRST_LINE = re.compile(rb"[^\r\n]*")
+NEW_LINES = re.compile(r"\.(br|sp|ce)")
+
+
+class Delimiters:
+    def __init__(self, field: str, declared: str) -> None:
+        # MSH-2 may be short, or have a fifth character. What is not declared is not a delimiter.
+        self.component, self.repeat, escape, self.subcomponent = declared[:4].ljust(4, "\uffff")
+        self._escape = escape
+        self._plain = {"F": field, "S": self.component, "R": self.repeat, "E": escape, "T": self.subcomponent}
+        self._plain |= {"P": declared[4:5], "H": "", "N": ""}
+        mark = re.escape(escape)
+        body = r"[FSRETPHN]|X(?:[0-9A-Fa-f]{2})+|\.(?:br|sp|ce|fi|nf|in|ti|sk) ?[-+]?\d*"
+        self._sequence = re.compile(f"{mark}({body}){mark}")
+
+    def unescape(self, text: str, encoding: str = "utf-8") -> str:
+        """Anything that is not a whole escape sequence stays as it was typed."""
+        if self._escape not in text:
+            return text
+
+        def meaning(match: re.Match[str]) -> str:
+            body = match[1]
+            if body[0] == "X":
+                return bytes.fromhex(body[1:]).decode(encoding, "replace")
+            return self._plain.get(body, "\n" if NEW_LINES.match(body) else " ")
+
+        return self._sequence.sub(meaning, text)
+
+
+_delimiters = lru_cache(32)(Delimiters)
+
+
+class Segment:
+    """Fields and components count from 1, as in the standard."""
+
+    __slots__ = ("delimiters", "fields", "name")
+
+    def __init__(self, fields: list[str], delimiters: Delimiters) -> None:
+        self.name = fields[0]
+        self.fields = fields
+        self.delimiters = delimiters
+
+    def raw(self, n: int) -> str:
+        fields = self.fields
+        return fields[n] if n < len(fields) else ""
+
+    def repeats(self, n: int) -> list[list[str]]:
+        """Each repetition's components, still escaped."""
+        field, marks = self.raw(n), self.delimiters
+        return [repeat.split(marks.component) for repeat in field.split(marks.repeat)] if field else []
+
+    def parts(self, n: int) -> list[str]:
+        """The first repetition's components, still escaped."""
+        marks = self.delimiters
+        return self.raw(n).partition(marks.repeat)[0].split(marks.component)
+
+    def get(self, n: int) -> str:
+        """A short field's first component. Empty and null both give ""."""
+        fields = self.fields
+        if n >= len(fields) or not (field := fields[n]):
+            return ""
+        return self.clean(n, field if field.isalnum() else self.parts(n)[0])
+
+    def update(self, n: int) -> str | None:
+        """None if the field is empty, which means keep, and "" if it is null, which means clear."""
+        return self.get(n) or ("" if self.raw(n).startswith(NULL) else None)
+
+    def clean(self, n: int, component: str) -> str:
+        if len(component) > FIELD_CHARACTERS:
+            raise Unreadable("field_too_long", f"{self.name}-{n} is longer than {FIELD_CHARACTERS} characters")
+        return "" if component == NULL else self.delimiters.unescape(component).strip()
+
+    def concept(self, n: int) -> Concept:
+        """A coded field's code and its alternate."""
+        return _concept(self.raw(n)[: 6 * FIELD_CHARACTERS], self.delimiters)
+
+
+@lru_cache(4096)
+def _concept(field: str, marks: Delimiters) -> Concept:
+    parts = field.partition(marks.repeat)[0].split(marks.component)[:6]
+    parts = ["" if part == NULL else marks.unescape(part).strip()[:FIELD_CHARACTERS] for part in parts]
+    return tuple(Coding(*parts[n : n + 3]) for n in (0, 3) if any(parts[n : n + 2]))
+
+
+class Message:
+    __slots__ = ("checksum", "encoding", "header", "segments")
+
+    def __init__(self, raw: bytes, encoding: str = "utf-8") -> None:
+        raw = raw.strip(PADDING).removeprefix(BOM).lstrip(PADDING)
+        first = FIRST_LINE.match(raw)[0]  # type: ignore[index]
+        if len(first) < 8 or first[:3] != b"MSH" or first[3:4].isalnum() or not 32 < first[3] < 127:
+            raise Unreadable(
+                "not_a_message",
+                "it is XML, and only JSON and pipe-encoded HL7 v2 are read"
+                if raw[:1] == b"<"
+                else "it is neither JSON nor HL7 v2 that starts with an MSH segment",
+            )
+        self.checksum = crc32(raw[len(first) :].translate(None, b"\r\n"))
+        self.encoding = encoding
+        text = raw.decode("ascii") if raw.isascii() else self._decode(raw, first)
+        separator = text[3]
+        lines = _lines(
+            text, separator, cr_only=raw[len(first) : len(first) + 2] != b"\r\n" and b"\r" in raw[: len(first) + 1]
+        )
+        header = lines[0].split(separator)
+        declared = header[1].replace("\\\\", "\\")  # as pasted from source code
+        if not 0 < len(set(declared)) == len(declared) <= 5 or any(mark.isalnum() for mark in declared):
+            raise Unreadable("bad_header", "MSH-2 does not hold the encoding characters")
+        marks = _delimiters(separator, declared)
+        header.insert(1, separator)
+        self.header = Segment(header, marks)
+        self.segments = [Segment(line.split(separator), marks) for line in lines[1:]]
+
+    def _decode(self, raw: bytes, first: bytes) -> str:
+        declared = b"".join(first.split(first[3:4])[17:18]).decode("latin-1").partition("~")[0].strip().upper()
+        self.encoding = CHARSETS.get(declared, self.encoding)
+        try:
+            return raw.decode(self.encoding)
+        except UnicodeDecodeError as error:
+            remedy = (
+                "which MSH-18 declares"
+                if declared in CHARSETS
+                else "and MSH-18 names no other: set `encoding` in the site file"
+            )
+            raise Unreadable("bad_encoding", f"byte {error.start} is not valid {self.encoding}, {remedy}") from None
+
+
+def _lines(text: str, separator: str, cr_only: bool) -> list[str]:
+    """Where the MSH ends in a bare CR, an LF is data. A line that does not start like a segment continues a field."""
+    lines = text.split("\r") if cr_only else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if all(line[3:4] == separator for line in lines):
+        return lines
+    segments: list[list[str]] = []
+    for line in lines:
+        start = line.lstrip()
+        if not segments or (start[3:4] in (separator, "") and re.fullmatch("[A-Z][A-Z0-9]{2}", start[:3])):
+            segments.append([start])
+        elif start:
+            segments[-1].append(line)
+    return ["\n".join(parts) for parts in segments]

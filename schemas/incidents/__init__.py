@@ -1,0 +1,1 @@
+"""Fall reports from an incident system's export."""

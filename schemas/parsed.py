@@ -1,0 +1,30 @@
+"""What a reader makes of one message."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from schemas.events import AnyFact
+
+
+class Unreadable(Exception):
+    """A message, or a part of one, cannot be used. The reason names the place and the cause, never the content."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+class Parsed(Struct):
+    kind: str = "unreadable"
+    """The message's type, such as ADT^A01 or Bundle."""
+    facts: list[AnyFact] = []
+    faults: list[Unreadable] = []
+    """Why the message becomes a dead letter. Facts from its other parts still count."""
+    skipped: list[str] = []
+    """The types of message, resource or attachment that were passed over."""
+    warnings: list[str] = []
+    unmapped: list[tuple[str, str, str]] = []
+    """The site file's table, the code and its label, for each code that means nothing to Fallwatch."""
+    known_at: datetime | None = None
+    reports_until: datetime | None = None

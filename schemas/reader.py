@@ -1,0 +1,157 @@
+"""Any message in, its facts out: HL7 v2, FHIR R4, or Fallwatch's own events as JSON."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+import orjson
+
+from schemas.codes.codebook import Codebook, Coding
+from schemas.codes.measures import measure_value
+from schemas.documents import plain_text, text_digest
+from schemas.events import (
+    END_OF_TIME,
+    UNDATED,
+    Admission,
+    Demographics,
+    Diagnosis,
+    Medication,
+    Merge,
+    Note,
+    Observation,
+    Reassignment,
+    ReportsComplete,
+    SiteEvent,
+    SiteFact,
+)
+from schemas.fhir.reader import read_fhir
+from schemas.framing import split_messages
+from schemas.hl7.er7 import BOM, PADDING, Message
+from schemas.hl7.reader import read_hl7
+from schemas.hl7.timestamps import parse_date
+from schemas.limits import FIELD_CHARACTERS, MESSAGE_BYTES
+from schemas.outputs import DeadLetter, stamp
+from schemas.parsed import Parsed, Unreadable
+from schemas.site import Site
+
+NOT_EVENTS = ("truth", "risk", "alert", "fall")
+PATIENT_KEY = re.compile(r"[^~].*\|.+")
+
+
+class Reader:
+    """Keeps no state about patients, and never raises: what cannot be read is in the result's `faults`."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._codes = Codebook(site)
+        self._facilities = {name: Codebook(site, name) for name in site.facilities}
+
+    def read(self, raw: bytes) -> Parsed:
+        parsed = Parsed()
+        self._read(raw, parsed, may_split=True)
+        return parsed
+
+    def _read(self, raw: bytes, parsed: Parsed, may_split: bool) -> None:
+        before = len(parsed.facts)
+        try:
+            if len(raw) > MESSAGE_BYTES:
+                raise Unreadable("too_large", f"the message is larger than {MESSAGE_BYTES // 2**20} MiB")
+            start = raw if raw[:1] in b"M{" else raw.removeprefix(BOM).lstrip(PADDING)
+            if may_split and _holds_several(start):
+                for message in split_messages([start], parsed.warnings.append):
+                    self._read(message, parsed, may_split=False)
+            elif start[:1] in (b"{", b"["):
+                self._read_json(start, parsed)
+            else:
+                read_hl7(Message(start, self.site.encoding), self.site, self._codebook, parsed)
+        except Unreadable as fault:
+            del parsed.facts[before:]
+            parsed.faults.append(fault)
+        except Exception as error:  # one message must never stop the stream, and the error's text may quote it
+            del parsed.facts[before:]
+            parsed.faults.append(Unreadable("reader_error", f"the reader failed on it with {type(error).__name__}"))
+
+    def _codebook(self, facility: str) -> Codebook:
+        return self._facilities.get(facility, self._codes)
+
+    def _read_json(self, raw: bytes, parsed: Parsed) -> None:
+        try:
+            document = orjson.loads(raw)
+        except orjson.JSONDecodeError as error:
+            raise Unreadable("bad_json", f"it is not valid JSON in UTF-8: {error}") from None
+        for item in document if isinstance(document, list) else [document]:
+            if not isinstance(item, dict) or not item.keys() & {"resourceType", "type"}:
+                raise Unreadable("not_a_message", "the JSON has neither a FHIR `resourceType` nor an event `type`")
+            if "resourceType" in item:
+                read_fhir(item, self.site, self._codes, parsed)
+            elif item["type"] in NOT_EVENTS:
+                parsed.skipped.append(item["type"])
+            else:
+                self._read_event(item, parsed)
+
+    def _read_event(self, item: dict[str, Any], parsed: Parsed) -> None:
+        try:
+            event = msgspec.convert(item, SiteEvent)
+        except msgspec.ValidationError as error:
+            cause = re.sub(r"(Invalid (enum )?value) .*?( - at |$)", r"\1\3", str(error), flags=re.DOTALL)
+            raise Unreadable("bad_event", f"the event does not fit its schema: {cause[:200]}") from None
+        parsed.kind = item["type"]
+        for holder in (event, *(event.places if isinstance(event, Admission) else ())):
+            _check_fields(holder)
+        if isinstance(event, ReportsComplete):
+            parsed.reports_until = parsed.known_at = event.until
+        else:
+            parsed.facts.append(self._completed(event))
+            parsed.known_at = max(event.known_at, parsed.known_at or UNDATED)
+
+    def _completed(self, fact: SiteFact) -> SiteFact:
+        """Check what the schema cannot, and fill in what the other readers derive from codes and text."""
+        other = fact.into if isinstance(fact, Merge) else fact.to if isinstance(fact, Reassignment) else fact.patient
+        if not (PATIENT_KEY.fullmatch(fact.patient) and PATIENT_KEY.fullmatch(other)):
+            raise Unreadable("no_patient_id", "a patient is named as the assigning authority, '|' and the identifier")
+        if isinstance(fact, Diagnosis) and not fact.groups:
+            fact.groups = self._codes.diagnosis((Coding(fact.code, "", fact.system),))[2]
+        elif isinstance(fact, Medication) and not fact.classes:
+            fact.drug, fact.classes = self._codes.drug((Coding(fact.drug, fact.drug),)) or (fact.drug, ())
+        elif isinstance(fact, Note):
+            fact.text = plain_text(fact.text)
+            fact.digest = text_digest(fact.text)
+        elif isinstance(fact, Demographics) and fact.birth_date and not parse_date(fact.birth_date.replace("-", "")):
+            raise Unreadable("bad_event", "`birth_date` is not a date from 1900 on")
+        elif isinstance(fact, Observation) and not fact.withdrawn:
+            fact.measure = self._codes.measures.get(fact.measure.lower(), "")
+            if not fact.measure or measure_value(fact.measure, [f"{fact.value:f}"]) is None:
+                raise Unreadable(
+                    "bad_value", "`measure` is not one that is read, or `value` is not a possible value of it"
+                )
+        return fact
+
+
+def _holds_several(raw: bytes) -> bool:
+    if raw[:1] == b"{":
+        return b"}\n{" in raw or b"}\r\n{" in raw
+    return raw[:3] in (b"FHS", b"BHS") or (raw[:3] == b"MSH" and raw.find(raw[:5], 5) > 0)
+
+
+def _check_fields(event: msgspec.Struct) -> None:
+    for name in event.__struct_fields__:
+        value = getattr(event, name)
+        if isinstance(value, datetime):
+            if not UNDATED <= value < END_OF_TIME:
+                raise Unreadable("bad_time", f"`{name}` is not a time from 1900 to 2199")
+            msgspec.structs.force_setattr(event, name, value.astimezone(UTC))
+        elif isinstance(value, str | tuple) and name != "text" and len(value) > FIELD_CHARACTERS:
+            raise Unreadable("field_too_long", f"`{name}` is longer than {FIELD_CHARACTERS}")
+
+
+def dead_letter(parsed: Parsed, raw: bytes, source: str) -> DeadLetter:
+    reasons = list(dict.fromkeys(map(str, parsed.faults)))
+    letter = DeadLetter(
+        code=parsed.faults[0].code,
+        reason="; ".join(reasons[:5]) + (f"; and {len(reasons) - 5} more" if len(reasons) > 5 else ""),
+        source=source,
+        original=raw if len(raw) <= MESSAGE_BYTES else raw[:4096],
+    )
+    stamp(letter)
+    return letter
