@@ -1,0 +1,1 @@
+"""The Cox model of time to a fall."""

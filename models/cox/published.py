@@ -1,0 +1,73 @@
+"""The model of Parsons et al., J Med Internet Res 2024;26:e59634.
+
+Its spline in hours since admission is left out: only the unpublished baseline hazard cancels it.
+"""
+
+import math
+from functools import lru_cache
+
+from models.cox.splines import spline_basis
+from models.patient.inputs import Inputs
+from schemas.outputs import CoxScore
+
+NAME = "parsons-2024"
+FOLLOW_UP_HOURS = 14 * 24
+STUDY_YEARS = 4.0
+
+FEMALE = -0.2189
+EARLIER_FALL = 0.9053
+AGE_KNOTS, AGE = (14, 49, 71, 90), (0.0221, -0.0051, -0.0297)
+YEAR_KNOTS, YEAR = (0.26, 1.48, 2.67, 3.8), (0.0228, -0.037, 0.0451)
+# As in the paper, any other level and a missing one count as "other".
+SOURCES = {
+    "transfer": 0.0,
+    "community": 0.0054,
+    "emergency": -0.0003,
+    "outpatient": -0.3924,
+    "practitioner": -0.7988,
+    "care_home": -0.0465,
+    "readmission": -0.8621,
+    "other": -0.5548,
+}
+SERVICES = {
+    "general_medicine": 0.0,
+    "geriatrics": 0.2673,
+    "neurosurgery": -0.0202,
+    "orthopaedics": -0.3137,
+    "palliative": 0.2389,
+    "psychiatry": -0.3366,
+    "psychogeriatrics": -0.0213,
+    "rehabilitation": 0.0417,
+    "spinal": -0.5627,
+    "other": -0.571,
+}
+
+
+def linear_predictor(age: float, female: bool, years_since_2018: float, source: str, service: str, falls: int) -> float:
+    years = min(max(years_since_2018, 0.0), STUDY_YEARS)
+    terms = zip((*AGE, *YEAR), (*spline_basis(age, AGE_KNOTS), *spline_basis(years, YEAR_KNOTS)), strict=True)
+    return (
+        sum(beta * x for beta, x in terms)
+        + FEMALE * female
+        + SOURCES.get(source, SOURCES["other"])
+        + SERVICES.get(service, SERVICES["other"])
+        + EARLIER_FALL * falls
+    )
+
+
+def score_published(inputs: Inputs, falls_per_1000_days: float) -> CoxScore | None:
+    """None where the age is not known."""
+    if inputs.age is None:
+        return None
+    stay, beyond = inputs.stay, inputs.hours_in > FOLLOW_UP_HOURS
+    return _score(
+        inputs.age, inputs.sex == "female", stay.source, stay.service, inputs.fall_count, beyond, falls_per_1000_days
+    )
+
+
+@lru_cache(16384)
+def _score(age: int, female: bool, source: str, service: str, falls: int, beyond: bool, rate: float) -> CoxScore:
+    """Against a man of 65, admitted in the same year to general medicine from the emergency department."""
+    reference = linear_predictor(65, False, 0, "emergency", "general_medicine", 0)
+    hazard = math.exp(linear_predictor(age, female, 0, source, service, falls) - reference)
+    return CoxScore(round(hazard, 4), round(-math.expm1(-hazard * rate / 1000), 6), False, NAME, beyond)

@@ -1,0 +1,1 @@
+"""The patient record: facts in, and the stays, falls and model inputs that follow from them out."""

@@ -1,0 +1,125 @@
+"""What a chart keeps, so that its size is bounded. Whether a fact is kept never depends on the order of arrival."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+from models.patient import person
+from models.patient.chart import Chart, in_time_order
+from models.patient.stays import DETAILS, Stay, group_movements
+from schemas.events import Admission, Fact, Medication, Movement, Note, StayUpdate
+
+VALUES_KEPT = 8
+DOSES_KEPT = 3
+UPDATES_KEPT = 8
+MOVES_KEPT = 64
+NOTES_KEPT = 16
+CLINIC_VISITS_KEPT = 20
+STAYS_KEPT = 200
+SHELF_LIMITS = {"diagnoses": 500, "procedures": 200, "medications": 500, "reports": 200, "findings": 200, "notes": 500}
+LASTING_GROUPS = frozenset({"dementia", "impaired_gait", "osteoporosis", "fall_history", "fracture"})
+LASTING_MEASURES = frozenset({"t_score", "bone_density"})
+
+
+def trim(chart: Chart, shelf: str) -> None:
+    facts = getattr(chart, shelf)
+    if shelf in RULES and len(facts) > RULES[shelf][0]:
+        _drop(chart, RULES[shelf][1](chart))
+    if len(facts) > SHELF_LIMITS.get(shelf, len(facts)):
+        # A diagnosis in none of the groups goes before any that the band reads.
+        ranked = sorted(facts.values(), key=lambda fact: (bool(getattr(fact, "groups", ())), in_time_order(fact)))
+        _drop(chart, ranked[: -SHELF_LIMITS[shelf]])
+
+
+def shrink(chart: Chart, stays: list[Stay]) -> None:
+    """Leave what matters at the next admission: who this is, earlier stays and falls, and lasting conditions."""
+    latest = {
+        group: fact.id
+        for fact in sorted(chart.diagnoses.values(), key=in_time_order)
+        if not fact.withdrawn
+        for group in fact.groups
+    }
+    lasting = {fact_id for group, fact_id in latest.items() if group in LASTING_GROUPS}
+    _drop(
+        chart,
+        (fact for fact in chart.diagnoses.values() if fact.id not in lasting and not (fact.withdrawn and fact.groups)),
+    )
+    _drop(chart, (fact for fact in chart.observations.values() if fact.measure not in LASTING_MEASURES))
+    _drop(chart, (*chart.procedures.values(), *chart.medications.values()))
+    _drop(chart, (note for note in chart.notes.values() if not note.withdrawn and not _has_finding(chart, note)))
+    inpatient = {stay.id for stay in stays}
+    _drop(chart, (m for name, group in group_movements(chart).items() if name not in inpatient for m in group))
+    chart.superseded.clear()
+
+
+def _drop(chart: Chart, facts: Iterable[Fact]) -> None:
+    for fact in list(facts):
+        chart.remove(fact)
+
+
+def _groups(facts: Iterable[Any], key: Callable[[Any], Hashable]) -> Iterable[list[Any]]:
+    groups = defaultdict(list)
+    for fact in facts:
+        groups[key(fact)].append(fact)
+    return groups.values()
+
+
+def _overridden(facts: Sequence[Fact], fields: Iterable[str]) -> list[Fact]:
+    """Those that are not the last to give a value to any of the fields."""
+    last = {
+        field: fact.id for fact in facts if not fact.withdrawn for field in fields if getattr(fact, field) is not None
+    }
+    return [fact for fact in facts if fact.id not in last.values()]
+
+
+def _old_demographics(chart: Chart) -> Iterable[Fact]:
+    for group in _groups(chart.demographics.values(), lambda fact: fact.patient):
+        yield from _overridden(person.in_recorded_order(group), person.FIELDS)
+
+
+def _old_observations(chart: Chart) -> Iterable[Fact]:
+    for group in _groups(chart.observations.values(), lambda fact: fact.measure):
+        if len(group) > VALUES_KEPT:
+            yield from sorted(group, key=in_time_order)[:-VALUES_KEPT]
+
+
+def _old_doses(chart: Chart) -> Iterable[Fact]:
+    """The first dose stays, since it says whether a sedative is new."""
+    doses: Iterable[Medication] = (fact for fact in chart.medications.values() if fact.status == "given")
+    for group in _groups(doses, lambda dose: (dose.drug, dose.stay or dose.at.date())):
+        if len(group) > DOSES_KEPT + 1:
+            yield from sorted(group, key=in_time_order)[1:-DOSES_KEPT]
+
+
+def _has_finding(chart: Chart, note: Note) -> bool:
+    return any(finding.note == note.id for finding in chart.findings.values())
+
+
+def _old_notes(chart: Chart) -> Iterable[Fact]:
+    """A finding brings its note's header with it, so a header is needed only to outdate a finding."""
+    found = {finding.note for finding in chart.findings.values()}
+    plain = [note for note in chart.notes.values() if not note.withdrawn and note.id not in found]
+    return sorted(plain, key=lambda note: (note.known_at, note.id))[:-NOTES_KEPT]
+
+
+def _old_movements(chart: Chart) -> Iterable[Fact]:
+    encounters: dict[bool, list[list[Movement]]] = {True: [], False: []}
+    for group in group_movements(chart).values():
+        admitted = any(m.setting == "inpatient" or (isinstance(m, Admission) and not m.setting) for m in group)
+        encounters[admitted].append(group)
+    old = (*encounters[False][:-CLINIC_VISITS_KEPT], *encounters[True][:-STAYS_KEPT])
+    yield from (movement for group in old for movement in group)
+    for group in (*encounters[False][-CLINIC_VISITS_KEPT:], *encounters[True][-STAYS_KEPT:]):
+        spare = _overridden(group, (*DETAILS, "ward", "setting", "admitted_at", "discharged_at"))[1:]
+        yield from [m for m in spare if isinstance(m, StayUpdate)][:-UPDATES_KEPT]
+        yield from [m for m in spare if not isinstance(m, StayUpdate)][:-MOVES_KEPT]
+
+
+# For each shelf: the size up to which its rule has nothing to drop, and the rule.
+RULES: dict[str, tuple[int, Callable[[Chart], Iterable[Fact]]]] = {
+    "demographics": (1, _old_demographics),
+    "observations": (VALUES_KEPT, _old_observations),
+    "medications": (DOSES_KEPT + 1, _old_doses),
+    "notes": (NOTES_KEPT, _old_notes),
+    "movements": (UPDATES_KEPT, _old_movements),
+}

@@ -1,0 +1,27 @@
+"""The fallwatch command. Each command imports what it needs when it runs, so that the others start quickly."""
+
+import sys
+
+import typer
+
+from models.notes.reading import ModelUnavailable
+from schemas.errors import UserError
+from streams.cli import scoring, services, simulation, topics
+from streams.cli.options import say
+
+app = typer.Typer(
+    help="Inpatient fall risk, injury severity and undocumented falls, from HL7 v2 and FHIR.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for commands in (services, topics, scoring, simulation):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="fallwatch")
+    except (UserError, ModelUnavailable) as error:
+        say(str(error))
+        sys.exit(1)

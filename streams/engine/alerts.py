@@ -1,0 +1,205 @@
+"""Which alerts should be open for a patient, and the records that raise and clear them."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from models.band import standing_sources
+from models.patient.falls import PatientFall
+from models.patient.record import Record
+from schemas.events import END_OF_TIME, UNDATED
+from schemas.outputs import Alert, AlertKind, digest
+from schemas.site import AlertRules, Site
+from streams.engine.assessment import Assessment
+from streams.engine.state import OpenAlert, PatientState
+
+RISK_KINDS = ("high_risk", "high_injury_risk")
+SELF_EXPLAINING = ("fall_in_stay", "scale_high", "scale_moderate", "age_80", "age_65")
+URGENT = ("delirium", "new_sedative", "model")
+"""The criteria that are worth interrupting someone for while they are new."""
+
+
+class Wanted(NamedTuple):
+    kind: AlertKind
+    stay: str
+    ward: str
+    reason: str
+    evidence: tuple[str, ...]
+    news: dict[str, datetime]
+    """Each thing that would justify a notification, and the time at which it stops being news."""
+    rests_on: tuple[str, ...] = ()
+    fall: str | None = None
+
+
+def wanted_alerts(
+    record: Record, assessment: Assessment | None, now: datetime, reports_until: datetime | None, site: Site
+) -> dict[str, Wanted]:
+    wanted = _risk_alerts(assessment, site) if assessment and assessment.risk.status == "admitted" else []
+    for fall in record.falls:
+        wanted += _fall_alerts(fall, assessment, now, reports_until, site)
+    return {f"{alert.kind}/{alert.fall or alert.stay}": alert for alert in wanted}
+
+
+def _risk_alerts(assessment: Assessment, site: Site) -> list[Wanted]:
+    risk, _, factors, rules = assessment
+    if risk.band != "high":
+        return []
+    met = {name: factors[name] for rule in rules for name in rule}
+    evidence = tuple(
+        [
+            found.detail if name in SELF_EXPLAINING else f"{name.replace('_', ' ')}: {found.detail}"
+            for name, found in met.items()
+        ]
+    )
+    fresh_for = timedelta(hours=site.alerts.recent_hours)
+    news = {
+        f"{risk.stay}/{name}/{part}": found.since + fresh_for
+        for name, found in met.items()
+        if name in URGENT and found.since
+        for part in (found.detail.split(", ") if name == "new_sedative" else [""])
+    }
+    sources = tuple([source for rule in rules for source in factors[rule[0]].sources])
+    alerts = [
+        Wanted(
+            "high_risk",
+            risk.stay,
+            risk.ward or "",
+            "High risk of a fall: " + "; ".join(evidence),
+            evidence,
+            news,
+            sources,
+        )
+    ]
+    if risk.severity and risk.severity.high:
+        alerts.append(
+            alerts[0]._replace(kind="high_injury_risk", reason="High risk of a fall, and of injury from one", news={})
+        )
+    return alerts
+
+
+def _fall_alerts(
+    fall: PatientFall, assessment: Assessment | None, now: datetime, reports_until: datetime | None, site: Site
+) -> list[Wanted]:
+    def alert(kind: AlertKind, reason: str, evidence: list[str], happened: datetime) -> Wanted:
+        news = {f"{kind}/{fall.id}": happened + timedelta(hours=site.alerts.recent_hours)}
+        return Wanted(kind, fall.stay, fall.ward, reason, tuple(evidence), news, fall=fall.id)
+
+    alerts = []
+    if fall.counts and assessment and assessment.risk.stay == fall.stay and not _reassessed(fall, assessment, site):
+        thinners = [
+            f"{name}: {assessment.factors[name].detail}"
+            for name in ("anticoagulant", "antiplatelet")
+            if name in assessment.factors
+        ]  # type: ignore[index]
+        reason = "; ".join([f"A fall was {fall.status}: assess the patient again", *thinners])
+        alerts.append(alert("post_fall", reason, thinners, fall.latest))
+    if fall.status in ("suspected", "confirmed"):
+        alerts.append(alert("suspected_fall", "A note describes a fall that matches no report", fall.evidence, fall.at))
+        overdue = report_due(fall, site.alerts)
+        if overdue <= min(now, reports_until or now):
+            reason = f"A fall that a note describes has no report after {site.alerts.grace_hours:g} hours"
+            alerts.append(
+                alert(
+                    "undocumented_fall",
+                    reason,
+                    fall.evidence,
+                    max(overdue, fall.known_at if fall.known_at - overdue < timedelta(days=2) else overdue),
+                )
+            )
+    return alerts
+
+
+def report_due(fall: PatientFall, rules: AlertRules) -> datetime:
+    return fall.at + timedelta(hours=rules.grace_hours)
+
+
+def _reassessed(fall: PatientFall, assessment: Assessment, site: Site) -> bool:
+    scales = (assessment.inputs.measures.get(scale) for scale in site.scales)
+    return any(scale and scale.at > fall.at and scale.known_at > fall.known_at for scale in scales)
+
+
+def is_settled(state: PatientState, wanted: dict[str, Wanted], now: datetime) -> bool:
+    """Whether a tick would leave the patient's alerts as they are."""
+    alerts, notified = state.told.alerts, state.told.notified
+    if alerts.keys() != wanted.keys():
+        return False
+    return not any(
+        (held := alerts[name]).calm_since
+        or held.raised.patient != state.record.patient
+        or tuple(held.rests_on) != alert.rests_on
+        or any(now < until and subject not in notified for subject, until in alert.news.items())
+        for name, alert in wanted.items()
+    )
+
+
+def decide(state: PatientState, wanted: dict[str, Wanted], assessment: Assessment | None, site: Site) -> list[Alert]:
+    """Bring the open alerts into line with those wanted."""
+    told, now, records = state.told, state.clock, []
+    for name, held in list(told.alerts.items()):
+        renamed = held.raised.patient != state.record.patient or name.endswith("\0")
+        if name in wanted and not renamed:
+            continue
+        if reason := "The record was merged" if renamed else _why_clear(state, held, assessment, site.alerts):
+            del told.alerts[name]
+            records.append(
+                replace(held.raised, state="cleared", priority="board", reason=reason, as_of=now, evidence=())
+            )
+    for name, alert in wanted.items():
+        held, notify = told.alerts.get(name), _is_news(state, alert, site.alerts)  # type: ignore[assignment]
+        if held is None or notify:
+            raised = Alert(
+                alert=held.raised.alert if held else digest([state.record.patient, name, now]),
+                kind=alert.kind,
+                state="raised",
+                priority="notify" if notify else "board",
+                reason=alert.reason,
+                patient=state.record.patient,
+                stay=alert.stay or None,
+                ward=alert.ward or None,
+                as_of=now,
+                evidence=alert.evidence,
+                fall=alert.fall,
+            )
+            records.append(replace(raised))
+        told.alerts[name] = OpenAlert(raised if held is None or notify else held.raised, list(alert.rests_on))
+    return records
+
+
+def _is_news(state: PatientState, alert: Wanted, rules: AlertRules) -> bool:
+    """Each subject notifies once at most, and a patient's risk once in the quiet period."""
+    notified, now = state.told.notified, state.clock
+    fresh = [subject for subject, until in alert.news.items() if now < until and subject not in notified]
+    notified |= dict.fromkeys(fresh, now)
+    if not fresh or alert.kind != "high_risk":
+        return bool(fresh)
+    if now - notified.get("high_risk", UNDATED) < timedelta(hours=rules.quiet_hours):
+        return False
+    notified["high_risk"] = now
+    return True
+
+
+def _why_clear(state: PatientState, held: OpenAlert, assessment: Assessment | None, rules: AlertRules) -> str:
+    """The reason for clearing an alert that is no longer wanted, or "" while it must stay."""
+    alert = held.raised
+    in_stay = assessment is not None and assessment.risk.stay == alert.stay
+    if alert.kind not in RISK_KINDS:
+        status = next((fall.status for fall in state.record.falls if fall.id == alert.fall), "")
+        if alert.kind == "post_fall" and status in ("reported", "confirmed"):
+            return "The patient was assessed again" if in_stay else "The stay ended"
+        return {"reported": "A report matches the fall", "dismissed": "A reviewer dismissed it"}.get(
+            status, "Its evidence was withdrawn"
+        )
+    if assessment is None or not in_stay:
+        return "The stay ended"
+    if assessment.risk.status == "on_leave":
+        return "The patient is on leave"
+    if held.rests_on and standing_sources(state.record).isdisjoint(held.rests_on):
+        return "Its evidence was withdrawn"
+    if held.calm_since is None and not state.stale:
+        held.calm_since = state.clock
+    return f"No high criterion for {rules.clear_after_hours:g} hours" if clears_at(held, rules) <= state.clock else ""
+
+
+def clears_at(held: OpenAlert, rules: AlertRules) -> datetime:
+    return held.calm_since + timedelta(hours=rules.clear_after_hours) if held.calm_since else END_OF_TIME

@@ -1,0 +1,74 @@
+"""One patient's risk at one moment, as the record that is published."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from models.band import Factors, band_of, factors_of, has_fresh_scale
+from models.bundle import Bundle
+from models.cox.published import score_published
+from models.patient.inputs import Inputs, inputs_at
+from models.patient.record import Record
+from models.patient.stays import Stay
+from schemas.codes.factors import FactorName
+from schemas.outputs import Factor, Risk
+from schemas.site import Site
+
+IMPLIED: dict[FactorName, FactorName] = {"age_65": "age_80", "scale_moderate": "scale_high"}
+
+
+class Assessment(NamedTuple):
+    risk: Risk
+    inputs: Inputs
+    factors: Factors
+    rules: list[list[FactorName]]
+    """Those that give the band."""
+
+
+def describe(record: Record, stay: Stay, now: datetime, site: Site) -> Risk:
+    """The record of a stay with no scores in it, which is all there is once the stay has ended."""
+    place = stay.places[-1] if stay.places else None
+    return Risk(
+        patient=record.patient,
+        stay=stay.id,
+        status=stay.status,
+        as_of=now,
+        admitted_at=stay.admitted_at,
+        discharged_at=stay.discharged_at,
+        facility=stay.facility or None,
+        ward=(place and place.ward) or None,
+        bed=(place and place.bed) or None,
+        age=record.person.age((now if stay.is_open else stay.discharged_at or stay.admitted_at).astimezone(site.zone)),
+        sex=record.person.sex or None,
+        falls=sum(fall.counts and fall.stay == stay.id for fall in record.falls) if record.falls else 0,
+        partial_history=stay.partial_history,
+    )
+
+
+def assess(record: Record, stay: Stay, now: datetime, site: Site, bundle: Bundle) -> Assessment:
+    """Everything but the boosted model's score, which is filled in for a whole batch at once."""
+    inputs = inputs_at(record, stay, now, site)
+    factors = factors_of(inputs, site)
+    risk = describe(record, stay, now, site)
+    risk.band, rules = band_of(factors, inputs, site)
+    risk.criteria = tuple(["+".join(rule) for rule in rules])
+    risk.cox = score_published(inputs, site.models.falls_per_1000_days)
+    risk.severity = bundle.severity.score(inputs) if bundle.severity else None
+    risk.scales = {scale: inputs.measures[scale].value for scale in site.scales if scale in inputs.measures}
+    risk.factors = tuple(
+        [
+            Factor(name, factors[name].detail, action)
+            for name, action in site.actions.items()
+            if name in factors and IMPLIED.get(name) not in factors
+        ]
+    )
+    known = {
+        "age": inputs.age is not None,
+        "sex": inputs.sex,
+        "service": stay.service,
+        "source": stay.source,
+        "scale": has_fresh_scale(inputs, site),
+    }
+    risk.missing = tuple([name for name, present in known.items() if not present])
+    risk.simulated = bundle.simulated
+    risk.mapping = site.mapping_version
+    return Assessment(risk, inputs, factors, rules)

@@ -1,0 +1,76 @@
+"""Turns what the readers and the note model make into entries for the engine."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from models.notes import reading, timing
+from schemas.events import AnyFact, Finding, Mention, Note
+from schemas.parsed import Parsed
+from schemas.site import Site
+from streams.engine.state import Facts
+
+if TYPE_CHECKING:
+    from models.notes.detector import Detector
+
+MENTIONS_KEPT = 20
+
+
+def entries_of(parsed: Parsed, received_at: datetime) -> tuple[list[Facts], list[Note]]:
+    """One entry for each patient in the message, with no note text in it, and the notes that are to be read."""
+    by_patient: dict[str, list[AnyFact]] = {}
+    notes = []
+    for fact in parsed.facts:
+        if isinstance(fact, Note) and fact.text:
+            if not fact.withdrawn:
+                notes.append(fact)
+            fact = replace(fact, text="")
+        by_patient.setdefault(fact.patient, []).append(fact)
+    return [Facts(key, received_at, facts) for key, facts in by_patient.items()], notes
+
+
+def open_detector(site: Site) -> "Detector":
+    from models.notes.detector import Detector
+
+    tuned = site.models.bundle and site.models.bundle / "notes"
+    return Detector(weights=tuned if tuned and tuned.is_dir() else None, **site.notes.model_dump())
+
+
+def read_notes(detector: "Detector", notes: Sequence[Note], zone: tzinfo) -> list[list[AnyFact]]:
+    """For each note, its header and its finding, or nothing if it describes no fall."""
+    results: list[list[AnyFact]] = []
+    for note, result in zip(notes, detector.read([note.text for note in notes]), strict=True):
+        if not result.mentions:
+            results.append([])
+            continue
+        likeliest = sorted(result.mentions, key=lambda mention: -mention.probability)[:MENTIONS_KEPT]
+        finding = Finding(
+            patient=note.patient,
+            id=f"{note.id}#{note.digest}",
+            at=note.at,
+            known_at=note.known_at,
+            stay=note.stay,
+            note=note.id,
+            digest=note.digest,
+            model=detector.version,
+            mentions=tuple(_placed(mention, note, zone) for mention in result.mentions if mention in likeliest),
+        )
+        results.append([replace(note, text=""), finding])
+    return results
+
+
+def _placed(mention: reading.Mention, note: Note, zone: tzinfo) -> Mention:
+    """Clock times in a note are the writer's, so they are read in the zone of the message that carried it."""
+    if note.utc_offset_minutes is not None:
+        zone = timezone(timedelta(minutes=note.utc_offset_minutes))
+    span = timing.fall_time(mention.evidence, note.at.timestamp(), zone)
+    return Mention(
+        evidence=mention.evidence,
+        probability=round(mention.probability, 2),
+        sure=mention.sure,
+        span=span and (datetime.fromtimestamp(span[0], UTC), datetime.fromtimestamp(span[1], UTC)),
+        repeat=timing.is_repeat(mention.evidence),
+        refers_back=timing.refers_back(mention.evidence),
+    )

@@ -1,0 +1,86 @@
+"""Brings the charts of one person together, across partitions.
+
+Two keys that are joined both end up under the lesser one, whichever way the merge was made. Every redirect therefore
+points downwards and none can loop, in whatever order merges are repeated, reversed or chained. The identifier that
+results go under is a separate matter, which `surviving_key` decides from the merges themselves.
+"""
+
+from collections.abc import Container
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from models.patient.chart import SHELVES
+from schemas.events import AnyFact, Merge, Movement, Reassignment
+from schemas.identity import is_provisional
+from streams.engine.state import Addressed, Facts, Handover, Join, PatientState, new_state
+
+
+def holds(state: PatientState, key: str) -> bool:
+    return key == state.key or key in state.absorbed
+
+
+def awaited_keys(state: PatientState) -> list[str]:
+    """The keys that a merge names, and whose charts have yet to be joined with this one."""
+    named = {key for merge in state.record.chart.merges.values() for key in (merge.patient, merge.into)}
+    return sorted(key for key in named if not holds(state, key))
+
+
+def join(state: PatientState, others: list[str], at: datetime) -> list[Addressed]:
+    """Ask for the others' charts, or hand this one over and leave a redirect."""
+    others = [other for other in others if not holds(state, other)]
+    home = min(state.key, *others, key=lambda key: (is_provisional(key), key)) if others else state.key
+    sent: list[Addressed] = [Join(other, at, home) for other in others if other != home]
+    if home != state.key:
+        sent.append(Handover(home, at, replace(state)))
+        redirect = replace(new_state(state.key), home=home, position=state.position)
+        for field in state.__struct_fields__:
+            setattr(state, field, getattr(redirect, field))
+    return sent
+
+
+def absorb(state: PatientState, other: PatientState) -> set[str]:
+    """Take over another key's chart, and what was published from it. A repeat of the handover adds nothing."""
+    if not holds(state, other.key):
+        state.absorbed = sorted({*state.absorbed, other.key, *other.absorbed})
+        state.record.falls += other.record.falls
+        state.clock = max(state.clock, other.clock)
+        mine, theirs = state.told, other.told
+        mine.stays |= {_unused(name, mine.stays): told for name, told in theirs.stays.items()}
+        mine.alerts |= {_unused(name, mine.alerts): alert for name, alert in theirs.alerts.items()}
+        mine.falls |= theirs.falls
+        mine.notified |= theirs.notified
+    changed = state.record.fold(other.record.chart.versions())
+    state.record.derive({"merges"})
+    return changed | {"merges"}
+
+
+def _unused(name: str, taken: Container[str]) -> str:
+    """What both charts had published under one name is kept under another, which is then retired as no longer true."""
+    while name in taken:
+        name += "\0"
+    return name
+
+
+def reassign(state: PatientState, at: datetime) -> list[Addressed]:
+    """Send away the facts of any stay that has been moved to another patient."""
+    chart = state.record.chart
+    for movement in list(chart.movements.values()):
+        if (move := chart.reassignments.get(movement.alias)) and movement.stay:
+            chart.add(replace(move, id=movement.stay))
+    sent: list[Addressed] = []
+    for move in chart.reassignments.values():
+        if move.withdrawn or holds(state, move.to):
+            continue
+
+        def leaves(fact: AnyFact, stay: str = move.id) -> bool:
+            named = fact.stay == stay or (isinstance(fact, Movement) and not fact.stay and fact.alias == stay)
+            return named and not isinstance(fact, Merge | Reassignment)
+
+        if facts := list(chart.versions(leaves)):
+            for fact in {(SHELVES[type(fact)], fact.id): fact for fact in facts}.values():
+                chart.remove(fact)
+            sent.append(Facts(move.to, at, [move, *facts]))
+    if sent:
+        state.record.derive({"movements"})
+    return sent

@@ -1,0 +1,54 @@
+"""Which patients a tick must look at. It is an index over their states, and is rebuilt from them."""
+
+import heapq
+from datetime import datetime
+
+from streams.engine.state import PatientState, Tick
+
+
+class Schedule:
+    def __init__(self) -> None:
+        self._due: dict[str, datetime] = {}
+        self._heap: list[tuple[datetime, str]] = []
+        self._in_bed: dict[bool, set[str]] = {False: set(), True: set()}  # by whether their score is marked stale
+        self._overdue_falls: dict[str, datetime] = {}
+
+    def update(self, state: PatientState) -> None:
+        key = state.key
+        if state.due is None:
+            self._due.pop(key, None)
+        elif self._due.get(key) != state.due:
+            self._due[key] = state.due
+            heapq.heappush(self._heap, (state.due, key))
+            if len(self._heap) > 4 * len(self._due) + 64:
+                self._heap = sorted((due, key) for key, due in self._due.items())
+        self._in_bed[not state.stale].discard(key)
+        if state.in_bed:
+            self._in_bed[state.stale].add(key)
+        else:
+            self._in_bed[state.stale].discard(key)
+        if state.awaits_reports_until:
+            self._overdue_falls[key] = state.awaits_reports_until
+        elif self._overdue_falls:
+            self._overdue_falls.pop(key, None)
+
+    def next_due(self) -> datetime | None:
+        while self._heap and self._due.get(self._heap[0][1]) != self._heap[0][0]:
+            heapq.heappop(self._heap)
+        return self._heap[0][0] if self._heap else None
+
+    def needs(self, tick: Tick) -> bool:
+        due = self.next_due()
+        return (due is not None and due <= tick.at) or bool(self._in_bed[not tick.stale] or self._unblocked(tick))
+
+    def take(self, tick: Tick) -> list[str]:
+        """The caller passes each of these to `update` again."""
+        keys = {*self._in_bed[not tick.stale], *self._unblocked(tick)}
+        while (due := self.next_due()) is not None and due <= tick.at:
+            key = heapq.heappop(self._heap)[1]
+            del self._due[key]
+            keys.add(key)
+        return sorted(keys)
+
+    def _unblocked(self, tick: Tick) -> list[str]:
+        return [key for key, until in self._overdue_falls.items() if until <= (tick.reports_until or until)]

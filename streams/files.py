@@ -1,0 +1,94 @@
+"""The messages in the paths that a user names: files, folders, gzipped files, or - for standard input."""
+
+import gzip
+import heapq
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from schemas.errors import UserError
+from schemas.events import UNDATED
+from schemas.framing import split_messages
+from schemas.parsed import Parsed
+from schemas.reader import Reader
+from schemas.site import Site
+
+CHUNK_BYTES = 2**20
+NOT_MESSAGES = frozenset({".md", ".toml", ".html", ".pdf", ".png", ".py"})
+OUTLIER = timedelta(days=7)
+
+Warn = Callable[[str], None]
+
+
+class FileError(UserError):
+    pass
+
+
+class Received(NamedTuple):
+    at: datetime
+    raw: bytes
+    source: str
+    parsed: Parsed
+
+
+def files_in(paths: Iterable[Path], warn: Warn) -> list[Path]:
+    files = []
+    for path in paths:
+        if not path.is_dir():
+            if str(path) != "-" and not path.exists():
+                raise FileError(f"{path} does not exist.")
+            files.append(path)
+            continue
+        for file in sorted(path.rglob("*")):
+            if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts):
+                if file.suffix.lower() in NOT_MESSAGES:
+                    warn(f"{file}: left out, as its type holds no messages")
+                else:
+                    files.append(file)
+    return files
+
+
+def messages_in(file: Path, site: Site, warn: Warn) -> Iterator[tuple[bytes, str]]:
+    """Each message, and where it is in the file."""
+    for n, raw in enumerate(split_messages(_chunks(file), lambda warning: warn(f"{file}: {warning}")), 1):
+        yield raw, f"{file}#{n}"
+
+
+def _chunks(file: Path) -> Iterator[bytes]:
+    """A small file is closed at once, so that thousands can be read side by side."""
+    try:
+        if str(file) == "-":
+            yield from iter(partial(sys.stdin.buffer.read, CHUNK_BYTES), b"")
+            return
+        with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as stream:
+            chunk = stream.read(CHUNK_BYTES)
+            while following := stream.read(CHUNK_BYTES):
+                yield chunk
+                chunk = following
+        yield chunk
+    except (OSError, EOFError, zlib.error) as error:
+        raise FileError(f"{file} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def received_in_order(paths: Iterable[Path], site: Site, warn: Warn) -> Iterator[Received]:
+    """Every message, read. Files are interleaved by their messages' times, and each keeps its own order."""
+    reader = Reader(site)
+    streams = [_timed(reader, messages_in(file, site, warn)) for file in files_in(paths, warn)]
+    return heapq.merge(*streams, key=lambda message: message.at)
+
+
+def _timed(reader: Reader, messages: Iterable[tuple[bytes, str]]) -> Iterator[Received]:
+    """A message dated far ahead of both its neighbours, as by a mistyped year, does not carry the clock with it."""
+    at = UNDATED
+    read = ((raw, source, reader.read(raw)) for raw, source in messages)
+    for message, following in pairwise(chain(read, [None])):
+        assert message is not None
+        known_at, next_at = message[2].known_at or at, following and following[2].known_at
+        if known_at > at and not (next_at and known_at - max(at, next_at) > OUTLIER):
+            at = known_at
+        yield Received(at, *message)
