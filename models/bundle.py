@@ -1,36 +1,65 @@
-"""The models that a site has trained."""
+"""The models that a site has trained, and the folder that holds them. Nothing in it is pickled."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from models.patient.inputs import Inputs
+import msgspec
+
+from models.severity.index import SeverityIndex
 from schemas.errors import UserError
-from schemas.outputs import BoostedScore, SeverityScore
+
+if TYPE_CHECKING:
+    from models.boosted.model import BoostedModel
 
 
 class BundleError(UserError):
     pass
 
 
-class Boosted(Protocol):
-    def row(self, inputs: Inputs) -> Any: ...
-    def score(self, rows: Sequence[Any]) -> list[BoostedScore]: ...
-
-
-class Severity(Protocol):
-    def score(self, inputs: Inputs) -> SeverityScore | None: ...
-
-
 @dataclass(frozen=True)
 class Bundle:
-    boosted: Boosted | None = None
-    severity: Severity | None = None
+    boosted: "BoostedModel | None" = None
+    severity: SeverityIndex | None = None
     simulated: bool = False
 
 
+class Manifest(msgspec.Struct):
+    format: int
+    simulated: bool
+    features: list[str]
+    data: dict[str, Any]
+    files: dict[str, str]
+
+
+def save_bundle(bundle: Bundle, folder: Path, data: dict[str, Any]) -> None:
+    files = {}
+    if bundle.boosted:
+        files["boosted.ubj"] = bundle.boosted.to_bytes()
+    if bundle.severity:
+        files["severity.json"] = msgspec.json.encode(bundle.severity)
+    sums = {name: sha256(content).hexdigest() for name, content in files.items()}
+    manifest = Manifest(0, bundle.simulated, bundle.boosted.features if bundle.boosted else [], data, sums)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in (files | {"manifest.json": msgspec.json.encode(manifest)}).items():
+        (folder / name).write_bytes(content)
+
+
 def load_bundle(folder: Path | None) -> Bundle:
-    if folder is not None:
-        raise BundleError("This release cannot read bundles.")
-    return Bundle()
+    if folder is None:
+        return Bundle()
+    try:
+        manifest = msgspec.json.decode((folder / "manifest.json").read_bytes(), type=Manifest)
+        files = {name: (folder / name).read_bytes() for name in manifest.files}
+    except (OSError, msgspec.DecodeError):
+        raise BundleError(f"{folder} is not a whole bundle: give the folder that `fallwatch train` wrote.") from None
+    if any(sha256(content).hexdigest() != manifest.files[name] for name, content in files.items()):
+        raise BundleError(f"The bundle in {folder} is damaged: copy it again.")
+    boosted = None
+    if "boosted.ubj" in files:
+        from models.boosted.model import BoostedModel
+
+        boosted = BoostedModel.from_bytes(files["boosted.ubj"], manifest.features)
+    severity = msgspec.json.decode(files["severity.json"], type=SeverityIndex) if "severity.json" in files else None
+    return Bundle(boosted, severity, manifest.simulated)

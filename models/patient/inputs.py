@@ -47,6 +47,8 @@ class Inputs(Struct, gc=False):
     drugs: dict[str, Drug]
     changes_at: datetime
     """When the passing of time alone next changes a band's criterion."""
+    features: dict[str, float] | None = None
+    """Kept here by `features_of`, so that the models share one copy."""
 
     @property
     def fall_count(self) -> int:

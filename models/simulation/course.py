@@ -29,9 +29,11 @@ REGISTRATION_DELAY = 2 * MINUTE
 FOUND_BY_CODERS = ("D64.9", "E86.0", "E87.6", "K59.00")
 
 
-def draw_stay(rng: Random, booking: Booking, *, noise: bool = False, reported_share: float = REPORTED_SHARE) -> Stay:
+def draw_stay(
+    rng: Random, booking: Booking, *, noise: bool = False, reported_share: float = REPORTED_SHARE, fall_rate: float = 1
+) -> Stay:
     care = draw_care(rng, booking)
-    falls, hazard, end = draw_falls(rng, booking, care, noise=noise, reported_share=reported_share)
+    falls, hazard, end = draw_falls(rng, booking, care, noise=noise, reported_share=reported_share, fall_rate=fall_rate)
     if end < booking.discharge:
         booking = _cut_short(booking, end)
     entries = [entry for entry in _on_the_ward(rng, booking, care, falls) if entry.at < end]

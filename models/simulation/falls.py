@@ -12,7 +12,7 @@ ASSISTED_SHARE = 0.15
 
 
 def draw_falls(
-    rng: Random, booking: Booking, care: Care, *, noise: bool, reported_share: float
+    rng: Random, booking: Booking, care: Care, *, noise: bool, reported_share: float, fall_rate: float = 1
 ) -> tuple[list[Fall], list[HazardStep], int]:
     """The falls, the hazard that they came from, and the end of the stay, which a fatal fall brings forward."""
     falls: list[Fall] = []
@@ -21,6 +21,7 @@ def draw_falls(
     at, end = booking.admit, booking.discharge
     while at < end:
         rate = hazard.NOISE_FALLS_PER_DAY if noise else hazard.falls_per_day(booking, care, at, len(falls))
+        rate *= fall_rate
         if not steps or steps[-1].falls_per_day != rate:
             steps.append(HazardStep(at, rate))
         until = min([end, *(change for change in changes if change > at)])

@@ -44,13 +44,14 @@ def write_history(
     format: Format = "mixed",
     noise: bool = False,
     reported_share: float = REPORTED_SHARE,
+    fall_rate: float = 1,
     progress: Callable[[int], None] | None = None,
 ) -> Summary:
     """Writes `messages/feed.hl7`, `messages/feed.ndjson` and `truth.jsonl` under `out`, over any earlier history.
 
     `progress` is called now and then, and at the last admission, with the number of admissions so far.
     """
-    stays = simulate(admissions, seed, noise=noise, reported_share=reported_share)
+    stays = simulate(admissions, seed, noise=noise, reported_share=reported_share, fall_rate=fall_rate)
     summary = Summary(truth=out / "truth.jsonl")
 
     def recorded() -> Iterator[Stay]:

@@ -30,11 +30,13 @@ def simulate(
     days: float | None = None,
     noise: bool = False,
     reported_share: float = REPORTED_SHARE,
+    fall_rate: float = 1,
 ) -> Iterator[Stay]:
     """Stays in order of admission, drawn lazily. The same arguments give the same stays.
 
     By default 50 patients a day are admitted, which fills about 250 beds. A history that would take over 700 days at
-    that pace gets more beds instead. With `noise`, falls and harm depend on nothing.
+    that pace gets more beds instead. With `noise`, falls and harm depend on nothing. `fall_rate` multiplies every
+    hazard, so that a short history can hold enough falls to learn from.
     """
     if admissions < 0:
         raise ValueError(f"The number of admissions is {admissions}: give 0 or more.")
@@ -45,7 +47,7 @@ def simulate(
     elif not days > 0:
         raise ValueError(f"The span is {days} days: give more than 0.")
     rng = Random(seed)
-    return _stays(rng, _arrivals(rng, admissions, epoch(start), days), noise, reported_share)
+    return _stays(rng, _arrivals(rng, admissions, epoch(start), days), noise, reported_share, fall_rate)
 
 
 def _arrivals(rng: Random, count: int, start: int, days: float) -> Iterator[int]:
@@ -56,7 +58,9 @@ def _arrivals(rng: Random, count: int, start: int, days: float) -> Iterator[int]
         yield whole_minutes(start + days * DAY - left)
 
 
-def _stays(rng: Random, arrivals: Iterator[int], noise: bool, reported_share: float) -> Iterator[Stay]:
+def _stays(
+    rng: Random, arrivals: Iterator[int], noise: bool, reported_share: float, fall_rate: float
+) -> Iterator[Stay]:
     beds = Beds()
     registered: Counter[str] = Counter()
     returning: list[tuple[int, str, Patient]] = []
@@ -69,7 +73,7 @@ def _stays(rng: Random, arrivals: Iterator[int], noise: bool, reported_share: fl
             registered[hospital.name] += 1
             patient = draw_patient(rng, hospital, registered[hospital.name], today)
         booking = _book(rng, beds, patient, f"V{number:07d}", admit, today)
-        stay = draw_stay(rng, booking, noise=noise, reported_share=reported_share)
+        stay = draw_stay(rng, booking, noise=noise, reported_share=reported_share, fall_rate=fall_rate)
         if rng.random() < READMITTED_SHARE and not stay.died:
             heapq.heappush(returning, (stay.discharge + between(rng, 3 * DAY, 60 * DAY), stay.visit, _after(stay)))
         yield stay

@@ -1,0 +1,1 @@
+"""How well scores foretell falls, and the report that says so."""

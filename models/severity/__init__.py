@@ -1,0 +1,1 @@
+"""The chance of harm if a patient falls."""

@@ -1,0 +1,74 @@
+"""Raw messages in, training examples out."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+from joblib import Parallel, delayed
+
+from models.training.examples import Examples
+from models.training.progress import Progress, unwatched
+from models.training.rows import Rows
+from models.training.tabulating import Tabulator
+from schemas.errors import UserError
+from schemas.events import UNDATED
+from schemas.site import Site
+from streams.files import OUTLIER, Warn
+from streams.training.shards import Survey, read_shard, write_shards
+from streams.training.walk import Walk
+
+STRAY_SHARE = 0.001
+
+
+def replay_history(
+    paths: Iterable[Path], site: Site, progress: Progress = unwatched, warn: Warn = lambda _: None
+) -> Examples:
+    """The result does not depend on the number of cores. The scratch folder is private, and is removed."""
+    parts: list[Examples] = []
+    try:
+        with TemporaryDirectory(prefix="fallwatch-") as folder:
+            shards, survey = write_shards(paths, site, Path(folder), progress, warn)
+            if not survey.counts["recognised"]:
+                raise UserError("Nothing could be read: the input holds no HL7 v2, FHIR JSON or Fallwatch event.")
+            ends_at = _end_of(survey)
+            jobs = (delayed(_replay_shard)(shard, site, ends_at) for shard in shards)
+            for part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):
+                parts.append(part)
+                progress("Replaying patients", len(parts), len(shards))
+    except OSError as error:
+        raise UserError(
+            f"Scratch files cannot be written in {gettempdir()}: {error.strerror}. "
+            "Set TMPDIR to a folder with room for half the size of the history."
+        ) from None
+    counts = sum((part.counts for part in parts), Counter(survey.counts))
+    falls, simulated = [fall for part in parts for fall in part.falls], any(part.simulated for part in parts)
+    rows = [parts.pop(0).rows for _ in shards]
+    return Examples(Rows.joined(rows), falls, counts, simulated, ends_at)
+
+
+def _end_of(survey: Survey) -> datetime:
+    """The time up to which falls are known. A few messages dated long after the rest do not extend it."""
+    days, strays = sorted(survey.days, reverse=True), 0
+    last = days[0] if days else None
+    for later, earlier in pairwise(days):
+        if (strays := strays + survey.days[later]) > STRAY_SHARE * survey.days.total():
+            break
+        if later - earlier > OUTLIER.days:
+            last = earlier
+    end = survey.latest[last] if last else UNDATED
+    return min(end, survey.reports_until or end)
+
+
+def _replay_shard(shard: Path, site: Site, ends_at: datetime) -> Examples:
+    tabulator, unnamed = Tabulator(site, ends_at), 0
+    for key, dossier in read_shard(shard):
+        walk = Walk(dossier.facts, site, ends_at)
+        tabulator.add(key, walk.records(), walk.snapshots, {truth.stay: truth for truth in dossier.truths})
+        unnamed += walk.unnamed
+    shard.unlink()
+    examples = tabulator.examples()
+    examples.counts["patients_unnamed"] = unnamed
+    return examples
