@@ -59,6 +59,9 @@ def factors_of(inputs: Inputs, site: Site) -> Factors:
         found["fall_in_stay"] = Evidence(
             "falls in this stay: " + ", ".join(parts), falls[-1].at, tuple(fall.id for fall in falls)
         )
+    if concerns := inputs.concerns:
+        detail = f"raised by staff: {concerns[-1].reason}".removesuffix(": ")
+        found["nurse_concern"] = Evidence(detail, concerns[-1].at, tuple(concern.id for concern in concerns))
     if inputs.earlier_falls:
         found["fall_history"] = Evidence("a fall reported in the past year")
     for group, diagnosis in inputs.groups.items():
@@ -123,6 +126,7 @@ def standing_sources(record: Record) -> set[str]:
         *(_source(fact) for fact in standing(chart.observations)),
         *(_source(fact) for fact in standing(chart.diagnoses)),
         *(fact.id for fact in standing(chart.medications)),
+        *(fact.id for fact in standing(chart.concerns)),
         *(fall.id for fall in record.falls if fall.counts or fall.status == "suspected"),
     }
 

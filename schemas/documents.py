@@ -53,7 +53,7 @@ def plain_text(text: str, media_type: str = "") -> str:
         raise Unreadable("too_large", f"the note is longer than {NOTE_CHARACTERS:,} characters")
     text = text.lstrip("\ufeff \r\n")
     if text.startswith("{\\rtf"):
-        text = rtf_to_text(text, errors="replace")
+        text = rtf_to_text(text, errors="replace")  # type: ignore[no-untyped-call]
     elif "html" in media_type.lower() or text[:20].lower().startswith(MARKUP):
         parser = _HtmlText()
         parser.feed(text)

@@ -202,6 +202,20 @@ class Verdict(Fact, kw_only=True, tag="verdict"):
     reviewer: str = ""
 
 
+class Concern(Fact, kw_only=True, tag="concern"):
+    """A nurse holds the patient to be at high risk for the rest of `stay`, or until this is withdrawn."""
+
+    reason: str = ""
+    by: str = ""
+
+
+class Acknowledgement(Fact, kw_only=True, tag="acknowledgement"):
+    """Staff have seen the alert that `id` names, and have a plan in place."""
+
+    plan: str = ""
+    by: str = ""
+
+
 class ReportsComplete(Struct, tag="reports_complete", tag_field="type", forbid_unknown_fields=True):
     """Every fall report entered before `until` has been published."""
 
@@ -221,6 +235,8 @@ SiteFact = (
     | FallReport
     | Note
     | Verdict
+    | Concern
+    | Acknowledgement
 )
 AnyFact = SiteFact | Finding
 SiteEvent = SiteFact | ReportsComplete

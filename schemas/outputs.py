@@ -68,6 +68,8 @@ class Risk(Output, kw_only=True, tag="risk"):
     severity: SeverityScore | None = None
     scales: dict[str, float] = {}
     factors: tuple[Factor, ...] = ()
+    drugs: tuple[str, ...] = ()
+    scale_at: Time | None = None
     missing: tuple[str, ...] = ()
     stale: bool = False
     partial_history: bool = False
@@ -94,6 +96,12 @@ class Fall(Output, kw_only=True, tag="fall"):
     as_of: Time | None = None
 
 
+class Seen(Struct, frozen=True, gc=False):
+    at: Time
+    by: str
+    plan: str
+
+
 class Alert(Output, kw_only=True, tag="alert"):
     alert: str
     kind: AlertKind
@@ -106,6 +114,7 @@ class Alert(Output, kw_only=True, tag="alert"):
     as_of: Time
     evidence: tuple[str, ...] = ()
     fall: str | None = None
+    seen: Seen | None = None
 
 
 class DeadLetter(Output, kw_only=True, tag="dead_letter"):
@@ -115,6 +124,7 @@ class DeadLetter(Output, kw_only=True, tag="dead_letter"):
     reason: str
     source: str
     original: bytes
+    truncated: bool = False
 
 
 AnyOutput = Risk | Fall | Alert | DeadLetter

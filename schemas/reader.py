@@ -30,12 +30,15 @@ from schemas.framing import split_messages
 from schemas.hl7.er7 import BOM, PADDING, Message
 from schemas.hl7.reader import read_hl7
 from schemas.hl7.timestamps import parse_date
+from schemas.incidents.faults import UNUSABLE_ROW, refusal
 from schemas.limits import FIELD_CHARACTERS, MESSAGE_BYTES
 from schemas.outputs import DeadLetter, stamp
 from schemas.parsed import Parsed, Unreadable
 from schemas.site import Site
 
 NOT_EVENTS = ("truth", "risk", "alert", "fall")
+WRAPPERS = ("message", "dead_letter")
+"""Lines that `fallwatch tail` prints, which hold a raw message in base64."""
 PATIENT_KEY = re.compile(r"[^~].*\|.+")
 
 
@@ -62,7 +65,7 @@ class Reader:
                 for message in split_messages([start], parsed.warnings.append):
                     self._read(message, parsed, may_split=False)
             elif start[:1] in (b"{", b"["):
-                self._read_json(start, parsed)
+                self._read_json(start, parsed, may_unwrap=may_split)
             else:
                 read_hl7(Message(start, self.site.encoding), self.site, self._codebook, parsed)
         except Unreadable as fault:
@@ -75,7 +78,7 @@ class Reader:
     def _codebook(self, facility: str) -> Codebook:
         return self._facilities.get(facility, self._codes)
 
-    def _read_json(self, raw: bytes, parsed: Parsed) -> None:
+    def _read_json(self, raw: bytes, parsed: Parsed, may_unwrap: bool) -> None:
         try:
             document = orjson.loads(raw)
         except orjson.JSONDecodeError as error:
@@ -85,6 +88,10 @@ class Reader:
                 raise Unreadable("not_a_message", "the JSON has neither a FHIR `resourceType` nor an event `type`")
             if "resourceType" in item:
                 read_fhir(item, self.site, self._codes, parsed)
+            elif item["type"] in WRAPPERS and may_unwrap:
+                self._read(_original(item), parsed, may_split=False)
+            elif item["type"] == UNUSABLE_ROW:
+                raise refusal(item)
             elif item["type"] in NOT_EVENTS:
                 parsed.skipped.append(item["type"])
             else:
@@ -128,6 +135,13 @@ class Reader:
         return fact
 
 
+def _original(wrapper: dict[str, Any]) -> bytes:
+    try:
+        return msgspec.convert(wrapper.get("original"), bytes)
+    except msgspec.ValidationError:
+        raise Unreadable("bad_event", "`original` is not a message in base64") from None
+
+
 def _holds_several(raw: bytes) -> bool:
     if raw[:1] == b"{":
         return b"}\n{" in raw or b"}\r\n{" in raw
@@ -152,6 +166,7 @@ def dead_letter(parsed: Parsed, raw: bytes, source: str) -> DeadLetter:
         reason="; ".join(reasons[:5]) + (f"; and {len(reasons) - 5} more" if len(reasons) > 5 else ""),
         source=source,
         original=raw if len(raw) <= MESSAGE_BYTES else raw[:4096],
+        truncated=len(raw) > MESSAGE_BYTES,
     )
     stamp(letter)
     return letter

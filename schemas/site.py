@@ -99,6 +99,13 @@ class Kafka(Section):
     prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")] = "fallwatch"
     partitions: Annotated[int, Field(ge=1, le=1000)] = 4
     replicas: Annotated[int, Field(ge=1)] | None = None
+    tls: bool = False
+    ca_file: Path | None = None
+    certificate_file: Path | None = None
+    key_file: Path | None = None
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI"] | None = None
+    username: str = ""
+    password_file: Path | None = None
 
 
 class Site(BaseSettings):

@@ -8,8 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from schemas.events import (
+    Acknowledgement,
     AnyFact,
     AnyMovement,
+    Concern,
     Demographics,
     Diagnosis,
     Fact,
@@ -45,6 +47,8 @@ class Chart(Struct, omit_defaults=True):
     notes: dict[str, Note] = {}
     findings: dict[str, Finding] = {}
     verdicts: dict[str, Verdict] = {}
+    concerns: dict[str, Concern] = {}
+    acknowledgements: dict[str, Acknowledgement] = {}
     superseded: dict[str, list[AnyFact]] = {}
     """The last few older versions of a fact, so that a resend with a new send time is not taken for a newer one."""
 
@@ -97,6 +101,8 @@ SHELVES: dict[type[Fact], str] = {
     Note: "notes",
     Finding: "findings",
     Verdict: "verdicts",
+    Concern: "concerns",
+    Acknowledgement: "acknowledgements",
 }
 
 

@@ -11,7 +11,7 @@ from models.patient.record import Record
 from models.patient.stays import LEAD_IN, Stay, stay_of
 from schemas.codes.drugs import SEDATIVES
 from schemas.codes.measures import MORSE_ITEMS
-from schemas.events import END_OF_TIME, UNDATED, Diagnosis, Medication, Observation, Procedure
+from schemas.events import END_OF_TIME, UNDATED, Concern, Diagnosis, Medication, Observation, Procedure
 from schemas.site import Site
 
 YEAR = timedelta(days=365)
@@ -45,6 +45,7 @@ class Inputs(Struct, gc=False):
     groups: dict[str, Diagnosis]
     procedures: list[Procedure]
     drugs: dict[str, Drug]
+    concerns: list[Concern]
     changes_at: datetime
     """When the passing of time alone next changes a band's criterion."""
     features: dict[str, float] | None = None
@@ -90,6 +91,7 @@ def inputs_at(record: Record, stay: Stay, now: datetime, site: Site) -> Inputs:
         groups={group: fact for fact in diagnoses for group in fact.groups},
         procedures=[fact for fact in standing(chart.procedures) if timedelta() <= now - fact.at < RECENT_PROCEDURE],
         drugs=drugs,
+        concerns=[fact for fact in standing(chart.concerns) if stay.is_named(fact.stay)] if chart.concerns else [],
         changes_at=min([time for time in changes if time > now], default=END_OF_TIME),
     )
 

@@ -16,7 +16,11 @@ MOVES_KEPT = 64
 NOTES_KEPT = 16
 CLINIC_VISITS_KEPT = 20
 STAYS_KEPT = 200
-SHELF_LIMITS = {"diagnoses": 500, "procedures": 200, "medications": 500, "reports": 200, "findings": 200, "notes": 500}
+SHELF_LIMITS = {
+    **dict.fromkeys(("diagnoses", "medications", "notes"), 500),
+    **dict.fromkeys(("procedures", "reports", "findings", "verdicts"), 200),
+    **dict.fromkeys(("concerns", "acknowledgements"), 50),
+}
 LASTING_GROUPS = frozenset({"dementia", "impaired_gait", "osteoporosis", "fall_history", "fracture"})
 LASTING_MEASURES = frozenset({"t_score", "bone_density"})
 
@@ -46,6 +50,7 @@ def shrink(chart: Chart, stays: list[Stay]) -> None:
     )
     _drop(chart, (fact for fact in chart.observations.values() if fact.measure not in LASTING_MEASURES))
     _drop(chart, (*chart.procedures.values(), *chart.medications.values()))
+    _drop(chart, (*chart.concerns.values(), *chart.acknowledgements.values()))
     _drop(chart, (note for note in chart.notes.values() if not note.withdrawn and not _has_finding(chart, note)))
     inpatient = {stay.id for stay in stays}
     _drop(chart, (m for name, group in group_movements(chart).items() if name not in inpatient for m in group))

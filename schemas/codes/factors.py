@@ -7,6 +7,7 @@ from typing import Literal
 
 FactorName = Literal[
     "fall_in_stay",
+    "nurse_concern",
     "scale_high",
     "scale_moderate",
     "delirium",
@@ -26,6 +27,7 @@ FactorName = Literal[
 # A rule holds when every factor in it applies.
 HIGH_RULES: list[list[FactorName]] = [
     ["fall_in_stay"],
+    ["nurse_concern"],
     ["scale_high"],
     ["delirium"],
     ["new_sedative", "age_80"],
@@ -43,6 +45,7 @@ MODERATE_RULES: list[list[FactorName]] = [
 
 ACTIONS: dict[FactorName, str] = {
     "fall_in_stay": "Hold a post-fall huddle, reassess, and update the care plan.",
+    "nurse_concern": "Put the high-risk care plan in place, and hand the concern over.",
     "scale_high": "Put the high-risk care plan in place, fitted to the items that scored.",
     "scale_moderate": "Address the items that scored, and reassess each day.",
     "delirium": "Look for the cause, reorient, and check on the patient more often.",

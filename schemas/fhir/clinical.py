@@ -50,7 +50,7 @@ def read_order(context: Context) -> None:
     if not (drug := _drug(context)):
         return
     status, authored = resource.get("status"), context.time("authoredOn")
-    dosage = next(iter(resource.get("dosageInstruction", ())), {})
+    dosage: Json = next(iter(resource.get("dosageInstruction", ())), {})
     start = context.time("timing.repeat.boundsPeriod.start", within=dosage) or authored
     not_an_order = bool(resource.get("doNotPerform")) or status == "draft" or resource.get("intent") in NOT_ORDERS
     fact = context.fact(start, None if status in ORDER_STOPPED else authored, not_an_order)

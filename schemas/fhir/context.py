@@ -165,7 +165,7 @@ class Context:
         }
 
     def fact(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
-        return self.shared(at, recorded, withdrawn) | {"patient": self.patient()}
+        return dict(self.shared(at, recorded, withdrawn), patient=self.patient())
 
 
 def _encounters(resource: Json) -> list[Json]:

@@ -15,7 +15,7 @@ def read_document(context: Context) -> None:
     for relation in resource.get("relatesTo", ()):
         replaced = context.reference(relation.get("target"))
         if relation.get("code") == "replaces" and replaced != context.name and not fact["withdrawn"]:
-            context.parsed.facts.append(Note(**fact | {"id": replaced, "version": LAST_VERSION, "withdrawn": True}))
+            context.parsed.facts.append(Note(**dict(fact, id=replaced, version=LAST_VERSION, withdrawn=True)))
     _note(
         context,
         fact,

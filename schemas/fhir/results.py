@@ -18,13 +18,13 @@ def read_observation(context: Context) -> None:
     fact = context.fact(at, context.time("issued"), withdrawn=resource.get("status") == "cancelled")
     for n, part in enumerate((resource, *resource.get("component", ()))):
         coded = concept(part.get("code"))
-        identity = {"id": f"{context.name}/{coded[0].code}"} if n and coded else {}
+        identity: Json = {"id": f"{context.name}/{coded[0].code}"} if n and coded else {}
         if measure := look_up(context.codes.measures, coded):
             _measure(context, fact | identity, measure, part)
         elif context.codes.is_fall(coded) or context.codes.is_fall(concept(part.get("valueCodeableConcept"))):
             withdrawn = fact["withdrawn"] or yes_or_no(_answers(part)) is False
             until = day_end(at, resource.get("effectiveDateTime"))
-            context.parsed.facts.append(FallReport(**fact | identity | {"withdrawn": withdrawn}, until=until))
+            context.parsed.facts.append(FallReport(**dict(fact | identity, withdrawn=withdrawn), until=until))
         elif fact["withdrawn"] and not coded:
             context.parsed.facts.append(Observation(**fact, measure=""))
         elif coded:
@@ -40,7 +40,7 @@ def read_questionnaire(context: Context) -> None:
             coded: Concept = (Coding(link.rpartition("/")[2], str(item.get("text", ""))[:200]), Coding(link))
             answer = next(iter(item.get("answer", ())), None)
             if measure := look_up(context.codes.measures, coded):
-                _measure(context, fact | {"id": f"{context.name}/{link}"}, measure, answer or {})
+                _measure(context, dict(fact, id=f"{context.name}/{link}"), measure, answer or {})
             elif answer:
                 context.parsed.unmapped.append(("observations", link, coded[0].label))
         items = [
@@ -60,7 +60,7 @@ def _measure(context: Context, fact: Json, measure: str, part: Json) -> None:
         reason = f"the value of a result that is read as {measure} is not a possible value of it"
         context.parsed.faults.append(Unreadable("bad_value", reason))
     withdrawn = fact["withdrawn"] or value is None
-    context.parsed.facts.append(Observation(**fact | {"withdrawn": withdrawn}, measure=measure, value=value or 0.0))
+    context.parsed.facts.append(Observation(**dict(fact, withdrawn=withdrawn), measure=measure, value=value or 0.0))
 
 
 def _answers(part: Json) -> list[str]:

@@ -25,7 +25,7 @@ NEW_LINES = re.compile(r"\.(br|sp|ce)")
 class Delimiters:
     def __init__(self, field: str, declared: str) -> None:
         # MSH-2 may be short, or have a fifth character. What is not declared is not a delimiter.
-        self.component, self.repeat, escape, self.subcomponent = declared[:4].ljust(4, "\uffff")
+        self.component, self.repeat, escape, self.subcomponent = list(declared[:4].ljust(4, "\uffff"))
         self._escape = escape
         self._plain = {"F": field, "S": self.component, "R": self.repeat, "E": escape, "T": self.subcomponent}
         self._plain |= {"P": declared[4:5], "H": "", "N": ""}

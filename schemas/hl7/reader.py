@@ -55,7 +55,7 @@ def read_hl7(message: Message, site: Site, codebook: Callable[[str], Codebook], 
     for segments in _patients(message.segments):
         context = Context(message, segments, site, codes, zone, parsed)
         for key in context.identify(known_at):
-            link = context.shared | {"patient": key, "stay": "", "message": ""}
+            link = dict(context.shared, patient=key, stay="", message="")
             parsed.facts.append(
                 Merge(**link, id=f"{key}={context.patient}", at=known_at, into=context.patient, link=True)
             )

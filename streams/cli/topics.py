@@ -1,3 +1,94 @@
+"""Commands that write to and read from the topics."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+from typing import Annotated
+
 import typer
 
+from schemas.errors import UserError
+from streams.cli.options import Broker, Paths, SiteFile, open_site, parse_moment, say, write_lines
+
 app = typer.Typer()
+
+
+class Topic(StrEnum):
+    risk = "risk"
+    alerts = "alerts"
+    falls = "falls"
+    dead_letters = "dead-letters"
+    input = "in"
+
+
+@app.command()
+def publish(paths: Paths, site_file: SiteFile = None, broker: Broker = None) -> None:
+    """Send the messages in files to the input topic."""
+    from schemas.limits import MESSAGE_BYTES
+    from streams.files import files_in, messages_in
+    from streams.kafka import client
+
+    site = open_site(site_file, broker=broker)
+    files, too_large = files_in(paths, say), []
+
+    def messages() -> Iterator[tuple[bytes, str]]:
+        for raw, source in (message for file in files for message in messages_in(file, site, say)):
+            if len(raw) > MESSAGE_BYTES:
+                too_large.append(source)
+            else:
+                yield raw, source
+
+    say(f"Messages published: {client.publish(site, messages()):,}.")
+    if too_large:
+        raise UserError(f"Not published, being larger than {MESSAGE_BYTES // 2**20} MiB: {', '.join(too_large)}.")
+
+
+@app.command()
+def tail(
+    topic: Topic,
+    from_start: Annotated[bool, typer.Option("--from-start", help="Begin with the oldest record.")] = False,
+    idle: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Stop once nothing comes.")] = None,
+    site_file: SiteFile = None,
+    broker: Broker = None,
+) -> None:
+    """Print a topic as JSON Lines. What it prints of `in` and `dead-letters` can be piped to `score` or `train`."""
+    from streams.kafka.client import read_batches
+
+    site = open_site(site_file, broker=broker)
+    with suppress(KeyboardInterrupt):
+        for records in read_batches(site, topic.value, from_start=from_start, idle_seconds=idle):
+            values = (record.value for record in records if record.value is not None)
+            write_lines(map(_wrapped, values) if topic is Topic.input else values)
+
+
+def _wrapped(raw: bytes) -> bytes:
+    from schemas.outputs import to_json
+
+    return to_json({"type": "message", "original": raw})
+
+
+@app.command("dead-letters")
+def dead_letters(
+    reason: Annotated[str | None, typer.Option(help="Only those with this code, or these words in the reason.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Only those from this time on.")] = None,
+    resubmit: Annotated[bool, typer.Option("--resubmit", help="Send them to the input topic again.")] = False,
+    site_file: SiteFile = None,
+    broker: Broker = None,
+) -> None:
+    """List the dead letters by reason, or resubmit them after a fix. Resubmitting twice does no harm."""
+    from streams.dead_letters import stored_letters
+    from streams.kafka import client
+
+    site = open_site(site_file, broker=broker)
+    letters = stored_letters(site, reason or "", parse_moment(since, "--since", site))
+    if resubmit:
+        sent = client.publish(
+            site, ((letter.original, "resubmitted#") for letter, _ in letters if not letter.truncated)
+        )
+        say(f"Messages resubmitted: {sent:,}. Any that still cannot be read will be dead letters again.")
+        return
+    counts = Counter((letter.code, letter.reason, fixed) for letter, fixed in letters)
+    for (code, cause, fixed), count in counts.most_common():
+        print(f"{count:>7,}  {code}  {cause}{'  (readable with this site file)' * fixed}")
+    say(f"Dead letters: {counts.total():,}.")

@@ -9,13 +9,13 @@ from models.band import standing_sources
 from models.patient.falls import PatientFall
 from models.patient.record import Record
 from schemas.events import END_OF_TIME, UNDATED
-from schemas.outputs import Alert, AlertKind, digest
+from schemas.outputs import Alert, AlertKind, Seen, digest
 from schemas.site import AlertRules, Site
 from streams.engine.assessment import Assessment
 from streams.engine.state import OpenAlert, PatientState
 
 RISK_KINDS = ("high_risk", "high_injury_risk")
-SELF_EXPLAINING = ("fall_in_stay", "scale_high", "scale_moderate", "age_80", "age_65")
+SELF_EXPLAINING = ("fall_in_stay", "nurse_concern", "scale_high", "scale_moderate", "age_80", "age_65")
 URGENT = ("delirium", "new_sedative", "model")
 """The criteria that are worth interrupting someone for while they are new."""
 
@@ -91,7 +91,7 @@ def _fall_alerts(
             f"{name}: {assessment.factors[name].detail}"
             for name in ("anticoagulant", "antiplatelet")
             if name in assessment.factors
-        ]  # type: ignore[index]
+        ]
         reason = "; ".join([f"A fall was {fall.status}: assess the patient again", *thinners])
         alerts.append(alert("post_fall", reason, thinners, fall.latest))
     if fall.status in ("suspected", "confirmed"):
@@ -99,14 +99,7 @@ def _fall_alerts(
         overdue = report_due(fall, site.alerts)
         if overdue <= min(now, reports_until or now):
             reason = f"A fall that a note describes has no report after {site.alerts.grace_hours:g} hours"
-            alerts.append(
-                alert(
-                    "undocumented_fall",
-                    reason,
-                    fall.evidence,
-                    max(overdue, fall.known_at if fall.known_at - overdue < timedelta(days=2) else overdue),
-                )
-            )
+            alerts.append(alert("undocumented_fall", reason, fall.evidence, overdue))
     return alerts
 
 
@@ -127,6 +120,7 @@ def is_settled(state: PatientState, wanted: dict[str, Wanted], now: datetime) ->
     return not any(
         (held := alerts[name]).calm_since
         or held.raised.patient != state.record.patient
+        or held.raised.seen != _seen(state, held.raised)
         or tuple(held.rests_on) != alert.rests_on
         or any(now < until and subject not in notified for subject, until in alert.news.items())
         for name, alert in wanted.items()
@@ -134,36 +128,52 @@ def is_settled(state: PatientState, wanted: dict[str, Wanted], now: datetime) ->
 
 
 def decide(state: PatientState, wanted: dict[str, Wanted], assessment: Assessment | None, site: Site) -> list[Alert]:
-    """Bring the open alerts into line with those wanted."""
-    told, now, records = state.told, state.clock, []
-    for name, held in list(told.alerts.items()):
-        renamed = held.raised.patient != state.record.patient or name.endswith("\0")
-        if name in wanted and not renamed:
+    """Bring the open alerts into line with those wanted, and return the records that say so."""
+    alerts, now, records = state.told.alerts, state.clock, []
+    for name, held in list(alerts.items()):
+        merged = held.raised.patient != state.record.patient or name.endswith("\0")
+        if name in wanted and not merged:
             continue
-        if reason := "The record was merged" if renamed else _why_clear(state, held, assessment, site.alerts):
-            del told.alerts[name]
+        if reason := "The record was merged" if merged else _why_clear(state, held, assessment, site.alerts):
+            del alerts[name]
             records.append(
                 replace(held.raised, state="cleared", priority="board", reason=reason, as_of=now, evidence=())
             )
     for name, alert in wanted.items():
-        held, notify = told.alerts.get(name), _is_news(state, alert, site.alerts)  # type: ignore[assignment]
-        if held is None or notify:
-            raised = Alert(
-                alert=held.raised.alert if held else digest([state.record.patient, name, now]),
-                kind=alert.kind,
-                state="raised",
-                priority="notify" if notify else "board",
-                reason=alert.reason,
-                patient=state.record.patient,
-                stay=alert.stay or None,
-                ward=alert.ward or None,
-                as_of=now,
-                evidence=alert.evidence,
-                fall=alert.fall,
+        raised = alerts[name].raised if name in alerts else None
+        if (notify := _is_news(state, alert, site.alerts)) or raised is None:
+            raised = _raising(
+                state, raised.alert if raised else digest([state.record.patient, name, now]), alert, notify
             )
             records.append(replace(raised))
-        told.alerts[name] = OpenAlert(raised if held is None or notify else held.raised, list(alert.rests_on))
+        alerts[name] = OpenAlert(raised, list(alert.rests_on))
+    for held in alerts.values():
+        if (seen := _seen(state, held.raised)) != held.raised.seen:
+            held.raised.seen = seen
+            records.append(replace(held.raised, priority="board", as_of=now))
     return records
+
+
+def _raising(state: PatientState, name: str, alert: Wanted, notify: bool) -> Alert:
+    return Alert(
+        alert=name,
+        kind=alert.kind,
+        state="raised",
+        priority="notify" if notify else "board",
+        reason=alert.reason,
+        patient=state.record.patient,
+        stay=alert.stay or None,
+        ward=alert.ward or None,
+        as_of=state.clock,
+        evidence=alert.evidence,
+        fall=alert.fall,
+    )
+
+
+def _seen(state: PatientState, raised: Alert) -> Seen | None:
+    """An alert that has notified again since it was acknowledged needs to be seen again."""
+    fact = state.record.chart.acknowledgements.get(raised.alert)
+    return Seen(fact.at, fact.by, fact.plan) if fact and not fact.withdrawn and fact.at >= raised.as_of else None
 
 
 def _is_news(state: PatientState, alert: Wanted, rules: AlertRules) -> bool:

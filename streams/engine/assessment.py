@@ -68,6 +68,8 @@ def assess(record: Record, stay: Stay, now: datetime, site: Site, bundle: Bundle
         "source": stay.source,
         "scale": has_fresh_scale(inputs, site),
     }
+    risk.drugs = tuple(sorted(inputs.drugs))
+    risk.scale_at = max([inputs.measures[scale].at for scale in site.scales if scale in inputs.measures], default=None)
     risk.missing = tuple([name for name, present in known.items() if not present])
     risk.simulated = bundle.simulated
     risk.mapping = site.mapping_version

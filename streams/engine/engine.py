@@ -1,6 +1,6 @@
 """Applies a partition's log to its patients. The outputs are the same wherever the log is cut into batches."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -19,7 +19,19 @@ from streams.engine import alerts, merging
 from streams.engine.assessment import Assessment, assess, describe
 from streams.engine.register import register_changes
 from streams.engine.schedule import Schedule
-from streams.engine.state import Addressed, Entry, Facts, Join, PatientState, Position, Tick, new_state
+from streams.engine.state import (
+    Addressed,
+    Entry,
+    Facts,
+    Handover,
+    Join,
+    PatientState,
+    Position,
+    Refresh,
+    Tick,
+    is_late,
+    new_state,
+)
 
 
 class Batch(msgspec.Struct):
@@ -33,7 +45,15 @@ class Batch(msgspec.Struct):
 
 
 class Engine:
-    def __init__(self, site: Site, bundle: Bundle, states: Iterable[PatientState] = ()) -> None:
+    def __init__(
+        self,
+        site: Site,
+        bundle: Bundle,
+        states: Iterable[PatientState] = (),
+        load: Callable[[str], PatientState] = new_state,
+    ) -> None:
+        """`states` must include every patient who has something due. `load` gives any other's state."""
+        self._load = load
         self.site = site
         self.bundle = bundle
         self.states = {state.key: state for state in states}
@@ -48,7 +68,7 @@ class Engine:
         if isinstance(entry, Tick):
             states = [self.states[key] for key in self.schedule.take(entry)]
         else:
-            states = [self.states.get(entry.key) or self.states.setdefault(entry.key, new_state(entry.key))]
+            states = [self.states.get(entry.key) or self.states.setdefault(entry.key, self._load(entry.key))]
         for state in states:
             if position > state.position:
                 state.position = position
@@ -68,15 +88,17 @@ class Engine:
         if isinstance(entry, Facts):
             changed = state.record.fold(entry.facts)
             state.clock = max(state.clock, min(at, max([fact.known_at for fact in entry.facts])))
+            state.behind = is_late(entry) if changed else state.behind
         elif isinstance(entry, Join):
             others = [entry.other]
-        else:
+        elif isinstance(entry, Handover):
             changed = merging.absorb(state, entry.state)
-            # The other partition may have repeated an old record after a crash, so the current one goes out again.
-            state.told.stays = {
-                name: (patient, "") if entry.state.told.stays else (patient, seen)
-                for name, (patient, seen) in state.told.stays.items()
-            }
+            state.behind |= entry.state.behind
+        # After a crash, the partition that handed a chart over may have repeated an old record of it.
+        if isinstance(entry, Refresh) or (isinstance(entry, Handover) and entry.state.told.stays):
+            state.told.stays = {name: (patient, "") for name, (patient, _) in state.told.stays.items()}
+            batch.outputs += [replace(fall, as_of=state.clock) for fall in state.told.falls.values()]
+            changed.add("movements")
         if state.record.chart.reassignments:
             batch.forwards += merging.reassign(state, at)
         if "merges" in changed and isinstance(entry, Facts):
@@ -93,7 +115,7 @@ class Engine:
 
     def _tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
         state.clock = max(state.clock, tick.at)
-        state.stale = tick.stale
+        state.stale, state.behind = tick.stale, False
         if not self._may_publish(state):
             state.due = state.awaits_reports_until = None
             return

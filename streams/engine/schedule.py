@@ -1,9 +1,13 @@
 """Which patients a tick must look at. It is an index over their states, and is rebuilt from them."""
 
 import heapq
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from schemas.events import END_OF_TIME
 from streams.engine.state import PatientState, Tick
+
+LONGEST_HOLD = timedelta(minutes=2)
+"""A feed that is always late, as with a wrong time zone, delays an alert by no more than this."""
 
 
 class Schedule:
@@ -11,11 +15,16 @@ class Schedule:
         self._due: dict[str, datetime] = {}
         self._heap: list[tuple[datetime, str]] = []
         self._in_bed: dict[bool, set[str]] = {False: set(), True: set()}  # by whether their score is marked stale
+        self._behind: dict[str, datetime] = {}
         self._overdue_falls: dict[str, datetime] = {}
 
     def update(self, state: PatientState) -> None:
         key = state.key
-        if state.due is None:
+        if state.behind:
+            self._behind[key] = state.heard_at
+        elif self._behind:
+            self._behind.pop(key, None)
+        if state.due is None or state.behind:
             self._due.pop(key, None)
         elif self._due.get(key) != state.due:
             self._due[key] = state.due
@@ -23,11 +32,11 @@ class Schedule:
             if len(self._heap) > 4 * len(self._due) + 64:
                 self._heap = sorted((due, key) for key, due in self._due.items())
         self._in_bed[not state.stale].discard(key)
-        if state.in_bed:
+        if state.in_bed and not state.behind:
             self._in_bed[state.stale].add(key)
         else:
             self._in_bed[state.stale].discard(key)
-        if state.awaits_reports_until:
+        if state.awaits_reports_until and not state.behind:
             self._overdue_falls[key] = state.awaits_reports_until
         elif self._overdue_falls:
             self._overdue_falls.pop(key, None)
@@ -51,4 +60,6 @@ class Schedule:
         return sorted(keys)
 
     def _unblocked(self, tick: Tick) -> list[str]:
-        return [key for key, until in self._overdue_falls.items() if until <= (tick.reports_until or until)]
+        reported = [key for key, until in self._overdue_falls.items() if until <= (tick.reports_until or until)]
+        held_from = tick.at - LONGEST_HOLD if tick.catching_up else END_OF_TIME
+        return reported + [key for key, heard_at in self._behind.items() if heard_at < held_from]

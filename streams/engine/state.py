@@ -1,24 +1,17 @@
 """What the engine stores for a patient, and the entries of the log that it reads. Both are stored formats."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-import msgspec
 from msgspec import Struct
 
 from models.patient.record import Record, new_record
-from schemas.errors import UserError
 from schemas.events import UNDATED, AnyFact
 from schemas.outputs import Alert, Fall
 
-FORMAT = 1
-"""The first byte of each stored state and of each record on the events topic."""
+LATE = timedelta(minutes=15)
 
 Position = tuple[int, int]
 """An entry's place in its partition: the record's offset, and the entry's index in the record."""
-
-
-class UnknownFormat(UserError):
-    pass
 
 
 class OpenAlert(Struct, omit_defaults=True):
@@ -47,6 +40,8 @@ class PatientState(Struct, omit_defaults=True):
     heard_at: datetime = UNDATED
     scored_at: datetime = UNDATED
     due: datetime | None = None
+    behind: bool = False
+    """The last message was old when it arrived, and no tick has followed it."""
     in_bed: bool = False
     stale: bool = False
     awaits_reports_until: datetime | None = None
@@ -55,6 +50,15 @@ class PatientState(Struct, omit_defaults=True):
     """The other keys whose charts are in this one."""
     home: str = ""
     """Where this key's chart went, if it was absorbed."""
+
+    @property
+    def is_dormant(self) -> bool:
+        """No tick concerns this patient until another message does."""
+        return not (self.due or self.behind or self.in_bed or self.awaits_reports_until)
+
+
+def is_late(entry: "Facts") -> bool:
+    return entry.received_at - entry.facts[0].known_at > LATE
 
 
 def new_state(key: str) -> PatientState:
@@ -83,38 +87,28 @@ class Handover(Struct, tag=2, array_like=True):
     state: PatientState
 
 
-class Tick(Struct, tag=3, array_like=True):
+class Refresh(Struct, tag=3, array_like=True):
+    """Asks that a patient's current records go out again, because older ones may have been written after them."""
+
+    key: str
+    received_at: datetime
+
+
+class Tick(Struct, tag=4, array_like=True):
     """It is now `at`, and everything received before then is in the log ahead of this."""
 
     at: datetime
     stale: bool = False
     reports_until: datetime | None = None
+    catching_up: bool = False
+    """Old messages are still arriving, so the patients that they are about must wait."""
 
 
-Addressed = Facts | Join | Handover
+class ReportsUntil(Struct, tag=5, array_like=True):
+    """Tells a partition's owner how far the incident export is complete, for its later ticks."""
+
+    until: datetime
+
+
+Addressed = Facts | Join | Handover | Refresh
 Entry = Addressed | Tick
-
-_encode = msgspec.msgpack.Encoder().encode
-_decode_entries = msgspec.msgpack.Decoder(list[Entry]).decode
-_decode_state = msgspec.msgpack.Decoder(PatientState).decode
-_PREFIX = bytes([FORMAT])
-
-
-def pack(value: PatientState | list[Entry] | list[Addressed]) -> bytes:
-    return _PREFIX + _encode(value)
-
-
-def unpack_entries(packed: bytes) -> list[Entry]:
-    return _decode_entries(_body(packed))
-
-
-def unpack_state(packed: bytes) -> PatientState:
-    return _decode_state(_body(packed))
-
-
-def _body(packed: bytes) -> memoryview:
-    if packed[:1] != _PREFIX:
-        raise UnknownFormat(
-            f"Stored data is not in format {FORMAT}: run the release of Fallwatch that wrote it, or a later one."
-        )
-    return memoryview(packed)[1:]

@@ -1,0 +1,51 @@
+"""Decides when a tick may be logged: only once ingest has passed on everything received before its time."""
+
+import asyncio
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.protocol.consumer import IsolationLevel
+
+from schemas.site import Site
+from streams.kafka.client import settings
+from streams.kafka.topics import group, topic
+
+CATCH_UP_SECONDS = 2.0
+"""An ingest that takes longer than this to reach a given offset has a backlog."""
+POLL_SECONDS = 0.1
+
+
+class InputWatch:
+    def __init__(self, site: Site, partitions: int) -> None:
+        self.site = site
+        self.stale = False
+        self.checked_at = 0.0
+        self._partitions = [TopicPartition(topic(site, "in"), n) for n in range(partitions)]
+        self._admin = KafkaAdminClient(**settings(site))
+
+    async def caught_up_to(self) -> datetime | None:
+        """A time, just past, before which all input has been ingested; or None while ingest is behind or down."""
+        return await asyncio.to_thread(self._caught_up_to)
+
+    def _caught_up_to(self) -> datetime | None:
+        began = self.checked_at = time.time()
+        ends = self._offsets(OffsetSpec.LATEST)
+        starts = self._offsets(OffsetSpec.EARLIEST)
+        last_ms = max(found.timestamp or 0 for found in self._offsets(OffsetSpec.MAX_TIMESTAMP).values())
+        self.stale = began - last_ms / 1000 > self.site.stale_hours * 3600
+        name = group(self.site, "ingest")
+        while time.time() - began < CATCH_UP_SECONDS:
+            committed = self._admin.list_group_offsets({name: self._partitions})[name]
+            if all(
+                max(starts[tp].offset, committed[tp].offset if tp in committed else 0) >= end.offset
+                for tp, end in ends.items()
+            ):
+                return datetime.fromtimestamp(int(began), UTC)
+            time.sleep(POLL_SECONDS)
+        return None
+
+    def _offsets(self, spec: Any) -> Any:
+        return self._admin.list_partition_offsets(dict.fromkeys(self._partitions, spec), IsolationLevel.READ_COMMITTED)

@@ -1,0 +1,64 @@
+"""Reads each raw message, and sends its facts to the partition of the patient that they are about."""
+
+import logging
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from schemas.outputs import DeadLetter
+from schemas.parsed import Parsed
+from schemas.reader import Reader, dead_letter
+from schemas.site import Site
+from streams.engine.intake import entries_of
+from streams.engine.state import Facts, ReportsUntil
+from streams.kafka.faust_internals import Fetch
+from streams.kafka.worker import Worker
+from streams.tally import Tally
+
+log = logging.getLogger(__name__)
+
+
+class IngestWorker(Worker):
+    role = "ingest"
+    source = "in"
+
+    def __init__(self, site: Site, partitions: dict[str, int]) -> None:
+        super().__init__(site, partitions)
+        self.reader = Reader(site)
+        self.tally = Tally()
+        self.app.timer(60)(self._log_tally)
+
+    async def handle(self, fetches: list[Fetch], ack: Callable[[], None]) -> None:
+        events: list[Facts] = []
+        notes: list[Facts] = []
+        letters: list[DeadLetter] = []
+        complete: list[ReportsUntil] = []
+        for record in (record for fetch in fetches for record in fetch.records if record.value is not None):
+            parsed = self.reader.read(record.value)
+            self.tally.add(parsed)
+            if parsed.facts:
+                received_at = datetime.fromtimestamp(record.timestamp // 1000, UTC)
+                entries, unread = entries_of(parsed, received_at)
+                events += entries
+                notes += [Facts(note.patient, received_at, [note]) for note in unread]
+            if parsed.faults:
+                letters.append(_dead_letter(parsed, record))
+            if parsed.reports_until:
+                complete.append(ReportsUntil(parsed.reports_until))
+        outbox = self.outbox
+        await outbox.send(
+            outbox.entries("events", events, complete) | outbox.entries("notes", notes) | outbox.outputs(letters)
+        )
+        ack()
+
+    async def _log_tally(self, *_: Any) -> None:
+        tally, self.tally = self.tally, Tally()
+        if tally.messages:
+            log.info("the last minute", extra={"summary": tally.lines()})
+
+
+def _dead_letter(parsed: Parsed, record: Any) -> DeadLetter:
+    place = f"{record.topic}/{record.partition}/{record.offset}"
+    log.warning("dead letter", extra={"code": parsed.faults[0].code, "source": place})
+    origin = (dict(record.headers).get("source") or b"")[:300].decode(errors="replace")
+    return dead_letter(parsed, record.value, f"{place} from {origin}" if origin else place)

@@ -1,0 +1,153 @@
+"""Folds the events topic into the patient table, and publishes risks, falls and alerts.
+
+The order of writes is what makes a crash harmless:
+
+1. A batch's outputs are sent, and then its entries for other partitions.
+2. About once a second, the states that have changed are sent to the table's changelog.
+3. Only then are the batches acked.
+
+After a crash the unsaved batches are applied again to the saved states, which repeats their outputs exactly.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from kafka.errors import KafkaError
+
+from models.bundle import Bundle
+from schemas.errors import UserError
+from schemas.site import Site
+from streams.agents.clock import CATCH_UP_SECONDS, InputWatch
+from streams.agents.lease import Lease
+from streams.agents.partition import REPORTS_KEY, Partition
+from streams.engine.engine import Batch, finish
+from streams.engine.packing import pack_entries
+from streams.engine.state import Refresh, Tick
+from streams.kafka.faust_internals import Fetch, PatientTable
+from streams.kafka.outbox import Parcel
+from streams.kafka.topics import topic
+from streams.kafka.worker import SESSION_SECONDS, Worker, or_exit
+
+SAVE_SECONDS = 1.0
+TICK_SECONDS = 0.25
+STALENESS_SECONDS = 10.0
+
+
+class ScoreWorker(Worker):
+    role = "score"
+    source = "events"
+    records_per_fetch = 500
+
+    def __init__(self, site: Site, partitions: dict[str, int], bundle: Bundle) -> None:
+        super().__init__(site, partitions)
+        self.bundle = bundle
+        self.table = PatientTable(
+            self.app,
+            name="patients",
+            changelog_topic=self.app.topic(topic(site, "state"), acks=False, maxsize=10_000),
+            partitions=partitions["state"],
+        )
+        self.app.tables.add(self.table)
+        self.partitions: dict[int, Partition] = {}
+        self._watch = InputWatch(site, partitions["in"])
+        self._lease = Lease()
+        self._writing = asyncio.Lock()
+        self._acks: list[Callable[[], None]] = []
+        self._ticked: dict[int, int] = {}
+        self._timers: list[asyncio.Task[None]] = []
+
+    async def rebalanced(self) -> None:
+        """Start again from the saved states and the committed offsets."""
+        async with self._writing:
+            owned = {tp.partition: tp for tp in self.owned()}
+            for lost in self.table.shards.keys() - owned.keys():
+                del self.table.shards[lost]
+            self.partitions = {
+                n: Partition(self.site, self.bundle, self.table.shards[n], self.app.committed_offset(tp))
+                for n, tp in owned.items()
+            }
+            self._acks = []
+        self._timers = self._timers or [
+            asyncio.create_task(or_exit(_every(seconds, work)))
+            for seconds, work in ((SAVE_SECONDS, self._save), (TICK_SECONDS, self._tick))
+        ]
+
+    async def handle(self, fetches: list[Fetch], ack: Callable[[], None]) -> None:
+        async with self._writing:
+            batch, now_ms = Batch(), int(time.time() * 1000)
+            for fetch in fetches:
+                self.partitions[fetch.partition].apply(fetch.records, batch, now_ms)
+            finish(batch, self.bundle)
+            await self._send(
+                self.outbox.outputs(batch.outputs), (getattr(output, "patient", "") for output in batch.outputs)
+            )
+            await self._send(self.outbox.entries("events", batch.forwards), ())
+            self._acks.append(ack)
+
+    async def _save(self) -> None:
+        async with self._writing:
+            parcel: Parcel = {("state", n): partition.save() for n, partition in self.partitions.items()}
+            await self._send(parcel, (key.decode() for records in parcel.values() for key, _ in records if key))
+            acks, self._acks = self._acks, []
+            for ack in acks:
+                ack()
+
+    async def _send(self, parcel: Parcel, keys: Iterable[str]) -> None:
+        """A worker that has been frozen sends nothing. If it froze while sending, what it sent may have landed on
+        top of its successor's records, so it asks the successor to write those patients' records again."""
+        if not any(parcel.values()):
+            return
+        if self._lease.is_lost:
+            raise UserError("This worker was paused for so long that its partitions may have a new owner.")
+        began = time.monotonic()
+        await self.outbox.send(parcel)
+        if self._lease.is_lost or time.monotonic() - began > SESSION_SECONDS / 2:
+            now = datetime.now(UTC)
+            await self.outbox.send(
+                self.outbox.entries("events", [Refresh(key, now) for key in {*keys} - {REPORTS_KEY}])
+            )
+
+    async def _tick(self) -> None:
+        """The export's completeness is read before the input is checked, so its rows are ahead of the tick too."""
+        if not self.is_ready:
+            return
+        now = datetime.now(UTC)
+        ticks = {n: self._tick_for(partition, now) for n, partition in self.partitions.items() if self._is_current(n)}
+        due = any(self.partitions[n].engine.schedule.needs(tick) for n, tick in ticks.items())
+        if not due and time.time() - self._watch.checked_at < STALENESS_SECONDS:
+            return
+        at = None
+        with suppress(KafkaError):  # with the broker away there is nothing to decide
+            at = await self._watch.caught_up_to()
+        if at is None or not self.is_ready or self._lease.is_lost:
+            return
+        parcel: Parcel = {}
+        for n in ticks.keys() & self.partitions.keys():
+            tick = self._tick_for(self.partitions[n], at)
+            tick.reports_until = ticks[n].reports_until
+            if self._is_current(n) and self.partitions[n].engine.schedule.needs(tick):
+                parcel["events", n] = [(None, packed) for packed in pack_entries([tick])]
+        self._ticked |= {n: offset for (_, n), offset in (await self.outbox.send(parcel)).items()}
+
+    def _tick_for(self, partition: Partition, at: datetime) -> Tick:
+        last_late = max(other.last_late_ms for other in self.partitions.values()) / 1000
+        return Tick(
+            at, self._watch.stale, partition.reports_until, catching_up=time.time() - last_late < CATCH_UP_SECONDS
+        )
+
+    def _is_current(self, n: int) -> bool:
+        """Whether scoring has reached the last tick, and the end of the partition or the last few seconds of it."""
+        partition = self.partitions[n]
+        end = next((self.app.consumer.highwater(tp) for tp in self.owned() if tp.partition == n), None)
+        at_end = end is not None and partition.next_offset >= end
+        recent = time.time() - partition.last_record_ms / 1000 < CATCH_UP_SECONDS
+        return partition.next_offset > self._ticked.get(n, -1) and (at_end or recent)
+
+
+async def _every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        await work()

@@ -1,0 +1,24 @@
+"""The messages on the dead-letter topic."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from hashlib import blake2b
+
+import msgspec
+
+from schemas.outputs import DeadLetter
+from schemas.reader import Reader
+from schemas.site import Site
+from streams.kafka.client import read_topic
+
+
+def stored_letters(site: Site, reason: str, since: datetime | None) -> Iterator[tuple[DeadLetter, bool]]:
+    """Each distinct message once, and whether it can now be read."""
+    reader, seen = Reader(site), set()
+    for record in read_topic(site, "dead-letters", from_start=True, to_end=True):
+        letter = msgspec.json.decode(record.value, type=DeadLetter)
+        content = blake2b(letter.original, digest_size=16).digest()
+        recent = since is None or record.timestamp / 1000 >= since.timestamp()
+        if content not in seen and recent and (reason == letter.code or reason.lower() in letter.reason.lower()):
+            seen.add(content)
+            yield letter, not letter.truncated and not reader.read(letter.original).faults

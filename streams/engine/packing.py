@@ -1,0 +1,60 @@
+"""The bytes that are stored in Kafka. The first is the format's version."""
+
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from schemas.errors import UserError
+from streams.engine.state import Entry, PatientState, Position, ReportsUntil
+
+FORMAT = 1
+RECORD_BYTES = 2**19
+STATE_HEADER = struct.Struct(">BqI?")  # format, offset, index, dormant
+
+Logged = Entry | ReportsUntil
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_entries = msgspec.msgpack.Decoder(list[Logged]).decode
+_decode_state = msgspec.msgpack.Decoder(PatientState).decode
+
+
+def pack_entries(entries: Sequence[Logged]) -> Iterator[bytes]:
+    """As few records as keep each under RECORD_BYTES, unless a single entry is larger."""
+    packed = _encode(entries)
+    if len(packed) <= RECORD_BYTES or len(entries) == 1:
+        yield bytes([FORMAT]) + packed
+        return
+    size = max(1, len(entries) * RECORD_BYTES // len(packed) * 3 // 4)
+    for start in range(0, len(entries), size):
+        yield from pack_entries(entries[start : start + size])
+
+
+def unpack_entries(packed: bytes) -> list[Logged]:
+    _check_format(packed)
+    return _decode_entries(memoryview(packed)[1:])
+
+
+def pack_state(state: PatientState) -> bytes:
+    return STATE_HEADER.pack(FORMAT, *state.position, state.is_dormant) + zlib.compress(_encode(state), 1)
+
+
+def unpack_state(packed: bytes) -> PatientState:
+    _check_format(packed)
+    return _decode_state(zlib.decompress(memoryview(packed)[STATE_HEADER.size :]))
+
+
+def peek_state(packed: bytes) -> tuple[Position, bool]:
+    """A state's position and whether it is dormant, without unpacking it."""
+    _check_format(packed)
+    _, offset, index, dormant = STATE_HEADER.unpack_from(packed)
+    return (offset, index), dormant
+
+
+def _check_format(packed: bytes) -> None:
+    if packed[0] != FORMAT:
+        raise UserError(
+            f"An internal topic holds format {packed[0]}, and this release reads format {FORMAT}: "
+            "run the release of Fallwatch that wrote it, or a later one."
+        )

@@ -1,0 +1,119 @@
+"""Creating topics, publishing and reading, for commands that are not Faust agents."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError, TopicAlreadyExistsError
+
+from schemas.errors import UserError
+from schemas.limits import KAFKA_RECORD_BYTES
+from schemas.site import Site
+from streams.kafka.connection import connection
+from streams.kafka.topics import EVERY_TOPIC, TOPICS, topic
+
+CONNECT_MS = 10_000
+UNACKNOWLEDGED_BYTES = 2**24
+
+
+def settings(site: Site) -> dict[str, Any]:
+    return connection(site.kafka) | {
+        "bootstrap_timeout_ms": CONNECT_MS,
+        "receive_message_max_bytes": 4 * KAFKA_RECORD_BYTES,
+    }
+
+
+class BrokerError(UserError):
+    pass
+
+
+@contextmanager
+def explained(site: Site) -> Iterator[None]:
+    try:
+        yield
+    except KafkaError as error:
+        raise BrokerError(
+            f"Kafka at {site.kafka.broker} failed with {type(error).__name__}. Check --broker and the site file's "
+            "[kafka] table, or start a local one with `fallwatch broker`."
+        ) from None
+
+
+@contextmanager
+def admin(site: Site) -> Iterator[Any]:
+    with explained(site), closing(KafkaAdminClient(**settings(site))) as client:
+        yield client
+
+
+def ensure_topics(site: Site, names: Iterable[str] = TOPICS) -> dict[str, int]:
+    """Create those that are missing, and return each one's number of partitions."""
+    wanted = {topic(site, name): name for name in names}
+    with admin(site) as client:
+        if missing := wanted.keys() - client.list_topics():
+            replicas = site.kafka.replicas or min(3, len(client.describe_cluster()["brokers"]))
+            for full_name in sorted(missing):
+                configs = TOPICS[wanted[full_name]] | EVERY_TOPIC | {"min.insync.replicas": max(1, replicas - 1)}
+                layout = {"num_partitions": site.kafka.partitions, "replication_factor": replicas}
+                with suppress(TopicAlreadyExistsError):  # another process is starting too
+                    client.create_topics({full_name: layout | {"configs": {k: str(v) for k, v in configs.items()}}})
+        client.wait_for_topics(list(wanted))
+        return {wanted[found["name"]]: len(found["partitions"]) for found in client.describe_topics(list(wanted))}
+
+
+def publish(site: Site, messages: Iterable[tuple[bytes, str]], name: str = "in") -> int:
+    """Send each message with its source, and return how many once Kafka has them all.
+
+    The messages of one file share a key, and so keep their order.
+    """
+    ensure_topics(site, [name])
+    limits = {"max_request_size": KAFKA_RECORD_BYTES, "batch_size": 2**18, "linger_ms": 5}
+    with (
+        explained(site),
+        closing(KafkaProducer(**settings(site), **limits, acks="all", enable_idempotence=True)) as producer,
+    ):
+        sent, size, receipts = 0, 0, []
+        for raw, source in messages:
+            origin = source.encode(errors="replace")
+            receipts.append(
+                producer.send(topic(site, name), raw, key=origin.rpartition(b"#")[0], headers=[("source", origin)])
+            )
+            size += len(raw) + 1000
+            if size > UNACKNOWLEDGED_BYTES:
+                sent, size, receipts = sent + _confirmed(receipts), 0, []
+        return sent + _confirmed(receipts)
+
+
+def _confirmed(receipts: list[Any]) -> int:
+    for receipt in receipts:
+        receipt.get()
+    return len(receipts)
+
+
+def read_batches(
+    site: Site, *names: str, from_start: bool, idle_seconds: float | None = None, to_end: bool = False
+) -> Iterator[list[Any]]:
+    """The topics' records as they come, and an empty batch when none has. `to_end` stops at what was there at first."""
+    counts = ensure_topics(site, names)
+    fetching = {"isolation_level": "read_committed", "max_poll_records": 5000, "auto_offset_reset": "earliest"}
+    with explained(site), closing(KafkaConsumer(**settings(site), **fetching)) as consumer:
+        partitions = [TopicPartition(topic(site, name), n) for name, count in counts.items() for n in range(count)]
+        consumer.assign(partitions)
+        ends = consumer.end_offsets(partitions)
+        for partition, offset in (consumer.beginning_offsets(partitions) if from_start else ends).items():
+            consumer.seek(partition, offset)
+        heard = time.monotonic()
+        while not (to_end and all(consumer.position(partition) >= end for partition, end in ends.items())):
+            fetched = consumer.poll(timeout_ms=200)
+            yield [record for records in fetched.values() for record in records]
+            if fetched:
+                heard = time.monotonic()
+            elif idle_seconds is not None and time.monotonic() - heard >= idle_seconds:
+                return
+
+
+def read_topic(
+    site: Site, name: str, *, from_start: bool, idle_seconds: float | None = None, to_end: bool = False
+) -> Iterator[Any]:
+    for batch in read_batches(site, name, from_start=from_start, idle_seconds=idle_seconds, to_end=to_end):
+        yield from batch

@@ -1,0 +1,129 @@
+"""The only module that overrides Faust's private methods. It is why Faust, mode and aiokafka are pinned."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import faust
+from aiokafka import AIOKafkaConsumer
+from aiokafka.structs import ConsumerRecord
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+from streams.engine.packing import peek_state
+
+
+class Fetch(NamedTuple):
+    """The value of each event that an agent gets: all the records of one partition from one fetch."""
+
+    partition: int
+    records: list[Any]
+    start: int | None
+    """Where the fetch before it ended, or None for the first since a seek to the committed offset."""
+    end: int
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    _delivered: dict[TP, int]
+    _sought: dict[TP, int]
+
+    def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._isolation_level = "read_committed"  # Faust would read an upstream's aborted records
+        self._delivered, self._sought = {}, {}
+        return consumer
+
+    async def _fetch_records(self, consumer: Any, active_partitions: set[TP], *args: Any, **kwargs: Any) -> Any:
+        """Make one event of each partition's records, since an event costs Faust four tasks.
+
+        The event bears the offset before the consumer's position, so committing it also steps over a transaction's
+        markers and aborted records. Otherwise a caught-up ingest would seem to lag for ever, and no tick would come.
+        """
+        fetched = dict(await super()._fetch_records(consumer, active_partitions, *args, **kwargs))
+        assignment = consumer._subscription.subscription.assignment
+        for tp in list(active_partitions):
+            state = assignment and assignment.state_value(tp)
+            if tp.topic in self.app.tables.changelog_topics or not state or not state.has_valid_position:
+                continue
+            records, start = fetched.get(tp, []), self._delivered.get(tp)
+            if records or state.position > (self._sought.get(tp, state.position) if start is None else start):
+                self._delivered[tp] = state.position
+                value = Fetch(tp.partition, records, start, state.position)
+                fetched[tp] = [ConsumerRecord(*tp, state.position - 1, 0, 0, None, value, None, 0, 0, ())]
+        return fetched
+
+    async def seek_to_committed(self) -> Any:
+        return await self.call_thread(self._seek_to_committed)
+
+    async def _seek_to_committed(self) -> Any:
+        """aiokafka leaves a partition with no committed offset where it is, which may be past unprocessed records."""
+        consumer = self._ensure_consumer()
+        sources = [tp for tp in consumer.assignment() if tp.topic not in self.app.tables.changelog_topics]
+        offsets = {tp: await consumer.committed(tp) for tp in sources}
+        unread = [tp for tp, offset in offsets.items() if offset is None]
+        starts = await consumer.beginning_offsets(unread) if unread else {}
+        self._sought = {tp: starts.get(tp, offset) for tp, offset in offsets.items() if tp in consumer.assignment()}
+        for tp, offset in self._sought.items():
+            consumer.seek(tp, offset)
+        self._delivered = {}
+        return self._sought
+
+
+class _Consumer(driver.Consumer):
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    def _new_offset(self, tp: TP) -> int | None:
+        """Commit only what the agent has finished. Faust also acks events that it skips, and stalls at offset gaps."""
+        self._acked[tp].clear()
+        self._acked_index[tp].clear()
+        return self.app.finished.pop(tp, None)  # type: ignore[attr-defined,no-any-return]
+
+    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
+        """Gaps need no tracking."""
+
+    def on_buffer_full(self, tp: TP) -> None:
+        """A full queue already holds the fetcher back. Faust would also pause the partition, for a second or more."""
+
+
+class _Transport(driver.Transport):
+    Consumer = _Consumer
+
+
+class App(faust.App):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.finished: dict[TP, int] = {}
+        """The offsets that may be committed."""
+
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker_consumer, self)
+
+    def _create_directories(self) -> None:
+        """Nothing is stored on the worker's disk."""
+
+    def committed_offset(self, tp: TP) -> int:
+        return self.consumer._committed_offset[tp] or 0  # type: ignore[attr-defined]
+
+
+def drain(stream: Any) -> list[Any]:
+    """The events that are waiting for an agent, without waiting for more."""
+    queue = stream.channel.queue
+    return [queue.get_nowait() for _ in range(queue.qsize())]
+
+
+class PatientTable(faust.Table):  # type: ignore[type-arg]
+    """Each partition's packed states by key. Faust fills it from the changelog, and the agent writes to both."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.shards: defaultdict[int, dict[str, bytes]] = defaultdict(dict)
+
+    def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
+        """The state that is furthest on wins, so that a frozen worker's late write cannot undo its successor's."""
+        for event in batch:
+            message = event.message
+            assert message.key is not None and message.value is not None
+            shard, key = self.shards[message.partition], message.key.decode()
+            if key not in shard or peek_state(message.value)[0] >= peek_state(shard[key])[0]:
+                shard[key] = message.value

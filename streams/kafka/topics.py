@@ -1,0 +1,46 @@
+"""The topics, their settings, and where a key goes."""
+
+from zlib import crc32
+
+from schemas.limits import KAFKA_RECORD_BYTES
+from schemas.site import Site
+
+DAY_MS = 24 * 3600 * 1000
+PUBLIC = ("risk", "alerts", "falls", "dead-letters")
+
+
+def _deleted_after(days: int) -> dict[str, object]:
+    return {"cleanup.policy": "delete", "retention.ms": days * DAY_MS, "segment.ms": DAY_MS}
+
+
+TOPICS: dict[str, dict[str, object]] = {
+    # The broker's clock gives the time of receipt, whatever time the sender puts on a record.
+    "in": _deleted_after(30) | {"message.timestamp.type": "LogAppendTime"},
+    "notes": _deleted_after(30),
+    "events": _deleted_after(30),
+    # Recovery reads all of this, so it is compacted soon; but not so soon that a frozen worker's write can win.
+    "state": {
+        "cleanup.policy": "compact",
+        "segment.ms": 600_000,
+        "min.compaction.lag.ms": 600_000,
+        "min.cleanable.dirty.ratio": 0.2,
+    },
+    "risk": {"cleanup.policy": "compact", "min.compaction.lag.ms": 30 * DAY_MS, "segment.ms": DAY_MS},
+    "falls": {"cleanup.policy": "compact", "min.compaction.lag.ms": 30 * DAY_MS, "segment.ms": DAY_MS},
+    "alerts": _deleted_after(365),
+    "dead-letters": _deleted_after(30),
+}
+EVERY_TOPIC = {"max.message.bytes": KAFKA_RECORD_BYTES}
+
+
+def topic(site: Site, name: str) -> str:
+    return f"{site.kafka.prefix}.{name}"
+
+
+def group(site: Site, role: str) -> str:
+    return f"{site.kafka.prefix}-{role}"
+
+
+def partition_of(key: str, partitions: int) -> int:
+    """Part of the stored format: a patient's state lives on this partition."""
+    return crc32(key.encode()) % partitions

@@ -1,0 +1,110 @@
+"""Runs the real commands against a site's topics."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+from kafka import TopicPartition
+from kafka.admin import OffsetSpec
+
+from streams.engine.packing import peek_state, unpack_state
+from streams.kafka import client
+from streams.kafka.topics import group, topic
+from streams.processes import end_with_parent, stop_all
+
+COMMAND = [sys.executable, "-m", "streams"]
+SOURCES = {"ingest": "in", "notes": "notes", "score": "events"}
+
+
+def fallwatch(*arguments, stdin=None, env=None, check=True):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, env=os.environ | (env or {})
+    )
+    assert not check or done.returncode == 0, done.stderr.decode()
+    return done
+
+
+def json_lines(output):
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def eventually(condition, seconds=90):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.2)
+    return result
+
+
+class Services:
+    def __init__(self, site, folder):
+        self.site = site
+        self.log = folder / f"{site.kafka.prefix}.log"
+        self.env = {"FALLWATCH_KAFKA__BROKER": site.kafka.broker, "FALLWATCH_KAFKA__PREFIX": site.kafka.prefix}
+        self.processes = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        stop_all(self.processes)
+        if self.log.exists():
+            print(self.log.read_text())
+
+    def start(self, role, *options):
+        with self.log.open("ab") as log:
+            command = [*COMMAND, "run", "--role", role, *map(str, options)]
+            self.processes.append(
+                subprocess.Popen(command, env=os.environ | self.env, stdout=log, stderr=log, preexec_fn=end_with_parent)
+            )
+        return self.processes[-1]
+
+    def command(self, *arguments, **options):
+        return fallwatch(*arguments, env=self.env, **options)
+
+    def publish(self, *messages, key=None):
+        """With no key the messages are spread over the partitions, and so lose their order."""
+        client.publish(self.site, ((raw, f"{n if key is None else key}#{n}") for n, raw in enumerate(messages)))
+
+    def records(self, name):
+        return [json.loads(record.value) for record in client.read_topic(self.site, name, from_start=True, to_end=True)]
+
+    def states(self):
+        """Each key's saved state."""
+        saved = {}
+        for record in client.read_topic(self.site, "state", from_start=True, to_end=True):
+            key = record.key.decode()
+            saved[key] = max(record.value, saved.get(key, record.value), key=peek_state)
+        return {key: unpack_state(packed) for key, packed in saved.items()}
+
+    def lag(self, roles):
+        """How many offsets each role has yet to commit. The ends are read last, so that 0 all round means done."""
+        with client.admin(self.site) as admin:
+            count = self.site.kafka.partitions
+            partitions = {
+                role: [TopicPartition(topic(self.site, SOURCES[role]), n) for n in range(count)] for role in roles
+            }
+            committed = {}
+            for role, some in partitions.items():
+                committed |= admin.list_group_offsets({group(self.site, role): some})[group(self.site, role)]
+            ends = admin.list_partition_offsets({tp: OffsetSpec.LATEST for some in partitions.values() for tp in some})
+        done = {tp: max(committed[tp].offset, 0) if tp in committed else 0 for tp in ends}
+        return {role: sum(ends[tp].offset - done[tp] for tp in some) for role, some in partitions.items()}
+
+    def settle(self, roles=("ingest", "score"), seconds=120):
+        """Wait until all that was published is scored and saved, and the alerts that follow from it are decided."""
+        client.ensure_topics(self.site)
+
+        def is_quiet():
+            if any(self.lag(roles).values()):
+                return False
+            now = time.time()
+            waiting = any(
+                state.behind or (state.due and state.due.timestamp() <= now) for state in self.states().values()
+            )
+            return not waiting and not any(self.lag(roles).values())
+
+        eventually(is_quiet, seconds)
