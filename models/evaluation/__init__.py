@@ -1,1 +1,1 @@
-"""How well scores foretell falls, and the report that says so."""
+"""How well scores foretell an outcome. The functions here take arrays, and know nothing of any one model."""
