@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 import zlib
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple
 from schemas.errors import UserError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".xlsm", ".ods")
 SEPARATORS = ",;\t|"
 TITLE_ROWS = 50
 TABLE_BYTES = 256 * 2**20  # once unpacked
@@ -49,12 +51,17 @@ class Table(NamedTuple):
 
 
 def is_table(file: Path) -> bool:
-    return file.name.lower().endswith(SUFFIXES)
+    return file.name.lower().endswith(SUFFIXES + OTHER_WORKBOOKS)
 
 
 def folded(text: str) -> str:
     """What is left of a heading or a word without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", text.casefold())
+    return re.sub(r"[\W_]+", "", _plain(text).casefold())
+
+
+def _plain(text: str) -> str:
+    """Full-width letters, no-break spaces and split accents become their ordinary forms."""
+    return unicodedata.normalize("NFKC", text).strip()
 
 
 def read_table(
@@ -68,6 +75,8 @@ def read_table(
 
     The header is the first row with a column for every required field. Blank rows and repeats of it are left out.
     """
+    if file.suffix.lower() in OTHER_WORKBOOKS:
+        raise TableError(f"{file} is a kind of workbook that is not read: save it as xlsx or CSV.")
     content = _content(file)
     is_workbook = file.suffix.lower() == ".xlsx"
     found, lacking = [], list(required)
@@ -109,7 +118,7 @@ def _rows(
     for number, values in rows:
         if values == header or not any(value.strip() for value in values):
             continue
-        cells = {field: values[n].strip() if n < len(values) else "" for field, n in places.items()}
+        cells = {field: _plain(values[n]) if n < len(values) else "" for field, n in places.items()}
         if not is_workbook and any(value.strip() for value in values[len(header) :]):
             # Its cells have shifted, so they may hold text from columns that were not asked for.
             yield Row(

@@ -14,9 +14,11 @@ from typing import NamedTuple
 from schemas.errors import UserError
 from schemas.events import UNDATED
 from schemas.framing import split_messages
+from schemas.incidents.messages import messages_of
 from schemas.parsed import Parsed
 from schemas.reader import Reader
 from schemas.site import Site
+from schemas.tables import is_table
 
 CHUNK_BYTES = 2**20
 NOT_MESSAGES = frozenset({".md", ".toml", ".html", ".pdf", ".png", ".py"})
@@ -36,7 +38,7 @@ class Received(NamedTuple):
     parsed: Parsed
 
 
-def files_in(paths: Iterable[Path], warn: Warn) -> list[Path]:
+def files_in(paths: Iterable[Path], warn: Warn, *, tables: bool = True) -> list[Path]:
     files = []
     for path in paths:
         if not path.is_dir():
@@ -48,13 +50,25 @@ def files_in(paths: Iterable[Path], warn: Warn) -> list[Path]:
             if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts):
                 if file.suffix.lower() in NOT_MESSAGES:
                     warn(f"{file}: left out, as its type holds no messages")
+                elif is_table(file) and not tables:
+                    warn(f"{file}: left out, as a spreadsheet needs an [incidents] table in the site file")
                 else:
                     files.append(file)
     return files
 
 
+def sources_in(paths: Iterable[Path], site: Site, warn: Warn) -> list[Iterable[tuple[bytes, str]]]:
+    """Each file's messages. Incident exports come last, oldest first, and later ones correct the earlier."""
+    files = files_in(paths, warn, tables=site.incidents is not None)
+    exports = messages_of([file for file in files if is_table(file)], site, warn)
+    return [*(messages_in(file, site, warn) for file in files if not is_table(file)), *exports]
+
+
 def messages_in(file: Path, site: Site, warn: Warn) -> Iterator[tuple[bytes, str]]:
     """Each message, and where it is in the file."""
+    if is_table(file):
+        yield from messages_of([file], site, warn)[0]
+        return
     for n, raw in enumerate(split_messages(_chunks(file), lambda warning: warn(f"{file}: {warning}")), 1):
         yield raw, f"{file}#{n}"
 
@@ -78,7 +92,7 @@ def _chunks(file: Path) -> Iterator[bytes]:
 def received_in_order(paths: Iterable[Path], site: Site, warn: Warn) -> Iterator[Received]:
     """Every message, read. Files are interleaved by their messages' times, and each keeps its own order."""
     reader = Reader(site)
-    streams = [_timed(reader, messages_in(file, site, warn)) for file in files_in(paths, warn)]
+    streams = [_timed(reader, messages) for messages in sources_in(paths, site, warn)]
     return heapq.merge(*streams, key=lambda message: message.at)
 
 

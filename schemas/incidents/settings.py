@@ -1,7 +1,73 @@
-"""The site file's [incidents] table."""
+"""The site file's [incidents] table. docs/incident-exports.md describes each key."""
 
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AwareDatetime, Field, field_validator
+
+from schemas.events import Harm
 from schemas.section import Section
+
+DateOrder = Literal["day_first", "month_first"]
+IncidentType = Literal["fall", "near_miss", "other"]
+PersonType = Literal["patient", "other"]
+Column = Literal[
+    "id",
+    "record_number",
+    "date",
+    "time",
+    "entered",
+    "entered_time",
+    "updated",
+    "exported",
+    "type",
+    "person",
+    "near_miss",
+    "status",
+    "deleted",
+    "harm",
+    "harm_score",
+    "assisted",
+    "ward",
+    "stay",
+    "authority",
+]
+
+EXAMPLE = """\
+[incidents]
+authority = "ELM"           # who issues its record numbers, as in PID-3
+date_order = "day_first"    # or "month_first"
+
+[incidents.columns]
+id = "Incident ID"
+record_number = "MRN"
+date = "Incident Date"
+time = "Incident Time"
+entered = "Date Entered"
+"""
 
 
 class Incidents(Section):
-    pass
+    authority: str = ""
+    record_number_digits: Annotated[int, Field(ge=0, le=40)] = 0
+    date_order: DateOrder | None = None
+    timezone: ZoneInfo | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    complete_until: AwareDatetime | None = None
+    posting_hours: Annotated[float, Field(ge=0, le=24 * 366)] = 0
+    missing_rows: Literal["keep", "withdraw"] = "keep"
+    columns: dict[Column, str] = {}
+    types: dict[str, IncidentType] = {}
+    persons: dict[str, PersonType] = {}
+    statuses: dict[str, Literal["standing", "deleted"]] = {}
+    harm: dict[str, Harm | Literal["near_miss", "unknown"]] = {}
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            ",".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError("not an encoding: use a name such as utf-8 or cp1252") from None
+        return name

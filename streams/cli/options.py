@@ -21,6 +21,12 @@ SiteFile = Annotated[
 ]
 ModelsFolder = Annotated[Path | None, typer.Option("--models", metavar="DIR", help="A bundle from `fallwatch train`.")]
 Broker = Annotated[str | None, typer.Option("--broker", metavar="HOST:PORT", help="Kafka; 127.0.0.1:9092 by default.")]
+CompleteUntil = Annotated[
+    str | None,
+    typer.Option(
+        "--complete-until", metavar="TIME", help="The newest incident export has every report up to this time."
+    ),
+]
 
 
 def say(message: str) -> None:
@@ -32,7 +38,9 @@ def write_lines(lines: Iterable[bytes]) -> None:
     sys.stdout.buffer.flush()
 
 
-def open_site(file: Path | None, models: Path | None = None, broker: str | None = None) -> "Site":
+def open_site(
+    file: Path | None, models: Path | None = None, broker: str | None = None, complete_until: str | None = None
+) -> "Site":
     from schemas.site import load_site
 
     site = load_site(file)
@@ -40,6 +48,10 @@ def open_site(file: Path | None, models: Path | None = None, broker: str | None 
         site.models.bundle = file.parent / site.models.bundle
     site.models.bundle = models or site.models.bundle
     site.kafka.broker = broker or site.kafka.broker
+    if complete_until:
+        if site.incidents is None:
+            raise UserError("--complete-until is about an incident export, and the site file has no [incidents] table.")
+        site.incidents.complete_until = parse_moment(complete_until, "--complete-until", site)
     return site
 
 

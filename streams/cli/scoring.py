@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from schemas.errors import UserError
-from streams.cli.options import ModelsFolder, Paths, SiteFile, open_site, parse_moment, say, write_lines
+from streams.cli.options import CompleteUntil, ModelsFolder, Paths, SiteFile, open_site, parse_moment, say, write_lines
 
 app = typer.Typer()
 NOTES_AT_ONCE = 2000
@@ -18,6 +18,7 @@ NOTES_AT_ONCE = 2000
 def score(
     paths: Paths,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Run the clock on to this time.")] = None,
+    complete_until: CompleteUntil = None,
     site_file: SiteFile = None,
     models: ModelsFolder = None,
 ) -> None:
@@ -28,7 +29,7 @@ def score(
     from streams.replay import Replay
     from streams.tally import Tally
 
-    site = open_site(site_file, models)
+    site = open_site(site_file, models, complete_until=complete_until)
     end = parse_moment(until, "--until", site)
     replay, tally = Replay(site, load_bundle(site.models.bundle)), Tally()
 

@@ -25,6 +25,7 @@ def read(folder, content, name="t.csv", **options):
     [
         PLAIN.encode(),
         PLAIN.encode("utf-8-sig"),
+        PLAIN.replace("W", "\uff37").replace("ü", "u\u0308").encode(),
         PLAIN.replace(",", "\t").encode("utf-16"),
         PLAIN.replace(",", ";").replace("\n", "\r\n").encode(),
         PLAIN.replace(",", "|").replace("\n", "\r").encode(),
