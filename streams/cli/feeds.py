@@ -1,0 +1,117 @@
+"""Commands that show what is in a feed."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from schemas.errors import UserError
+from streams.cli.options import (
+    Broker,
+    CompleteUntil,
+    ModelsFolder,
+    Paths,
+    SiteFile,
+    open_site,
+    parse_moment,
+    say,
+    write_lines,
+)
+
+if TYPE_CHECKING:
+    from schemas.site import Site
+    from streams.explain.history import Feed
+
+app = typer.Typer()
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+@app.command()
+def profile(
+    paths: Paths,
+    draft_file: Annotated[
+        Path | None, typer.Option("--draft", metavar="FILE", help="Also write a site file to start from.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many values of each kind the text shows.")] = 20,
+    as_json: AsJson = False,
+    site_file: SiteFile = None,
+) -> None:
+    """Show what a feed holds, which model inputs it lacks, and its commonest unmapped codes."""
+    from streams.files import received_in_order
+    from streams.profile.draft import draft
+    from streams.profile.report import report
+    from streams.profile.summary import profile_of
+
+    if draft_file and draft_file.exists():
+        raise UserError(f"{draft_file} exists, and is never overwritten: give --draft another name.")
+    site = open_site(site_file)
+    found = profile_of(received_in_order(paths, site, say), site)
+    _print([_json(found)] if as_json else report(found, top))
+    if not found.recognised:
+        raise UserError("Nothing could be read: the input holds no HL7 v2, FHIR JSON or Fallwatch event.")
+    if draft_file:
+        try:
+            with draft_file.open("x", encoding="utf-8") as stream:
+                stream.write(draft(found))
+        except OSError as error:
+            raise UserError(f"{draft_file} cannot be written: {error.strerror}.") from None
+        say(f"Wrote {draft_file}. It changes nothing until you edit it.")
+
+
+@app.command()
+def explain(
+    patient: Annotated[str, typer.Argument(help="'ELM|700101', or the number alone. A retired one will do.")],
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE...]", help="As for `score`. With none, the input topic.")
+    ] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="Use only what was known at this time.")] = None,
+    notes: Annotated[bool, typer.Option(help="Read the patient's notes with the note model.")] = True,
+    as_json: AsJson = False,
+    complete_until: CompleteUntil = None,
+    site_file: SiteFile = None,
+    models: ModelsFolder = None,
+    broker: Broker = None,
+) -> None:
+    """Show one patient's timeline, inputs, scores and open alerts, now or as known at an earlier time."""
+    from models.bundle import load_bundle
+    from streams.explain.audit import record_look_up
+    from streams.explain.explanation import explanation_of
+    from streams.explain.history import history_of, topic_messages
+    from streams.explain.report import report
+    from streams.logs import start_logging
+
+    site = open_site(site_file, models, broker, complete_until)
+    moment, bundle = parse_moment(at, "--at", site), load_bundle(site.models.bundle)
+    start_logging("explain", "info")
+    history = history_of(patient, _files(paths, site) if paths else lambda: topic_messages(site), site, moment)
+    found = None
+    try:
+        found = explanation_of(history, site, bundle, moment or (None if paths else datetime.now(UTC)), notes)
+    finally:
+        record_look_up(found.patient if found else patient, found is not None)
+    _print([_json(found)] if as_json else report(found, site))
+
+
+def _files(paths: list[Path], site: "Site") -> "Feed":
+    """Files are read twice, and warn once. A pipe can be read only once, so its messages are held."""
+    from streams.files import received_in_order
+
+    if not all(path.is_file() or path.is_dir() for path in paths):
+        held = list(received_in_order(paths, site, say))
+        return lambda: held
+    warnings = iter([say])
+    return lambda: received_in_order(paths, site, next(warnings, lambda _: None))
+
+
+def _json(record: object) -> str:
+    """In ASCII, so that no control character of any kind reaches a terminal."""
+    import msgspec
+
+    return json.dumps(msgspec.to_builtins(record))
+
+
+def _print(lines: Iterable[str]) -> None:
+    write_lines(line.encode() for line in lines)

@@ -1,0 +1,89 @@
+"""Picks one patient's facts out of a feed, in two passes, so that no one else's are held."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from schemas.events import END_OF_TIME, AnyFact, Merge, Reassignment
+from schemas.identity import PROVISIONAL, is_provisional
+from schemas.parsed import Parsed
+from schemas.reader import Reader
+from schemas.site import Identity, Site
+from streams.files import Received
+
+HEARTBEAT_SECONDS = 600
+
+Feed = Callable[[], Iterable[Received]]
+
+
+class History(NamedTuple):
+    keys: list[str]
+    """The keys that the user's text may mean."""
+    messages: list[Received]
+    """With only the facts of those keys, and of any joined to them. An empty one shows that the feed was alive."""
+
+
+def history_of(wanted: str, feed: Feed, site: Site, at: datetime | None) -> History:
+    keys: set[str] = set()
+    joined = defaultdict(set)
+    for _, facts in _known(feed(), at):
+        for fact in facts:
+            other = (
+                fact.into if isinstance(fact, Merge) else fact.to if isinstance(fact, Reassignment) else fact.patient
+            )
+            keys.update(key for key in {fact.patient, other} if _is_named(key, wanted, site.identity))
+            if other != fact.patient:
+                joined[fact.patient].add(other)
+                joined[other].add(fact.patient)
+    related, waiting = set(keys), list(keys)
+    while waiting:
+        waiting += (found := joined[waiting.pop()] - related)
+        related |= found
+    return History(sorted(keys), _messages(related, feed(), at) if keys else [])
+
+
+def topic_messages(site: Site) -> Iterator[Received]:
+    """The input topic, with each message placed at its own time, since partitions are in no order with each other."""
+    from streams.kafka.client import read_topic
+
+    reader, last = Reader(site), None
+    for record in read_topic(site, "in", from_start=True, to_end=True):
+        stored_at, parsed = datetime.fromtimestamp(record.timestamp / 1000, UTC), reader.read(record.value or b"")
+        last = max(stored_at, last or stored_at)
+        yield Received(min(parsed.known_at or stored_at, stored_at), b"", "", parsed)
+    if last:
+        yield Received(last, b"", "", Parsed())
+
+
+def _is_named(key: str, wanted: str, identity: Identity) -> bool:
+    authority, bar, number = wanted.strip().rpartition("|")
+    number = number.lstrip("0") if identity.strip_leading_zeros else number
+    if bar:
+        return key.removeprefix(PROVISIONAL) == f"{identity.aliases.get(authority, authority)}|{number}"
+    return key.endswith(f"|{number}") or (is_provisional(key) and key[1:] == number)
+
+
+def _known(messages: Iterable[Received], at: datetime | None) -> Iterator[tuple[Received, list[AnyFact]]]:
+    """Two names of one patient say nothing of the future, so a link counts whenever it was sent."""
+    for message in messages:
+        facts = message.parsed.facts
+        if at:
+            facts = [fact for fact in facts if fact.known_at <= at or (isinstance(fact, Merge) and fact.link)]
+        yield message, facts
+
+
+def _messages(keys: set[str], feed: Iterable[Received], at: datetime | None) -> list[Received]:
+    kept, end = [], at or END_OF_TIME
+    heard: dict[float, tuple[datetime, datetime]] = {}
+    for message, facts in _known(feed, at):
+        own, until = [fact for fact in facts if fact.patient in keys], message.parsed.reports_until
+        until = until if until and until <= end else None
+        if own or until:
+            kept.append(Received(min(message.at, end), b"", message.source, Parsed(facts=own, reports_until=until)))
+        elif message.at <= end:
+            first, last = heard.get(period := message.at.timestamp() // HEARTBEAT_SECONDS, (message.at, message.at))
+            heard[period] = min(first, message.at), max(last, message.at)
+    start = min((message.at for message in kept), default=END_OF_TIME)
+    beats = [Received(time, b"", "", Parsed()) for times in heard.values() for time in set(times) if time > start]
+    return sorted(kept + beats, key=lambda message: message.at)

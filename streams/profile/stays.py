@@ -1,0 +1,118 @@
+"""Replays a feed to find who is in a bed at its end, and which inputs its stays have."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from models.bundle import Bundle
+from models.patient.record import Record
+from models.patient.stays import Stay, current_stay, stay_of
+from schemas.codes.measures import MORSE_ITEMS
+from schemas.events import UNDATED, AnyFact, Diagnosis, Fact, FallReport, Medication, Note, Observation, Procedure
+from schemas.identity import is_provisional
+from schemas.site import Site
+from streams.engine.state import PatientState, new_state
+from streams.files import Received
+from streams.replay import Replay
+
+PATIENTS_HELD = 20_000
+# Each input, and what needs it.
+INPUTS = {
+    "age": "the Cox score and the band",
+    "sex": "the Cox score",
+    "service": "the Cox score",
+    "source": "the Cox score",
+    "ward": "the board and alerts",
+    "scale": "the band, which is never low without one",
+    "delirium_screen": "the band",
+    "mobility_test": "the band and trained models",
+    "bone_density": "injury severity",
+    "diagnoses": "the band and trained models",
+    "procedures": "trained models",
+    "drugs": "the band and post-fall alerts",
+    "notes": "finding undocumented falls",
+    "fall_reports": "the register and training",
+}
+BY_KIND = {Diagnosis: "diagnoses", Procedure: "procedures", Note: "notes", FallReport: "fall_reports"}
+BY_MEASURE = {
+    **dict.fromkeys(MORSE_ITEMS, "scale"),
+    **dict.fromkeys(("cam", "4at"), "delirium_screen"),
+    **dict.fromkeys(("timed_up_and_go", "tinetti", "one_leg_stand", "barthel"), "mobility_test"),
+    **dict.fromkeys(("t_score", "bone_density"), "bone_density"),
+}
+
+
+class Stays:
+    def __init__(self, site: Site) -> None:
+        self.total = 0
+        self.having: Counter[str] = Counter()
+        self.census: Counter[str] = Counter()
+        self.unlinked = 0
+        self.unmatched_reports = 0
+        self.counted_early = 0
+        self._scales = site.scales
+        # No score is wanted, so nothing needs to come due.
+        self._replay = Replay(site.model_copy(update={"rescore_hours": 1e5, "keep_days": 1e4}), Bundle(), notes=False)
+        # A chart keeps only its latest values, so one sighting a day is kept of each input.
+        self._sightings: defaultdict[str, dict[tuple[str, str, object], Fact]] = defaultdict(dict)
+
+    def count(self, messages: Iterable[Received]) -> None:
+        states = self._replay.engine.states
+        for _ in self._replay.run(self._watched(messages)):
+            if len(held := [state for state in states.values() if not state.home]) > PATIENTS_HELD:
+                held.sort(key=lambda state: (state.in_bed, state.heard_at))
+                quiet = held[: -PATIENTS_HELD * 3 // 4]
+                self.counted_early += len(quiet)
+                self._retire(quiet)
+        self._retire([state for state in states.values() if not state.home])
+
+    def _watched(self, messages: Iterable[Received]) -> Iterator[Received]:
+        for message in messages:
+            for fact in message.parsed.facts:
+                if not fact.withdrawn and (name := self._input(fact)):
+                    at = fact.until or fact.at if isinstance(fact, FallReport) else fact.at
+                    sighting = Fact(patient="", id="", at=at, known_at=at, stay=fact.stay)
+                    self._sightings[fact.patient].setdefault((name, fact.stay, fact.stay or at.date()), sighting)
+            yield message
+
+    def _input(self, fact: AnyFact) -> str | None:
+        if isinstance(fact, Observation):
+            return "scale" if fact.measure in self._scales else BY_MEASURE.get(fact.measure)
+        if isinstance(fact, Medication):
+            return "drugs" if fact.classes else None
+        return BY_KIND.get(type(fact))
+
+    def _retire(self, states: list[PatientState]) -> None:
+        engine = self._replay.engine
+        for state in states:
+            keys = (state.key, *state.absorbed)
+            sightings = [(name, fact) for key in keys for (name, *_), fact in self._sightings.pop(key, {}).items()]
+            if is_provisional(state.key):
+                self.unlinked += 1
+            else:
+                self._add(state.record, sightings)
+            engine.schedule.update(new_state(state.key))
+            for key in keys:
+                engine.states.pop(key, None)
+
+    def _add(self, record: Record, sightings: list[tuple[str, Fact]]) -> None:
+        placed = [(name, fact, stay_of(record.stays, fact)) for name, fact in sightings if name != "fall_reports"]
+        for stay in record.stays:
+            if stay.status != "cancelled":
+                self.total += 1
+                seen = {name for name, fact, within in placed if within is stay or fact.at == UNDATED}
+                self.having.update(seen | _details(record, stay))
+        self.unmatched_reports += sum(not any(stay.id == fall.stay for stay in record.stays) for fall in record.falls)
+        if (last := current_stay(record.stays)) and last.is_open:
+            self.census[last.places[-1].ward if last.places else ""] += 1
+
+
+def _details(record: Record, stay: Stay) -> set[str]:
+    details = {
+        "age": record.person.birth_date,
+        "sex": record.person.sex,
+        "service": stay.service,
+        "source": stay.source,
+        "ward": any(place.ward for place in stay.places),
+        "fall_reports": any(fall.stay == stay.id for fall in record.falls),
+    }
+    return {name for name, present in details.items() if present}
