@@ -22,6 +22,7 @@ BY_MEASURE: dict[str, tuple[FactorName, float, float]] = {
     "morse_gait": ("impaired_gait", 20, 20),
     "morse_history": ("fall_history", 25, 25),
     "fell_in_past_year": ("fall_history", 1, 100),
+    "stay_independent": ("positive_screen", 4, 14),
     "t_score": ("osteoporosis", -10, -2.5),
 }
 BY_GROUP: dict[str, FactorName] = {
@@ -36,6 +37,7 @@ LABELS = {
     "cam": "CAM",
     "4at": "4AT",
     "stratify": "STRATIFY",
+    "stay_independent": "CDC questionnaire",
     "t_score": "T-score",
     "timed_up_and_go": "Timed Up and Go",
 }

@@ -152,6 +152,9 @@ class Medication(Fact, kw_only=True, tag="medication"):
 class Observation(Fact, kw_only=True, tag="observation"):
     measure: str
     value: float = 0.0
+    region: Annotated[str, Meta(description="Of a bone scan: hip, forearm or spine.")] = ""
+    note: Annotated[str, Meta(description="The report it was read from. It counts while `digest` is current.")] = ""
+    digest: str = ""
 
 
 class FallReport(Fact, kw_only=True, tag="fall_report"):

@@ -8,7 +8,6 @@ import msgspec
 import orjson
 
 from schemas.codes.codebook import Codebook, Coding
-from schemas.codes.measures import measure_value
 from schemas.documents import plain_text, text_digest
 from schemas.events import (
     END_OF_TIME,
@@ -128,7 +127,7 @@ class Reader:
             raise Unreadable("bad_event", "`birth_date` is not a date from 1900 on")
         elif isinstance(fact, Observation) and not fact.withdrawn:
             fact.measure = self._codes.measures.get(fact.measure.lower(), "")
-            if not fact.measure or measure_value(fact.measure, [f"{fact.value:f}"]) is None:
+            if not fact.measure or not self._codes.is_possible(fact.measure, fact.value):
                 raise Unreadable(
                     "bad_value", "`measure` is not one that is read, or `value` is not a possible value of it"
                 )

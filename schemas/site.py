@@ -17,8 +17,10 @@ from schemas.codes.factors import ACTIONS, HIGH_RULES, MODERATE_RULES, FactorNam
 from schemas.codes.measures import MEASURES
 from schemas.errors import UserError
 from schemas.events import Service, Setting, Source
+from schemas.gateway import Gateway
 from schemas.incidents.settings import Incidents
 from schemas.outputs import digest
+from schemas.points import BUILT_IN, PointsTable, SiteMeasure, Steps, check_tables
 from schemas.section import Section
 
 Hours = Annotated[float, Field(gt=0, le=24 * 366)]
@@ -84,6 +86,8 @@ class AlertRules(Section):
 class Models(Section):
     bundle: Path | None = None
     allow_simulated: bool = False
+    sets_band: bool = False
+    alerts_per_100_beds: Annotated[float, Field(gt=0, le=100)] = 4
     falls_per_1000_days: Annotated[float, Field(gt=0, lt=1000)] = 3.56
 
 
@@ -122,12 +126,15 @@ class Site(BaseSettings):
     codes: Codes = Codes()
     facilities: dict[str, Codes] = {}
     scales: dict[str, Scale] = {}
+    measures: dict[str, SiteMeasure] = {}
+    points: dict[str, PointsTable] = {}
     band: BandRules = BandRules()
     actions: dict[FactorName, str] = {}
     alerts: AlertRules = AlertRules()
     models: Models = Models()
     notes: Notes = Notes()
     kafka: Kafka = Kafka()
+    gateway: Gateway = Gateway()
     incidents: Incidents | None = None
 
     @classmethod
@@ -165,14 +172,15 @@ class Site(BaseSettings):
     def _known_measures(self) -> Self:
         self.scales = SCALES | self.scales
         self.actions = ACTIONS | self.actions
-        known = [*MEASURES, *self.scales, "ignore"]
+        check_tables(self.points, self.measures, list(self.scales))
+        known = [*MEASURES, *self.scales, *self.measures, *self.points, "ignore"]
         tables = {"codes": self.codes} | {f"facilities.{name}": codes for name, codes in self.facilities.items()}
         for table, codes in tables.items():
             for code, measure in codes.observations.items():
                 if measure not in known:
                     raise ValueError(
                         f"{table}.observations.{code}: use one of {', '.join(dict.fromkeys(known))}, "
-                        f"or declare [scales.{measure}]"
+                        f"or declare [scales.{measure}] or [measures.{measure}]"
                     )
         return self
 
@@ -181,9 +189,14 @@ class Site(BaseSettings):
         return ZoneInfo(self.timezone)
 
     @cached_property
+    def points_tables(self) -> dict[str, Steps]:
+        return {name: table.steps() for name, table in (BUILT_IN | self.points).items()}
+
+    @cached_property
     def mapping_version(self) -> str:
         """Changes with any setting that decides what a message means or which band a patient gets."""
         keys = {"timezone", "diagnosis_lists", "identity", "codes", "facilities", "scales", "band"}
+        keys |= {"measures", "points"}
         return digest(self.model_dump(mode="json", include=keys))[:8]
 
 

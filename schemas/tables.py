@@ -70,8 +70,10 @@ def read_table(
     required: Collection[str],
     encoding: str = "utf-8",
     sheet: str | None = None,
+    *,
+    others: bool = False,
 ) -> Table:
-    """`columns` gives the headings that each field may have, best first.
+    """`columns` gives the headings that each field may have, best first. `others` adds the rest, by their headings.
 
     The header is the first row with a column for every required field. Blank rows and repeats of it are left out.
     """
@@ -86,6 +88,7 @@ def read_table(
             places = _places(header, columns, file)
             lacking = min(lacking, [field for field in required if field not in places], key=len)
             if places and all(field in places for field in required):
+                places |= _other_places(header, places, file) if others else {}
                 headings = {field: " ".join(header[n].split()) for field, n in places.items()}
                 found.append((name, Table(headings, list(_rows(rows, header, places, is_workbook, encoding)))))
                 break
@@ -109,6 +112,16 @@ def _places(header: list[str], columns: Mapping[str, Sequence[str]], file: Path)
                     raise TableError(f"{file} has more than one column headed {heading!r}: rename or remove one.")
                 places[field] = names.index(name)
                 break
+    return places
+
+
+def _other_places(header: list[str], taken: dict[str, int], file: Path) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for n, cell in enumerate(header):
+        if (heading := " ".join(cell.split())) and n not in taken.values():
+            if heading in places:
+                raise TableError(f"{file} has more than one column headed {heading!r}: rename or remove one.")
+            places[heading] = n
     return places
 
 

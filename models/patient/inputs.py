@@ -9,6 +9,7 @@ from models.patient.chart import Chart, standing
 from models.patient.falls import PatientFall
 from models.patient.record import Record
 from models.patient.stays import LEAD_IN, Stay, stay_of
+from models.points.totals import add_totals
 from schemas.codes.drugs import SEDATIVES
 from schemas.codes.measures import MORSE_ITEMS
 from schemas.events import END_OF_TIME, UNDATED, Concern, Diagnosis, Medication, Observation, Procedure
@@ -73,6 +74,8 @@ def inputs_at(record: Record, stay: Stay, now: datetime, site: Site) -> Inputs:
     last_left = max(ends, default=UNDATED)
     opens = max(stay.admitted_at - LEAD_IN, last_left)
     measures = _measures(chart, opens, now) if chart.observations else {}
+    age = record.person.age(now.astimezone(site.zone))
+    add_totals(measures, age, record.person.sex, site.points_tables)
     diagnoses = _diagnoses(record, stay, now) if chart.diagnoses else []
     drugs, changes = _drugs(chart, last_left, now, site) if chart.medications else ({}, [])
     changes += [
@@ -81,7 +84,7 @@ def inputs_at(record: Record, stay: Stay, now: datetime, site: Site) -> Inputs:
     return Inputs(
         now=now,
         stay=stay,
-        age=record.person.age(now.astimezone(site.zone)),
+        age=age,
         sex=record.person.sex,
         race=record.person.race,
         falls=[fall for fall in record.falls if fall.stay == stay.id],
@@ -99,6 +102,8 @@ def inputs_at(record: Record, stay: Stay, now: datetime, site: Site) -> Inputs:
 def _measures(chart: Chart, opens: datetime, now: datetime) -> dict[str, Observation]:
     latest: dict[str, Observation] = {}
     for fact in standing(chart.observations):
+        if fact.note and (note := chart.notes.get(fact.note)) and (note.withdrawn or note.digest != fact.digest):
+            continue  # the report that it was read from has been corrected or withdrawn
         if fact.at >= opens or (fact.measure in MEASURE_LASTS and now - fact.at < MEASURE_LASTS[fact.measure]):
             other = latest.get(fact.measure)
             # A scan measures several bones, and the weakest counts.

@@ -97,12 +97,12 @@ def _old_doses(chart: Chart) -> Iterable[Fact]:
 
 
 def _has_finding(chart: Chart, note: Note) -> bool:
-    return any(finding.note == note.id for finding in chart.findings.values())
+    return any(fact.note == note.id for shelf in (chart.findings, chart.observations) for fact in shelf.values())
 
 
 def _old_notes(chart: Chart) -> Iterable[Fact]:
     """A finding brings its note's header with it, so a header is needed only to outdate a finding."""
-    found = {finding.note for finding in chart.findings.values()}
+    found = {fact.note for shelf in (chart.findings, chart.observations) for fact in shelf.values()}
     plain = [note for note in chart.notes.values() if not note.withdrawn and note.id not in found]
     return sorted(plain, key=lambda note: (note.known_at, note.id))[:-NOTES_KEPT]
 

@@ -34,7 +34,9 @@ class Codebook:
         self.patient_types: dict[str, Setting] = table("patient_type")
         self.services: dict[str, Service] = stays.SERVICES | table("service")
         self.sources: dict[str, Source] = stays.SOURCES | table("source")
-        self.measures = measures.BY_CODE | {name.lower(): name for name in site.scales} | table("observations")
+        declared = {name.lower(): name for name in (*site.scales, *site.measures, *site.points)}
+        self.measures = measures.BY_CODE | declared | table("observations")
+        self._site_measures = site.measures
         self._note_types = table("note_types")
         self._wards: dict[str, str] = table("ward")
         self._drugs = table("drugs")
@@ -45,6 +47,16 @@ class Codebook:
 
     def ward(self, code: str) -> str:
         return self._wards.get(code.lower(), code)
+
+    def value(self, measure: str, answers: list[str], unit: str = "") -> float | None:
+        own = self._site_measures.get(measure)
+        return own.value(answers) if own else measures.measure_value(measure, answers, unit)
+
+    def is_possible(self, measure: str, value: float) -> bool:
+        own = self._site_measures.get(measure)
+        if own and own.answers:
+            return value in range(len(own.answers))
+        return self.value(measure, [f"{value:f}"]) is not None
 
     def reads_note(self, concept: Concept) -> bool:
         return (look_up(self._note_types, concept) or self._note_types.get("*")) != "skip"

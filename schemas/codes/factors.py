@@ -8,6 +8,7 @@ from typing import Literal
 FactorName = Literal[
     "fall_in_stay",
     "nurse_concern",
+    "model",
     "scale_high",
     "scale_moderate",
     "delirium",
@@ -16,6 +17,7 @@ FactorName = Literal[
     "impaired_gait",
     "fall_history",
     "fall_risk_drugs",
+    "positive_screen",
     "age_80",
     "age_65",
     "anticoagulant",
@@ -46,6 +48,7 @@ MODERATE_RULES: list[list[FactorName]] = [
 ACTIONS: dict[FactorName, str] = {
     "fall_in_stay": "Hold a post-fall huddle, reassess, and update the care plan.",
     "nurse_concern": "Put the high-risk care plan in place, and hand the concern over.",
+    "model": "Assess the patient, and address the factors that the model names.",
     "scale_high": "Put the high-risk care plan in place, fitted to the items that scored.",
     "scale_moderate": "Address the items that scored, and reassess each day.",
     "delirium": "Look for the cause, reorient, and check on the patient more often.",
@@ -54,6 +57,7 @@ ACTIONS: dict[FactorName, str] = {
     "impaired_gait": "Ask for a physiotherapy review, and keep the walking aid and footwear in reach.",
     "fall_history": "Ask how the earlier falls happened, and check lying and standing blood pressure.",
     "fall_risk_drugs": "Ask the pharmacist for a medication review.",
+    "positive_screen": "Do a full falls assessment, starting from the questions answered yes.",
     "age_80": "Check sight, hearing, continence and footwear.",
     "age_65": "Do a full falls assessment.",
     "anticoagulant": "After any fall, call a doctor at once and check for head injury.",

@@ -10,7 +10,28 @@ class Measure(NamedTuple):
     highest: float
 
 
+QUESTIONNAIRE = "stay_independent"
+# The CDC's 12 questions in order, with the points for "yes". A total of 4 or more is at risk.
+QUESTIONNAIRE_POINTS = {
+    "fell_in_past_year": 2,
+    "uses_cane_or_walker": 2,
+    "feels_unsteady": 1,
+    "holds_furniture": 1,
+    "worried_about_falling": 1,
+    "pushes_up_from_chair": 1,
+    "trouble_with_curbs": 1,
+    "rushes_to_toilet": 1,
+    "numb_feet": 1,
+    "medicine_causes_dizziness": 1,
+    "medicine_for_sleep_or_mood": 1,
+    "feels_sad": 1,
+}
+
 MEASURES = {
+    **dict.fromkeys(QUESTIONNAIRE_POINTS, Measure((), 0, 1)),
+    QUESTIONNAIRE: Measure((), 0, 14),
+    "feels_unsteady": Measure(("100257-5",), 0, 1),
+    "worried_about_falling": Measure(("97878-3",), 0, 1),
     "morse": Measure(("59460-6",), 0, 125),
     "morse_history": Measure(("59454-9",), 0, 25),
     "morse_second_diagnosis": Measure(("59455-6",), 0, 15),
@@ -37,6 +58,11 @@ MEASURES = {
 FALL_DETAILS = frozenset({"harm_level", "harm_score", "assisted"})
 """Rows that describe the fall that is reported beside them."""
 BY_CODE = {code: name for name, measure in MEASURES.items() for code in (name, *measure.loinc)}
+BY_CODE |= {f"frq-q{n}": name for n, name in enumerate(QUESTIONNAIRE_POINTS, 1)} | {"frq-total": QUESTIONNAIRE}
+BONE_REGIONS = {
+    **dict.fromkeys(("38264-8", "80946-7", "80945-9", "38263-0", "38261-4", "24701-5"), "hip"),
+    **dict.fromkeys(("38265-5", "24890-6"), "forearm"),
+}
 
 # The points for "yes". An item with three levels has none, and needs its number.
 MORSE_ITEMS = {
@@ -47,7 +73,7 @@ MORSE_ITEMS = {
     "morse_gait": None,
     "morse_mental_status": 15,
 }
-POINTS_FOR_YES = {"cam": 1, "fell_in_past_year": 1} | MORSE_ITEMS
+POINTS_FOR_YES = dict.fromkeys(("cam", *QUESTIONNAIRE_POINTS), 1) | MORSE_ITEMS
 TIMED = ("timed_up_and_go", "one_leg_stand")
 SECONDS_IN = {"ms": 0.001, "min": 60.0}
 
@@ -67,9 +93,11 @@ def yes_or_no(answers: list[str]) -> bool | None:
     return None
 
 
-def measure_value(measure: str, answers: list[str], unit: str = "") -> float | None:
+def measure_value(
+    measure: str, answers: list[str], unit: str = "", limits: tuple[float, float] = (-1000, 1000)
+) -> float | None:
     """The number in the first usable answer (a value, or a coded value's code and label), or None if there is none."""
-    _, lowest, highest = MEASURES.get(measure) or Measure((), -1000, 1000)
+    _, lowest, highest = MEASURES.get(measure) or Measure((), *limits)
     scale = SECONDS_IN.get(unit.lower(), 1.0) if measure in TIMED else 1.0
     for answer in answers:
         if number := NUMBER.match(answer.replace("\N{MINUS SIGN}", "-")):

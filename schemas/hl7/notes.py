@@ -2,7 +2,9 @@
 
 from datetime import datetime
 
+from schemas.codes.codebook import Concept
 from schemas.documents import from_base64, is_text, offset_minutes, plain_text, text_digest
+from schemas.dxa import bone_results
 from schemas.events import LAST_VERSION, Note
 from schemas.hl7.context import Context
 from schemas.hl7.er7 import NULL, Segment
@@ -28,7 +30,7 @@ def read_document(context: Context, trigger: str) -> None:
     rows = [row for row in context.segments if row.name == "OBX" and row.raw(2) in (*TEXT_VALUES, "ST", "")]
     if text := _text(context, rows):
         own_id = not (trigger in ADDENDA and parent in ("", document))
-        _note(context, document if own_id else "", at, text, part_of="" if own_id else document)
+        _note(context, document if own_id else "", at, text, txa.concept(2), part_of="" if own_id else document)
     elif rows and all(row.raw(11) in ("D", "W") for row in rows):
         _withdraw(context, document, at)
 
@@ -46,7 +48,7 @@ def read_report(context: Context, obr: Segment, rows: list[Segment]) -> None:
     elif not context.codes.reads_note(obr.concept(4)):
         context.parsed.skipped.append("note of a type that is not read")
     elif text := _text(context, rows):
-        _note(context, document, at, text)
+        _note(context, document, at, text, obr.concept(4))
 
 
 def _document_id(txa: Segment, n: int) -> str:
@@ -54,10 +56,10 @@ def _document_id(txa: Segment, n: int) -> str:
     return txa.clean(n, next(filter(None, txa.parts(n)), ""))
 
 
-def _note(context: Context, document: str, at: datetime, text: str, part_of: str = "") -> None:
+def _note(context: Context, document: str, at: datetime, text: str, kind: Concept, part_of: str = "") -> None:
     digest = text_digest(text)
     context.parsed.facts.append(
-        Note(
+        note := Note(
             **context.shared,
             id=document or f"{digest}@{int(at.timestamp())}",
             at=at,
@@ -69,6 +71,7 @@ def _note(context: Context, document: str, at: datetime, text: str, part_of: str
             ward=context.place()[0] or "",
         )
     )
+    context.parsed.facts += bone_results(note, kind)
 
 
 def _withdraw(context: Context, document: str, at: datetime, version: int = 0) -> None:

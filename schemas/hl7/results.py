@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from schemas.codes.codebook import Concept, look_up
 from schemas.codes.falls import HARM_LEVELS
 from schemas.codes.measures import FALL_DETAILS, measure_value, yes_or_no
+from schemas.dxa import coded_region
 from schemas.events import FallReport, Observation
 from schemas.hl7.context import Context
 from schemas.hl7.er7 import NULL, Segment
@@ -74,7 +75,7 @@ def _state(obr: Segment, obx: Segment) -> dict[str, int]:
 
 def _observation(context: Context, obr: Segment, obx: Segment, concept: Concept, measure: str) -> None:
     state = _state(obr, obx)
-    value = 0.0 if state["withdrawn"] else measure_value(measure, _answers(obx), obx.get(6))
+    value = 0.0 if state["withdrawn"] else context.codes.value(measure, _answers(obx), obx.get(6))
     if value is None:
         if obx.raw(5) and obx.raw(11) not in NO_VALUE_YET:
             reason = f"OBX-5 of a result that is read as {measure} is not a possible value of it"
@@ -90,6 +91,7 @@ def _observation(context: Context, obr: Segment, obx: Segment, concept: Concept,
             at=at or context.known_at,
             measure=measure,
             value=value,
+            region=coded_region(measure, concept),
         )
     )
 

@@ -4,13 +4,16 @@ from datetime import datetime
 from typing import NamedTuple
 
 from models.band import Factors, band_of, factors_of, has_fresh_scale
+from models.baselines import baselines_of
 from models.bundle import Bundle
 from models.cox.published import score_published
+from models.features import features_of
 from models.patient.inputs import Inputs, inputs_at
 from models.patient.record import Record
 from models.patient.stays import Stay
+from models.takeover import band_by_model
 from schemas.codes.factors import FactorName
-from schemas.outputs import Factor, Risk
+from schemas.outputs import Band, Factor, Risk
 from schemas.site import Site
 
 IMPLIED: dict[FactorName, FactorName] = {"age_65": "age_80", "scale_moderate": "scale_high"}
@@ -49,11 +52,16 @@ def assess(record: Record, stay: Stay, now: datetime, site: Site, bundle: Bundle
     inputs = inputs_at(record, stay, now, site)
     factors = factors_of(inputs, site)
     risk = describe(record, stay, now, site)
-    risk.band, rules = band_of(factors, inputs, site)
+    risk.cox = bundle.cox.score(inputs) if bundle.cox else score_published(inputs, site.models.falls_per_1000_days)
+    if site.models.sets_band and (by_model := _band_by_model(risk, factors, inputs, bundle)):
+        (risk.band, rules), risk.band_basis = by_model, "model"
+    else:
+        risk.band, rules = band_of(factors, inputs, site)
     risk.criteria = tuple(["+".join(rule) for rule in rules])
-    risk.cox = score_published(inputs, site.models.falls_per_1000_days)
     risk.severity = bundle.severity.score(inputs) if bundle.severity else None
-    risk.scales = {scale: inputs.measures[scale].value for scale in site.scales if scale in inputs.measures}
+    totals = (*site.scales, *site.points_tables)
+    risk.scales = {scale: inputs.measures[scale].value for scale in totals if scale in inputs.measures}
+    risk.scales |= baselines_of(features_of(inputs))
     risk.factors = tuple(
         [
             Factor(name, factors[name].detail, action)
@@ -74,3 +82,17 @@ def assess(record: Record, stay: Stay, now: datetime, site: Site, bundle: Bundle
     risk.simulated = bundle.simulated
     risk.mapping = site.mapping_version
     return Assessment(risk, inputs, factors, rules)
+
+
+def _band_by_model(
+    risk: Risk, factors: Factors, inputs: Inputs, bundle: Bundle
+) -> tuple[Band, list[list[FactorName]]] | None:
+    """None where no model beat the rules, or the patient is not one of those of known age whom it was judged on."""
+    if bundle.validated == "cox" and bundle.cox and risk.cox:
+        cutoffs, risk_24h = bundle.cutoffs["cox"], risk.cox.risk_24h
+        named = bundle.cox.factors(inputs) if risk_24h >= cutoffs.moderate else ()
+        return band_by_model(risk_24h, named, cutoffs, factors, inputs)
+    if bundle.validated == "boosted" and bundle.boosted and inputs.age is not None:
+        score = bundle.boosted.score_now(inputs)
+        return band_by_model(score.risk_24h, score.factors, bundle.cutoffs["boosted"], factors, inputs)
+    return None
