@@ -37,10 +37,17 @@ async def _score(site: Site, partitions: dict[str, int]) -> None:
     await ScoreWorker(site, partitions, live_bundle(site)).serve()
 
 
+async def _gateway(site: Site, partitions: dict[str, int]) -> None:
+    from streams.gateway.service import serve_gateway
+
+    await serve_gateway(site)
+
+
 ROLES: dict[str, Callable[[Site, dict[str, int]], Awaitable[None]]] = {
     "ingest": _ingest,
     "score": _score,
     "notes": _notes,
+    "gateway": _gateway,
 }
 
 

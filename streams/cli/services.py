@@ -18,6 +18,7 @@ class Role(StrEnum):
     ingest = "ingest"
     score = "score"
     notes = "notes"
+    gateway = "gateway"
 
 
 class Level(StrEnum):
@@ -59,6 +60,8 @@ def run(
     site_file: SiteFile = None,
     models: ModelsFolder = None,
     broker: Broker = None,
+    mllp_port: Annotated[int | None, typer.Option(min=1, max=65535, help="The first MLLP listener's; 2575.")] = None,
+    http_port: Annotated[int | None, typer.Option(min=1, max=65535, help="The HTTP endpoint's; 8470.")] = None,
     log_level: Level = Level.info,
 ) -> None:
     """Create any missing topics, and run the services."""
@@ -72,6 +75,11 @@ def run(
     start_logging(chosen[0] if len(chosen) == 1 else "supervisor", log_level)
     interrupt_on_termination()
     with suppress(KeyboardInterrupt):
+        if Role.gateway in chosen:
+            from streams.gateway.service import check_files
+
+            site.gateway.use_ports(mllp_port, http_port)
+            check_files(site)
         if Role.score in chosen:
             live_bundle(site)
         if len(chosen) == 1:
@@ -79,6 +87,7 @@ def run(
             return
         prepare(site)
         given = {"--site": site_file, "--models": models, "--broker": broker, "--log-level": log_level}
+        given |= {"--mllp-port": str(mllp_port or ""), "--http-port": str(http_port or "")}
         with Supervisor(chosen, [f"{name}={value}" for name, value in given.items() if value]) as supervisor:
             while True:
                 supervisor.tend()

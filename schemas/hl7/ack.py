@@ -1,0 +1,66 @@
+"""Acknowledgements (HL7 v2.5.1, section 2.9). They are built from bytes, so any encoding is echoed as it came."""
+
+from datetime import datetime
+from typing import Literal
+
+from schemas.gateway import AckMode
+from schemas.hl7.er7 import BOM, CHARSETS, FIRST_LINE, PADDING, Message
+from schemas.limits import FIELD_CHARACTERS
+
+Outcome = Literal["stored", "dead_letter", "rejected", "lost"]
+"""A rejected message is kept whole as a dead letter. Of a lost one only the start is kept."""
+LETTERS: dict[Outcome, str] = {"stored": "A", "dead_letter": "E", "rejected": "R", "lost": "R"}
+# Table 0155: the letters for which MSH-15 or MSH-16 asks for an answer.
+WANTED = {"AL": "AER", "NE": "", "ER": "ER", "SU": "A"}
+HEADER_BYTES = 8192
+CONTROLS = bytes(range(32))
+NOT_ASCII = bytes(range(128, 256))
+
+
+class Header:
+    """A message's MSH, which can be read even if the rest cannot. Raises Unreadable if there is none."""
+
+    def __init__(self, raw: bytes) -> None:
+        start = raw[:HEADER_BYTES].lstrip(PADDING).removeprefix(BOM).lstrip(PADDING)
+        line = FIRST_LINE.match(start)[0]  # type: ignore[index]
+        self._segment = Message(line.translate(None, NOT_ASCII)).header
+        self.separator = self._segment.raw(1).encode()
+        self._fields = [b"", *line.split(self.separator)]
+
+    def echo(self, n: int) -> bytes:
+        return b"".join(self._fields[n : n + 1]).translate(None, CONTROLS)[:FIELD_CHARACTERS]
+
+    def code(self, n: int, component: int = 1) -> str:
+        return "".join(self._segment.parts(n)[component - 1 : component]).strip()
+
+    def joined(self, *components: str) -> bytes:
+        return self._segment.delimiters.component.join(components).encode()
+
+
+NO_HEADER = Header(b"MSH|^~\\&|||||||||P|2.5.1")
+
+
+def ack_code(header: Header, outcome: Outcome, mode: AckMode) -> str | None:
+    """MSA-1, or None where the sender asks for no answer."""
+    letter = "A" if mode == "always_aa" and outcome != "lost" else LETTERS[outcome]
+    accept, application = header.code(15).upper(), header.code(16).upper()
+    if mode != "standard" or not (accept in WANTED or application in WANTED):
+        return "A" + letter
+    if letter in WANTED.get(accept, WANTED["AL"]):
+        return "C" + letter
+    return "A" + letter if letter in WANTED.get(application, "") else None
+
+
+def acknowledgement(header: Header, code: str, fault: str, control_id: str, now: datetime) -> bytes:
+    """`fault` is a dead letter's code, which holds nothing of the message."""
+    echo, trigger = header.echo, header.code(9, 2)
+    kind = header.joined("ACK", trigger, "ACK") if len(trigger) == 3 and trigger.isalnum() else b"ACK"
+    sent = f"{now:%Y%m%d%H%M%S%z}".encode()
+    msh = [b"MSH", echo(2), echo(5), echo(6), echo(3), echo(4), sent, b"", kind, control_id.encode()]
+    msh += [echo(11), echo(12)]
+    if header.code(18).upper() in CHARSETS:
+        msh += [b""] * 5 + [header.code(18).encode()]
+    msa = [b"MSA", code.encode(), echo(10)]
+    if code[1] != "A":
+        msa.append(fault.replace("_", " ").encode())
+    return b"".join(header.separator.join(fields) + b"\r" for fields in (msh, msa))

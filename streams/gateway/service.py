@@ -1,0 +1,60 @@
+"""Starts every listener, and stops them so that what is being stored is still acknowledged."""
+
+import asyncio
+import logging
+import signal
+
+from schemas.gateway import Listener
+from schemas.site import Site
+from streams.gateway.budget import Budget
+from streams.gateway.http_access import Access
+from streams.gateway.http_endpoint import HttpEndpoint
+from streams.gateway.listening import Port, tls_context
+from streams.gateway.mllp import MllpServer
+from streams.gateway.receiver import Receiver
+from streams.gateway.store import Store
+
+STOP_SECONDS = 4
+
+log = logging.getLogger(__name__)
+
+
+def check_files(site: Site) -> None:
+    """Raise a UserError if a certificate, key or token cannot be used."""
+    for listener in site.gateway.mllp:
+        tls_context(listener)
+    if site.gateway.http.enabled:
+        tls_context(site.gateway.http)
+        Access(site.gateway.http.token_file)
+
+
+async def serve_gateway(site: Site) -> None:
+    """Until SIGTERM or Ctrl-C."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    settings, store = site.gateway, Store(site)
+    receiver, budget = Receiver(site, store), Budget(settings.buffer_mib)
+    servers: list[tuple[Listener, MllpServer | HttpEndpoint]] = [
+        (listener, MllpServer(listener, receiver, budget, settings.message_seconds)) for listener in settings.mllp
+    ]
+    if settings.http.enabled:
+        servers.append((settings.http, HttpEndpoint(settings, receiver, budget)))
+    ports = [Port(listener, server.protocol) for listener, server in servers]
+    addresses = {"mllp": [f"{one.host}:{one.port}" for one in settings.mllp]}
+    addresses["http"] = [f"{settings.http.host}:{settings.http.port}"] * settings.http.enabled
+    log.info("ready", extra=addresses)
+    counting = asyncio.create_task(_log_counts(receiver))
+    await stopping.wait()
+    counting.cancel()
+    await asyncio.gather(*(port.close() for port in ports))
+    await asyncio.gather(*(server.stop(STOP_SECONDS) for _, server in servers))
+    await store.stop()
+
+
+async def _log_counts(receiver: Receiver) -> None:
+    while True:
+        await asyncio.sleep(60)
+        if receiver.counts:
+            log.info("the last minute", extra={"messages": dict(receiver.counts)})
+            receiver.counts.clear()
