@@ -1,6 +1,7 @@
 """What a reader makes of one message."""
 
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct
 
@@ -28,3 +29,8 @@ class Parsed(Struct):
     """The site file's table, the code and its label, for each code that means nothing to Fallwatch."""
     known_at: datetime | None = None
     reports_until: datetime | None = None
+
+
+def changed(fields: dict[str, Any], **changes: object) -> dict[str, Any]:
+    """The fields that a message's facts share, with some of them changed for one fact."""
+    return fields | changes

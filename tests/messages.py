@@ -89,9 +89,9 @@ class Patient:
 class Scored:
     """The outputs of replaying messages in the order given, as the JSON that users see."""
 
-    def __init__(self, *messages, until=None, site=None, bundle=None):
+    def __init__(self, *messages, until=None, site=None, bundle=None, notes=True):
         site = site or Site()
-        reader, self.replay = Reader(site), Replay(site, bundle or Bundle())
+        reader, self.replay = Reader(site), Replay(site, bundle or Bundle(), notes=notes)
         raws = [raw if isinstance(raw, bytes) else json.dumps(raw).encode() for raw in messages]
         read = [(raw, reader.read(raw)) for raw in raws]
         received = [Received(parsed.known_at or START, raw, "test", parsed) for raw, parsed in read]

@@ -80,6 +80,12 @@ class Services:
             saved[key] = max(record.value, saved.get(key, record.value), key=peek_state)
         return {key: unpack_state(packed) for key, packed in saved.items()}
 
+    def end_offsets(self, name):
+        count = client.ensure_topics(self.site, [name])[name]
+        with client.admin(self.site) as admin:
+            specs = {TopicPartition(topic(self.site, name), n): OffsetSpec.LATEST for n in range(count)}
+            return sum(end.offset for end in admin.list_partition_offsets(specs).values())
+
     def lag(self, roles):
         """How many offsets each role has yet to commit. The ends are read last, so that 0 all round means done."""
         with client.admin(self.site) as admin:

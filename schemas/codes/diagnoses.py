@@ -11,7 +11,7 @@ DiagnosisGroup = Literal["delirium", "dementia", "impaired_gait", "fall_history"
 ICD10: dict[DiagnosisGroup, re.Pattern[str]] = {
     # F1x.4 is withdrawal with delirium in the WHO's edition; the six-character codes are ICD-10-CM's.
     "delirium": re.compile(r"F05|F1\d4[01]?$|F1\d[129]21|F1[039][129]31"),
-    "dementia": re.compile(r"F0[0-3]|F051|G30|G310|G3183|F1[0389][29]7"),
+    "dementia": re.compile(r"F0[0-3]|F051|G30|G310|G3183|F1[0389][129]7"),
     "impaired_gait": re.compile(r"R26|R270"),
     "fall_history": re.compile(r"W0\d|W1[0-79]|W18(?!4)|R296|Z9181"),
     "osteoporosis": re.compile(r"M8[0-2]"),

@@ -10,7 +10,7 @@ from schemas.events import END_OF_TIME, LAST_VERSION, UNDATED
 from schemas.identity import PROVISIONAL, Identifier, patient_keys
 from schemas.limits import FIELD_CHARACTERS
 from schemas.outputs import digest
-from schemas.parsed import Parsed, Unreadable
+from schemas.parsed import Parsed, Unreadable, changed
 from schemas.site import Site
 
 Json = dict[str, Any]
@@ -165,7 +165,7 @@ class Context:
         }
 
     def fact(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
-        return dict(self.shared(at, recorded, withdrawn), patient=self.patient())
+        return changed(self.shared(at, recorded, withdrawn), patient=self.patient())
 
 
 def _encounters(resource: Json) -> list[Json]:

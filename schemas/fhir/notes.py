@@ -3,8 +3,10 @@
 from datetime import datetime
 
 from schemas.documents import from_base64, is_text, offset_minutes, plain_text, text_digest
+from schemas.dxa import bone_results
 from schemas.events import LAST_VERSION, Note
 from schemas.fhir.context import ERROR, Context, Json, concept
+from schemas.parsed import changed
 
 
 def read_document(context: Context) -> None:
@@ -15,7 +17,7 @@ def read_document(context: Context) -> None:
     for relation in resource.get("relatesTo", ()):
         replaced = context.reference(relation.get("target"))
         if relation.get("code") == "replaces" and replaced != context.name and not fact["withdrawn"]:
-            context.parsed.facts.append(Note(**dict(fact, id=replaced, version=LAST_VERSION, withdrawn=True)))
+            context.parsed.facts.append(Note(**changed(fact, id=replaced, version=LAST_VERSION, withdrawn=True)))
     _note(
         context,
         fact,
@@ -42,9 +44,8 @@ def _note(context: Context, fact: Json, kind: Json | None, attachments: list[Jso
             # A server that stores all its times in UTC says nothing of the writer's clock.
             written = context.resource.get("date") or context.resource.get("effectiveDateTime") or ""
             offset = offset_minutes(datetime.fromisoformat(written)) if "T" in written else None
-            context.parsed.facts.append(
-                Note(**fact, text=text, digest=text_digest(text), utc_offset_minutes=offset or None)
-            )
+            note = Note(**fact, text=text, digest=text_digest(text), utc_offset_minutes=offset or None)
+            context.parsed.facts += [note, *bone_results(note, concept(kind))]
 
 
 def _attached(context: Context, attachment: Json) -> str:

@@ -1,12 +1,13 @@
 """Observation and QuestionnaireResponse."""
 
 from schemas.codes.codebook import Coding, Concept, look_up
-from schemas.codes.measures import FALL_DETAILS, measure_value, yes_or_no
+from schemas.codes.measures import FALL_DETAILS, yes_or_no
+from schemas.dxa import coded_region
 from schemas.events import FallReport, Observation
 from schemas.fhir.clinical import day_end
 from schemas.fhir.context import Context, Json, concept, short
 from schemas.limits import NESTING
-from schemas.parsed import Unreadable
+from schemas.parsed import Unreadable, changed
 
 PLAIN_VALUES = ("valueInteger", "valueDecimal", "valueString", "valueBoolean")
 POINTS = ("ordinalValue", "itemWeight")
@@ -20,11 +21,11 @@ def read_observation(context: Context) -> None:
         coded = concept(part.get("code"))
         identity: Json = {"id": f"{context.name}/{coded[0].code}"} if n and coded else {}
         if measure := look_up(context.codes.measures, coded):
-            _measure(context, fact | identity, measure, part)
+            _measure(context, fact | identity | {"region": coded_region(measure, coded)}, measure, part)
         elif context.codes.is_fall(coded) or context.codes.is_fall(concept(part.get("valueCodeableConcept"))):
             withdrawn = fact["withdrawn"] or yes_or_no(_answers(part)) is False
             until = day_end(at, resource.get("effectiveDateTime"))
-            context.parsed.facts.append(FallReport(**dict(fact | identity, withdrawn=withdrawn), until=until))
+            context.parsed.facts.append(FallReport(**changed(fact | identity, withdrawn=withdrawn), until=until))
         elif fact["withdrawn"] and not coded:
             context.parsed.facts.append(Observation(**fact, measure=""))
         elif coded:
@@ -40,7 +41,7 @@ def read_questionnaire(context: Context) -> None:
             coded: Concept = (Coding(link.rpartition("/")[2], str(item.get("text", ""))[:200]), Coding(link))
             answer = next(iter(item.get("answer", ())), None)
             if measure := look_up(context.codes.measures, coded):
-                _measure(context, dict(fact, id=f"{context.name}/{link}"), measure, answer or {})
+                _measure(context, changed(fact, id=f"{context.name}/{link}"), measure, answer or {})
             elif answer:
                 context.parsed.unmapped.append(("observations", link, coded[0].label))
         items = [
@@ -55,12 +56,12 @@ def _measure(context: Context, fact: Json, measure: str, part: Json) -> None:
     if measure == "ignore" or measure in FALL_DETAILS:
         return
     answers, quantity = _answers(part), part.get("valueQuantity") or {}
-    value = measure_value(measure, answers, short(quantity.get("code") or quantity.get("unit")))
+    value = context.codes.value(measure, answers, short(quantity.get("code") or quantity.get("unit")))
     if value is None and answers and not fact["withdrawn"]:
         reason = f"the value of a result that is read as {measure} is not a possible value of it"
         context.parsed.faults.append(Unreadable("bad_value", reason))
     withdrawn = fact["withdrawn"] or value is None
-    context.parsed.facts.append(Observation(**dict(fact, withdrawn=withdrawn), measure=measure, value=value or 0.0))
+    context.parsed.facts.append(Observation(**changed(fact, withdrawn=withdrawn), measure=measure, value=value or 0.0))
 
 
 def _answers(part: Json) -> list[str]:

@@ -8,7 +8,7 @@ from schemas.events import UNDATED, Admission, Demographics, Discharge, Leave, M
 from schemas.fhir.context import Context, Json, codes_of, concept, short
 from schemas.hl7.timestamps import parse_date
 from schemas.identity import PROVISIONAL, is_provisional
-from schemas.parsed import Unreadable
+from schemas.parsed import Unreadable, changed
 
 NOT_BEGUN = frozenset({"planned"})
 
@@ -22,12 +22,12 @@ def read_patient(context: Context) -> None:
     key, *others = keys or [f"FHIR|{context.name.rpartition('/')[2]}"]
     shared = context.shared(None)
     for other in (own, *others):
-        facts.append(Merge(**dict(shared, id=f"{other}={key}"), patient=other, into=key, link=True))
+        facts.append(Merge(**changed(shared, id=f"{other}={key}"), patient=other, into=key, link=True))
     for link in resource.get("link", ()):
         if link.get("type") in ("replaced-by", "replaces") and (reference := context.reference(link.get("other"))):
             pair = (own, PROVISIONAL + reference)
             retired, survivor = pair if link["type"] == "replaced-by" else pair[::-1]
-            facts.append(Merge(**dict(shared, id=f"{retired}>{survivor}"), patient=retired, into=survivor))
+            facts.append(Merge(**changed(shared, id=f"{retired}>{survivor}"), patient=retired, into=survivor))
     born = short(resource.get("birthDate"))
     if born and not parse_date(born.replace("-", "")[:8]):
         context.parsed.warnings.append("Patient.birthDate is not a date, so it was left out")
@@ -35,7 +35,7 @@ def read_patient(context: Context) -> None:
     died_at = context.time("deceasedDateTime")
     facts.append(
         Demographics(
-            **dict(shared, at=died_at or shared["at"]),
+            **changed(shared, at=died_at or shared["at"]),
             patient=own if is_provisional(key) else key,
             name=", ".join(filter(None, map(short, (name.get("family"), *name.get("given", ())[:1])))) or None,
             birth_date=parse_date(born.replace("-", "")[:8]),
@@ -70,7 +70,7 @@ def read_encounter(context: Context) -> None:
     places = _places(context, start)
     facts.append(
         Admission(
-            **dict(shared, at=start),
+            **changed(shared, at=start),
             setting=setting or "outpatient",  # type: ignore[arg-type]
             facility=short((resource.get("serviceProvider") or {}).get("display")) or None,
             service=_coded(context, "service", context.codes.services, resource.get("serviceType")),  # type: ignore[arg-type]
@@ -84,9 +84,9 @@ def read_encounter(context: Context) -> None:
     ended = status == "finished" or (status == "unknown" and end is not None)
     known_at = shared["known_at"]
     if setting == "inpatient" or ended:
-        facts.append(Discharge(**dict(shared, id=f"{context.name}/end", at=end or known_at, withdrawn=not ended)))
+        facts.append(Discharge(**changed(shared, id=f"{context.name}/end", at=end or known_at, withdrawn=not ended)))
     if setting == "inpatient":
-        facts.append(Leave(**dict(shared, id=f"{context.name}/leave", at=known_at, withdrawn=status != "onleave")))
+        facts.append(Leave(**changed(shared, id=f"{context.name}/leave", at=known_at, withdrawn=status != "onleave")))
 
 
 def _coded(context: Context, name: str, table: Mapping[str, str], element: Json | None) -> str | None:

@@ -24,7 +24,7 @@ from schemas.events import (
 from schemas.hl7.context import Context
 from schemas.hl7.er7 import Segment
 from schemas.hl7.timestamps import has_clock_time, parse_date
-from schemas.parsed import Unreadable
+from schemas.parsed import Unreadable, changed
 
 MOVEMENTS: dict[str, Any] = {
     "A01": Admission,
@@ -77,7 +77,7 @@ def _demographics(context: Context, recorded: datetime) -> None:
     name = ", ".join(filter(None, (pid.clean(5, part) for part in pid.parts(5)[:2])))
     context.parsed.facts.append(
         Demographics(
-            **dict(context.shared, stay=""),
+            **changed(context.shared, stay=""),
             id=context.shared["message"],
             at=died_at or recorded,
             name=name or None,
@@ -149,7 +149,7 @@ def _diagnosis(context: Context, dg1: Segment) -> None:
     code, system, groups = context.codes.diagnosis(concept)
     context.parsed.facts.append(
         Diagnosis(
-            **dict(context.shared, message=""),
+            **changed(context.shared, message=""),
             id=f"{context.stay}/{code}",
             at=context.time(dg1, 5) or context.known_at,
             withdrawn=dg1.get(21) == "D",
@@ -167,7 +167,7 @@ def _procedure(context: Context, pr1: Segment) -> None:
         at = context.time(pr1, 5)
         context.parsed.facts.append(
             Procedure(
-                **dict(context.shared, message=""),
+                **changed(context.shared, message=""),
                 id=f"{context.stay}/{code}/{at.date() if at else ''}",
                 at=at or context.known_at,
                 withdrawn=pr1.get(20) == "D",
@@ -178,7 +178,7 @@ def _procedure(context: Context, pr1: Segment) -> None:
 
 
 def _merge(context: Context, mrg: Segment, trigger: str, recorded: datetime) -> None:
-    facts, shared, survivor = context.parsed.facts, dict(context.shared, at=recorded), context.patient
+    facts, shared, survivor = context.parsed.facts, changed(context.shared, at=recorded), context.patient
     authority = survivor.rpartition("|")[0]
     prior = context.keys(mrg, 1, authority) or context.keys(mrg, 4, authority)
     prior_stay = mrg.get(5 if context.site.identity.stay == "PV1-19" else 3)
@@ -190,10 +190,10 @@ def _merge(context: Context, mrg: Segment, trigger: str, recorded: datetime) -> 
         if not (retired := [key for key in prior if key != survivor]):
             context.parsed.warnings.append("a merge names the same patient on both sides, and changed nothing")
         for key in retired:
-            facts.append(Merge(**dict(shared, patient=key, stay=""), id=f"{key}>{survivor}", into=survivor))
+            facts.append(Merge(**changed(shared, patient=key, stay=""), id=f"{key}>{survivor}", into=survivor))
     elif trigger in STAY_MOVES and prior and survivor not in prior:
         moved = prior_stay or context.stay or mrg.get(3)
         if not moved:
             raise Unreadable("bad_merge", "MRG-3, MRG-5 and PV1-19 do not say which stay is moved")
         for key in (prior[0], survivor):
-            facts.append(Reassignment(**dict(shared, patient=key, stay=""), id=moved, to=survivor))
+            facts.append(Reassignment(**changed(shared, patient=key, stay=""), id=moved, to=survivor))

@@ -12,7 +12,7 @@ from schemas.hl7.notes import read_document
 from schemas.hl7.orders import read_orders
 from schemas.hl7.results import read_results
 from schemas.hl7.timestamps import parse_time, sender_zone
-from schemas.parsed import Parsed, Unreadable
+from schemas.parsed import Parsed, Unreadable, changed
 from schemas.site import Site
 
 OWN_APPLICATION = "FALLWATCH"
@@ -55,7 +55,7 @@ def read_hl7(message: Message, site: Site, codebook: Callable[[str], Codebook], 
     for segments in _patients(message.segments):
         context = Context(message, segments, site, codes, zone, parsed)
         for key in context.identify(known_at):
-            link = dict(context.shared, patient=key, stay="", message="")
+            link = changed(context.shared, patient=key, stay="", message="")
             parsed.facts.append(
                 Merge(**link, id=f"{key}={context.patient}", at=known_at, into=context.patient, link=True)
             )

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
@@ -57,7 +57,10 @@ def run_demo(seconds: float | None) -> None:
         threads = stack.enter_context(ThreadPoolExecutor(2))
         stack.callback(stopping.set)
         live = _paced([message for message in messages if message[0] > began], began, stopping)
-        working = [threads.submit(client.publish, site, live), threads.submit(_follow, site, screen, stopping)]
+        working: list[Future[Any]] = [
+            threads.submit(client.publish, site, live),
+            threads.submit(_follow, site, screen, stopping),
+        ]
         while seconds is None or not screen.shown_at or time.monotonic() < screen.shown_at + seconds:
             if failed := supervisor.tend():
                 raise UserError(f"The {failed[0]} service stopped. Its log ends:\n{Path(log.name).read_text()[-2000:]}")

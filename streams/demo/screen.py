@@ -14,6 +14,10 @@ from schemas.ranking import urgency
 RANKED = 10
 RANKING_SECONDS = 30
 SETTLE_SECONDS = 2
+KEY = (
+    "Cox: hazard against a reference patient. XGBoost: a fall in 24 hours. Severity: harm, if there is a fall. "
+    "The last two are fitted on a short simulated history with many falls."
+)
 COLOURS = {"high": "bold red", "moderate": "yellow", "low": "green", "unknown": "magenta"}
 
 Record = dict[str, Any]
@@ -61,7 +65,7 @@ class Screen:
             box=box.SIMPLE_HEAD,
             padding=(0, 0, 0, 1),
         )
-        table.caption = "Cox: hazard against a reference patient. XGBoost: a fall in 24 hours. Severity: harm, if there is a fall. The last two are fitted on a short simulated history with many falls."
+        table.caption = KEY
         for risk in sorted(self._in_beds.values(), key=urgency, reverse=True)[:RANKED]:
             table.add_row(
                 _bed(risk), str(risk["age"]), Text(risk["band"], COLOURS[risk["band"]]), *_scores(risk), _why(risk)
