@@ -1,65 +1,128 @@
 """The models that a site has trained, and the folder that holds them. Nothing in it is pickled."""
 
-from dataclasses import dataclass
-from hashlib import sha256
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from models import features
+from models.boosted.stored import BoostedFit
+from models.cox.model import CoxFit, CoxModel
+from models.manifest import (
+    FORMAT,
+    BundleError,
+    Manifest,
+    RiskModel,
+    check_files,
+    damaged,
+    read_manifest,
+    sha256_of,
+    write_manifest,
+)
 from models.severity.index import SeverityIndex
-from schemas.errors import UserError
+from models.takeover import Cutoffs
 
 if TYPE_CHECKING:
     from models.boosted.model import BoostedModel
 
+__all__ = ["Bundle", "BundleError", "load_bundle", "save_bundle"]
 
-class BundleError(UserError):
-    pass
+T = TypeVar("T")
+TREES = "boosted.ubj"
+NOTES = "notes"
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """A model that the history could not support is None."""
+
     boosted: "BoostedModel | None" = None
     severity: SeverityIndex | None = None
     simulated: bool = False
+    cox: CoxModel | None = None
+    cutoffs: dict[RiskModel, Cutoffs] = field(default_factory=dict)
+    validated: RiskModel | None = None
+    """The best of the models that beat the first-day rules on held-out patients."""
+    data: dict[str, Any] = field(default_factory=dict)
+    """A summary of what it was trained on."""
 
 
-class Manifest(msgspec.Struct):
-    format: int
-    simulated: bool
-    features: list[str]
-    data: dict[str, Any]
-    files: dict[str, str]
+def save_bundle(bundle: Bundle, folder: Path, notes: Path | None = None) -> None:
+    """Replaces any bundle in the folder. The manifest goes last, so a bundle that is half written is refused.
 
-
-def save_bundle(bundle: Bundle, folder: Path, data: dict[str, Any]) -> None:
-    files = {}
-    if bundle.boosted:
-        files["boosted.ubj"] = bundle.boosted.to_bytes()
-    if bundle.severity:
-        files["severity.json"] = msgspec.json.encode(bundle.severity)
-    sums = {name: sha256(content).hexdigest() for name, content in files.items()}
-    manifest = Manifest(0, bundle.simulated, bundle.boosted.features if bundle.boosted else [], data, sums)
+    `notes` is a folder that holds a note model, to be copied in.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in (files | {"manifest.json": msgspec.json.encode(manifest)}).items():
+    _remove_models(folder)
+    parts = {
+        "cox.json": bundle.cox and bundle.cox.fit,
+        "boosted.json": bundle.boosted and bundle.boosted.fit,
+        "severity.json": bundle.severity,
+    }
+    files = {name: msgspec.json.format(msgspec.json.encode(part)) + b"\n" for name, part in parts.items() if part}
+    read = {"cox": [term.feature for term in bundle.cox.fit.terms]} if bundle.cox else {}
+    if bundle.boosted:
+        files[TREES], read["boosted"] = bundle.boosted.trees, list(bundle.boosted.fit.features)
+    for name, content in files.items():
         (folder / name).write_bytes(content)
+    names = list(files)
+    if notes:
+        shutil.copytree(notes, folder / NOTES, dirs_exist_ok=True)
+        names += [f"{NOTES}/{file.relative_to(notes).as_posix()}" for file in notes.rglob("*") if file.is_file()]
+    manifest = Manifest(
+        format=FORMAT,
+        features_version=features.VERSION,
+        simulated=bundle.simulated,
+        features=read,
+        data=bundle.data,
+        cutoffs=bundle.cutoffs,
+        validated=bundle.validated,
+        files={name: sha256_of(folder / name) for name in sorted(names)},
+    )
+    write_manifest(manifest, folder)
+
+
+def _remove_models(folder: Path) -> None:
+    """Only what an earlier bundle's manifest lists, and only inside the folder."""
+    with suppress(BundleError):
+        for name in read_manifest(folder).files:
+            if (folder / name).resolve().is_relative_to(folder.resolve()):
+                (folder / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            (folder / NOTES).rmdir()
 
 
 def load_bundle(folder: Path | None) -> Bundle:
     if folder is None:
         return Bundle()
-    try:
-        manifest = msgspec.json.decode((folder / "manifest.json").read_bytes(), type=Manifest)
-        files = {name: (folder / name).read_bytes() for name in manifest.files}
-    except (OSError, msgspec.DecodeError):
-        raise BundleError(f"{folder} is not a whole bundle: give the folder that `fallwatch train` wrote.") from None
-    if any(sha256(content).hexdigest() != manifest.files[name] for name, content in files.items()):
-        raise BundleError(f"The bundle in {folder} is damaged: copy it again.")
-    boosted = None
-    if "boosted.ubj" in files:
-        from models.boosted.model import BoostedModel
+    manifest = read_manifest(folder)
+    check_files(manifest, folder)
 
-        boosted = BoostedModel.from_bytes(files["boosted.ubj"], manifest.features)
-    severity = msgspec.json.decode(files["severity.json"], type=SeverityIndex) if "severity.json" in files else None
-    return Bundle(boosted, severity, manifest.simulated)
+    def part(name: str, kind: type[T]) -> T | None:
+        try:
+            return msgspec.json.decode((folder / name).read_bytes(), type=kind) if name in manifest.files else None
+        except msgspec.DecodeError:
+            raise damaged(folder, name, "is not in the form that this release reads") from None
+
+    cox, boosted = part("cox.json", CoxFit), part("boosted.json", BoostedFit)
+    return Bundle(
+        boosted=_load_trees(folder, boosted) if boosted else None,
+        severity=part("severity.json", SeverityIndex),
+        simulated=manifest.simulated,
+        cox=CoxModel(cox) if cox else None,
+        cutoffs=manifest.cutoffs,
+        validated=manifest.validated,
+        data=manifest.data,
+    )
+
+
+def _load_trees(folder: Path, fit: BoostedFit) -> "BoostedModel":
+    from models.boosted.model import BoostedModel
+
+    try:
+        return BoostedModel((folder / TREES).read_bytes(), fit)
+    except (OSError, ValueError):
+        raise damaged(folder, TREES, "does not hold trees for the features in boosted.json") from None

@@ -33,6 +33,8 @@ class CoxScore(Struct, frozen=True, gc=False):
 class BoostedScore(Struct, frozen=True, gc=False):
     risk_24h: float
     model: str
+    factors: tuple[str, ...] = ()
+    """What raises this risk most, unless the band is low."""
 
 
 class SeverityScore(Struct, frozen=True, gc=False):

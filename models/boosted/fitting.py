@@ -1,19 +1,77 @@
-"""Fits the trees."""
+"""Fits the trees to the patients in a bed at noon and at midnight."""
 
 import numpy as np
 import xgboost
+from scipy import sparse
+from scipy.special import expit
 
 from models.boosted.model import BoostedModel
+from models.boosted.search import FIXED, Choice, Sample, Trial, choose
+from models.boosted.stored import BoostedFit
+from models.cox.terms import CONTEXT
+from models.evaluation.arrays import Floats, Mask
+from models.evaluation.cells import in_words
+from models.evaluation.splits import numbered, weighted_sample
 from models.training.rows import BETWEEN, Rows, TooLittleData
 
 FEWEST_FALLS = 50
-SETTINGS = {"objective": "binary:logistic", "eta": 0.1, "max_depth": 2, "min_child_weight": 2, "nthread": 1}
+FEWEST_PATIENTS_A_FEATURE = 20
+MOST_FEATURES = 1000
+MOST_ROWS = 1_000_000
+"""With no fall. Past this they are sampled, and weighted so that falls stay as rare as they are."""
+SEARCH_FALLS, SEARCH_OTHERS = 10_000, 40_000
 
 
-def fit_boosted(rows: Rows, seed: int) -> BoostedModel:
-    if (falls := int(rows["ends_in_fall"].sum())) < FEWEST_FALLS:
-        raise TooLittleData(f"No boosted model: it needs {FEWEST_FALLS} falls in a bed, and the history has {falls}.")
-    rows = rows.take((rows["clock"] != BETWEEN) & rows["followed"])
-    names = [rows.names[column] for column in np.flatnonzero(np.bincount(rows.features.indices) >= 200)]
-    data = xgboost.DMatrix(rows.matrix(names), label=rows.fell, nthread=1)
-    return BoostedModel(xgboost.train(SETTINGS | {"seed": seed}, data, 80), names)
+class TrainingSet:
+    def __init__(self, rows: Rows, seed: int) -> None:
+        if (falls := np.count_nonzero(rows.fell & rows.at_landmark)) < FEWEST_FALLS:
+            raise TooLittleData(
+                f"No boosted model: it needs {FEWEST_FALLS} falls by patients in a bed at the midnight before, "
+                f"and the history has {in_words(falls)}."
+            )
+        usable = (rows["clock"] != BETWEEN) & rows["followed"]
+        self._rows, weights = weighted_sample(rows.fell, usable, len(rows), MOST_ROWS, seed)
+        kept = rows.take(self._rows)
+        self._features = _common_features(kept)
+        self._sample = Sample(kept.matrix(self._features), kept.fell, weights, kept["patient"].copy())
+        self._seed = seed
+
+    def search(self, trials: list[Trial], within: Mask) -> Choice:
+        """`within` picks rows of the whole history, here and in `fit`."""
+        sample = self._sample
+        rows, weights = weighted_sample(sample.fell, within[self._rows], SEARCH_FALLS, SEARCH_OTHERS, self._seed)
+        return choose(trials, sample.take(rows)._replace(weights=sample.weights[rows] * weights), self._seed)
+
+    def fit(self, choice: Choice, within: Mask, without: tuple[str, ...] = ()) -> BoostedModel:
+        columns = [column for column, name in enumerate(self._features) if name not in without]
+        sample, (settings, rounds) = self._sample.take(within[self._rows]), choice.trial
+        data = sample._replace(matrix=sample.matrix[:, columns]).data()
+        booster = xgboost.train(FIXED | settings | {"seed": self._seed}, data, rounds)
+        features = tuple(self._features[column] for column in columns)
+        fit = BoostedFit(features, settings, rounds, choice.intercept, choice.slope)
+        return BoostedModel(bytes(booster.save_raw("ubj")), fit)
+
+
+def boosted_risks(model: BoostedModel, rows: Rows) -> Floats:
+    """As `BoostedModel.score` gives them."""
+    matrix = sparse.csr_matrix(rows.matrix(model.fit.features))
+    margins = model.booster.inplace_predict(matrix, predict_type="margin")
+    return expit(model.fit.intercept + model.fit.slope * margins.astype(float))  # type: ignore[no-any-return]
+
+
+def _common_features(rows: Rows) -> list[str]:
+    """Chosen without a look at the falls. Of a diagnosis code and a group that always go together, the group stays."""
+    features, who = rows.features, numbered(rows["patient"])
+    present = sparse.csr_array((np.ones_like(features.data), features.indices, features.indptr), features.shape)
+    belongs = sparse.csr_array((np.ones(len(who), np.float32), (who, np.arange(len(who)))))
+    patients = np.bincount((belongs @ present).indices, minlength=len(rows.names))
+    fingerprints = np.random.default_rng(0).random(len(rows)) @ present
+    groups = {fingerprints[column] for column, name in enumerate(rows.names) if name.startswith("has:")}
+    ranked = [
+        name
+        for column in np.argsort(-patients, kind="stable")
+        if patients[column] >= FEWEST_PATIENTS_A_FEATURE
+        and (name := rows.names[column]) not in CONTEXT
+        and not (name.startswith("icd:") and fingerprints[column] in groups)
+    ]
+    return sorted(ranked[:MOST_FEATURES])

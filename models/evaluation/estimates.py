@@ -22,7 +22,7 @@ class Estimate(Struct, frozen=True):
 
 
 class Statistic(NamedTuple):
-    """A value, and each patient's share in its error. Subtracting two from the same patients gives a paired interval."""
+    """A value, and each patient's share in its error. The difference of two on the same patients is paired."""
 
     value: float
     influence: Floats

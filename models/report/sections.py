@@ -44,7 +44,13 @@ class Bars:
     values: dict[str, float]
 
 
-Block = str | Table | Plot | Bars
+@dataclass
+class Drawing:
+    title: str
+    svg: bytes
+
+
+Block = str | Table | Plot | Bars | Drawing
 """A string is a paragraph."""
 
 

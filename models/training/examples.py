@@ -1,9 +1,9 @@
 """All that training takes from a history."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from models.patient.inputs import Inputs
 from models.training.rows import Rows
@@ -41,3 +41,5 @@ class Examples:
     """Of messages, stays and falls, used and not, for the report on data quality."""
     simulated: bool
     ends_at: datetime
+    notes: list[dict[str, Any]] = field(default_factory=list)
+    """Only where the note model is to be trained."""

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
+from models.evaluation.arrays import Floats, Ints, Mask
 
 HORIZON_HOURS = 24
 BETWEEN, NOON, MIDNIGHT = 0, 1, 2
+BANDS = ("low", "unknown", "moderate", "high")
+"""The column `rules` is an index into these."""
 COLUMNS = np.dtype(
     [
         ("patient", "i8"),  # a hash of the identifier, and the same for charts that were ever merged

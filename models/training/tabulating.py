@@ -13,13 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from models.band import band_of, factors_of
+from models.baselines import baselines_of
+from models.cox.terms import context_of
 from models.features import day_of_stay, features_of
 from models.patient.falls import PatientFall
 from models.patient.inputs import Inputs
 from models.patient.record import Record
 from models.patient.stays import Stay
 from models.training.examples import Examples, FallExample
-from models.training.rows import COLUMNS, HORIZON_HOURS, Rows
+from models.training.rows import BANDS, COLUMNS, HORIZON_HOURS, MIDNIGHT, Rows
 from models.training.truth import Truth
 from schemas.site import Site
 
@@ -94,14 +97,20 @@ class Tabulator:
                     (fall_at - at) / HOUR if fall_at else math.inf,
                     (stay.discharged_at - at) / HOUR if stay.discharged_at else math.inf,
                     at + HORIZON <= self._ends_at,
-                    *NOT_SCORED,
+                    *(self._other_scores(inputs, truth) if clock == MIDNIGHT else NOT_SCORED),
                 )
             )
-            self._store(features_of(inputs) | {"day": day_of_stay(inputs)})
+            self._store(features_of(inputs) | context_of(inputs) | {"day": day_of_stay(inputs)})
         for fall in falls:
             before = next((inputs for inputs in reversed(in_bed) if inputs.now <= fall.at), in_bed[0])
             chance = truth.harm_probability(fall.at) if truth else None
             self._falls.append(FallExample(before, fall.harm, fall.harm_score, patient, stay.facility, chance))
+
+    def _other_scores(self, inputs: Inputs, truth: Truth | None) -> tuple[float, ...]:
+        band, _ = band_of(factors_of(inputs, self._site), inputs, self._site)
+        scales = baselines_of(features_of(inputs))
+        hazard = truth.falls_per_day(inputs.now) if truth else math.nan
+        return BANDS.index(band), scales["esfp"], scales["wgfp"], scales["stratify_estimate"], hazard
 
     def _store(self, features: dict[str, float]) -> None:
         self._columns.extend(map(self._names.__getitem__, features))

@@ -1,24 +1,101 @@
 """The commands that train models on a history, and judge them on another."""
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from streams.cli.options import Paths, SiteFile, open_site, say
+from schemas.errors import UserError
+from streams.cli.options import ModelsFolder, Paths, SiteFile, open_site, say
 
 app = typer.Typer()
+SECONDS_BETWEEN_LINES = 30
 
 
 @app.command()
 def train(
     paths: Paths,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the bundle.")],
-    seed: int = 1,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the bundle and report.html.")],
+    site_file: SiteFile = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same bundle.")] = 1,
+    trials: Annotated[int, typer.Option(min=1, help="How many settings of XGBoost to try in each fold.")] = 6,
+    paper_parameters: Annotated[
+        bool, typer.Option("--paper-parameters", help="Use the XGBoost paper's settings, with no search. Slow.")
+    ] = False,
+    notes: Annotated[bool, typer.Option("--notes", help="Also train the note model on the history's notes.")] = False,
+    note_labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Each note's `id` and `fall`, as a table or JSON Lines.")
+    ] = None,
+    note_encoder: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Where the note paper's method starts; Bio_ClinicalBERT by default."),
+    ] = None,
+) -> None:
+    """Fit every model that the history supports, and write the bundle and report.html."""
+    from streams import training
+    from streams.training.notes import NoteTraining, read_labels
+
+    site, note_training = open_site(site_file), None
+    if notes or note_labels or note_encoder:
+        note_training = NoteTraining(read_labels(note_labels, site) if note_labels else {}, note_encoder)
+    with _watched() as progress:
+        training.train(
+            paths,
+            out,
+            site,
+            seed=seed,
+            progress=progress,
+            warn=say,
+            trials=trials,
+            paper_parameters=paper_parameters,
+            notes=note_training,
+        )
+    say(f"Wrote the bundle to {out}. Read {out / 'report.html'}.")
+
+
+@app.command()
+def evaluate(
+    paths: Paths,
+    models: ModelsFolder = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write report.html; evaluation/ in the bundle by default."),
+    ] = None,
     site_file: SiteFile = None,
 ) -> None:
-    """Fit every model that the history supports."""
+    """Judge a bundle on history that it was not trained on, and write the same report."""
     from streams import training
 
-    training.train(paths, out, open_site(site_file), seed=seed, warn=say)
-    say(f"Wrote the bundle to {out}.")
+    site = open_site(site_file, models)
+    if not (folder := site.models.bundle):
+        raise UserError("There is no bundle to judge: give --models DIR, or set `bundle` under [models].")
+    out = out or folder / "evaluation"
+    with _watched() as progress:
+        training.evaluate(paths, folder, out, site, progress=progress, warn=say)
+    say(f"Read {out / 'report.html'}.")
+
+
+@contextmanager
+def _watched() -> Iterator[Callable[[str, int, int | None], None]]:
+    """A bar on a terminal. In a log, a line for each step, and now and then another."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console, said = Console(stderr=True), ("", 0.0)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def show(step: str, done: int, total: int | None) -> None:
+            nonlocal said
+            text = step + (f": {done:,}" + (f" of {total:,}" if total else "") if done else "")
+            if console.is_terminal:
+                bar.update(task, description=text, completed=done * 0.999, total=total)
+            elif step != said[0] or time.monotonic() > said[1] + SECONDS_BETWEEN_LINES:
+                said = step, time.monotonic()
+                say(text)
+
+        yield show

@@ -202,7 +202,7 @@ class Engine:
 
     def _send(self, state: PatientState, risk: Risk, inputs: Inputs | None, always: bool, batch: Batch) -> bool:
         """Publish the record unless it says what the stay's last one said."""
-        row = self.bundle.boosted.row(inputs) if self.bundle.boosted and inputs else None
+        row = self.bundle.boosted.row(inputs, risk.band != "low") if self.bundle.boosted and inputs else None
         told = risk.patient, digest([replace(risk, as_of=UNDATED), row and row.known])
         if told == state.told.stays.get(risk.stay) and not always:
             return False

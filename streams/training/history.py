@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from joblib import Parallel, delayed
 
+from models.training.coverage import unreported
 from models.training.examples import Examples
 from models.training.progress import Progress, unwatched
 from models.training.rows import Rows
@@ -17,6 +18,7 @@ from schemas.errors import UserError
 from schemas.events import UNDATED
 from schemas.site import Site
 from streams.files import OUTLIER, Warn
+from streams.training.notes import Labels, StayNotes, notes_by_stay, sample_notes
 from streams.training.shards import Survey, read_shard, write_shards
 from streams.training.walk import Walk
 
@@ -24,17 +26,24 @@ STRAY_SHARE = 0.001
 
 
 def replay_history(
-    paths: Iterable[Path], site: Site, progress: Progress = unwatched, warn: Warn = lambda _: None
+    paths: Iterable[Path],
+    site: Site,
+    progress: Progress = unwatched,
+    warn: Warn = lambda _: None,
+    note_labels: Labels | None = None,
 ) -> Examples:
-    """The result does not depend on the number of cores. The scratch folder is private, and is removed."""
+    """The result does not depend on the number of cores. The scratch folder is private, and is removed.
+
+    Notes' text is kept only if `note_labels` is given, though it may be empty.
+    """
     parts: list[Examples] = []
     try:
         with TemporaryDirectory(prefix="fallwatch-") as folder:
-            shards, survey = write_shards(paths, site, Path(folder), progress, warn)
+            shards, survey = write_shards(paths, site, Path(folder), progress, warn, texts=note_labels is not None)
             if not survey.counts["recognised"]:
                 raise UserError("Nothing could be read: the input holds no HL7 v2, FHIR JSON or Fallwatch event.")
             ends_at = _end_of(survey)
-            jobs = (delayed(_replay_shard)(shard, site, ends_at) for shard in shards)
+            jobs = (delayed(_replay_shard)(shard, site, ends_at, note_labels) for shard in shards)
             for part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):
                 parts.append(part)
                 progress("Replaying patients", len(parts), len(shards))
@@ -45,8 +54,14 @@ def replay_history(
         ) from None
     counts = sum((part.counts for part in parts), Counter(survey.counts))
     falls, simulated = [fall for part in parts for fall in part.falls], any(part.simulated for part in parts)
-    rows = [parts.pop(0).rows for _ in shards]
-    return Examples(Rows.joined(rows), falls, counts, simulated, ends_at)
+    notes = [note for part in parts for note in part.notes]
+    if note_labels and (unused := len(note_labels) - sum(note["label"] is not None for note in notes)) > 0:
+        warn(f"Labels whose id matches no note of an inpatient stay: {unused:,} of {len(note_labels):,}.")
+    rows = Rows.joined([parts.pop(0).rows for _ in shards])
+    if (left_out := unreported(rows)).any():
+        counts["days_unreported"] = round((rows["stop"] - rows["start"])[left_out].sum(dtype=float) / 24)
+        rows = rows.take(~left_out)
+    return Examples(rows, falls, counts, simulated, ends_at, notes)
 
 
 def _end_of(survey: Survey) -> datetime:
@@ -62,13 +77,17 @@ def _end_of(survey: Survey) -> datetime:
     return min(end, survey.reports_until or end)
 
 
-def _replay_shard(shard: Path, site: Site, ends_at: datetime) -> Examples:
+def _replay_shard(shard: Path, site: Site, ends_at: datetime, note_labels: Labels | None) -> Examples:
     tabulator, unnamed = Tabulator(site, ends_at), 0
+    notes: list[StayNotes] = []
     for key, dossier in read_shard(shard):
         walk = Walk(dossier.facts, site, ends_at)
         tabulator.add(key, walk.records(), walk.snapshots, {truth.stay: truth for truth in dossier.truths})
         unnamed += walk.unnamed
+        if note_labels is not None:
+            notes += notes_by_stay(key, walk.records(), dossier.facts, note_labels)
     shard.unlink()
     examples = tabulator.examples()
     examples.counts["patients_unnamed"] = unnamed
+    examples.notes = sample_notes(notes)
     return examples

@@ -1,17 +1,27 @@
-"""From paths to a bundle."""
+"""From paths to a bundle and its report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 
-from models.boosted.fitting import fit_boosted
-from models.bundle import Bundle, save_bundle
-from models.severity.fitting import fit_severity
+from models.boosted.search import PAPER, random_trials
+from models.bundle import Bundle, load_bundle, save_bundle
+from models.evaluation.cells import SMALLEST_CELL, in_words
+from models.report.method import training_method
+from models.report.page import write_report
+from models.training.examples import Examples
+from models.training.landmarks import judged_rows
 from models.training.progress import Progress, unwatched
 from models.training.rows import TooLittleData
+from models.training.runs import fit_and_judge, fit_quickly, judge_bundle
 from schemas.errors import UserError
 from schemas.site import Site
 from streams.files import Warn
 from streams.training.history import replay_history
+from streams.training.notes import NoteTraining, train_notes
+
+TRIALS = 6
 
 
 def train(
@@ -23,25 +33,89 @@ def train(
     progress: Progress = unwatched,
     warn: Warn = lambda _: None,
     quick: bool = False,
+    trials: int = TRIALS,
+    paper_parameters: bool = False,
+    notes: NoteTraining | None = None,
 ) -> Bundle:
-    """Fit every model that the history supports and write the bundle. `warn` is told why any other was left out.
+    """Fit every model that the history supports, and write the bundle and its report. `warn` is told the findings.
 
-    `quick` skips the search, the validation and the report. The smallest simulated history that reliably gives it both
-    the boosted and the severity model is `write_history(folder, 2000, seed, reported_share=1, fall_rate=12)`, whose
+    `quick` fits only the boosted and severity models, with no search, validation or report. The smallest simulated
+    history that reliably gives it both is `write_history(folder, 2000, seed, reported_share=1, fall_rate=12)`, whose
     24-hour risks are about twelve times a hospital's.
     """
-    examples = replay_history(paths, site, progress, warn)
-    boosted = severity = None
-    try:
-        boosted = fit_boosted(examples.rows, seed)
-    except TooLittleData as reason:
-        warn(str(reason))
-    try:
-        severity = fit_severity(examples.falls, seed, quick=quick)
-    except TooLittleData as reason:
-        warn(str(reason))
-    if not boosted and not severity:
-        raise UserError("No model was trained: give a longer history, with its fall reports.")
-    bundle = Bundle(boosted=boosted, severity=severity, simulated=examples.simulated)
-    save_bundle(bundle, out, dict(examples.counts))
+    _check_writable(out)
+    examples = replay_history(paths, site, progress, warn, notes.labels if notes else None)
+    if quick:
+        bundle, sections, left_out = fit_quickly(examples, site, seed)
+    else:
+        search = [PAPER] if paper_parameters else random_trials(trials, seed)
+        bundle, sections, left_out = fit_and_judge(examples, site, search, seed, progress)
+    with TemporaryDirectory(prefix="fallwatch-") as scratch:
+        tuned = None
+        if notes:
+            try:
+                sections.append(train_notes(examples.notes, Path(scratch), notes, site, seed, progress))
+                tuned = Path(scratch)
+            except TooLittleData as reason:
+                left_out.append(str(reason))
+        if not (bundle.boosted or bundle.cox or bundle.severity or tuned):
+            raise UserError("\n".join([*left_out, _too_small(examples)]))
+        with _writing(out):
+            save_bundle(bundle, out, tuned)
+            if not quick:
+                sections.append(training_method(left_out))
+                write_report(out, "Fall models: training report", sections, simulated=bundle.simulated)
+    for line in filter(None, (*left_out, *(section.finding for section in sections))):
+        warn(line)
     return bundle
+
+
+def evaluate(
+    paths: Iterable[Path],
+    folder: Path,
+    out: Path,
+    site: Site,
+    *,
+    progress: Progress = unwatched,
+    warn: Warn = lambda _: None,
+) -> None:
+    """Write the report for the bundle in `folder` on this history. The bundle is not changed."""
+    bundle = load_bundle(folder)
+    if out.resolve() == folder.resolve():
+        raise UserError(f"That would replace the training report in {folder}: give --out another folder.")
+    _check_writable(out)
+    examples = replay_history(paths, site, progress, warn)
+    if examples.rows.fell[judged_rows(examples.rows)].sum() < SMALLEST_CELL:
+        raise UserError(f"A bundle cannot be judged on fewer than {SMALLEST_CELL} falls. {_too_small(examples)}")
+    sections = judge_bundle(bundle, examples, site, progress)
+    with _writing(out):
+        write_report(out, "Fall models: evaluation report", sections, simulated=bundle.simulated or examples.simulated)
+    for line in filter(None, (section.finding for section in sections)):
+        warn(line)
+
+
+def _too_small(examples: Examples) -> str:
+    counts = examples.counts
+    found = (
+        f"The history has {in_words(counts['stays'])} stays and {in_words(counts['falls_in_stays'])} reported falls in "
+        "them, which is too little. "
+    )
+    if counts["stays_unseen"] > counts["stays"] / 2:
+        return found + "Most stays became known only after they ended: keep each message's original MSH-7."
+    if counts["falls_in_stays"] < counts["falls_reported"] / 2:
+        return found + "Most fall reports match no stay: check their patient identifiers and times."
+    return found + "Give a longer history, with its fall reports or incident export."
+
+
+def _check_writable(out: Path) -> None:
+    """Before the long steps, and without leaving an empty folder if they fail."""
+    with _writing(out), TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())):
+        pass
+
+
+@contextmanager
+def _writing(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{out} cannot be written: {error.strerror}. Give --out a folder that can.") from None

@@ -15,11 +15,10 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from models.training.progress import Progress
 from models.training.truth import Truth
-from schemas.events import UNDATED, AnyFact, Merge, Reassignment
+from schemas.events import UNDATED, AnyFact, FallReport, Merge, Note, Reassignment
 from schemas.reader import Reader
 from schemas.site import Site
-from streams.engine.intake import entries_of
-from streams.files import Warn, files_in, messages_in
+from streams.files import Warn, sources_in
 from streams.tally import Tally
 
 CHUNK_BYTES = 2**22
@@ -41,6 +40,7 @@ class Survey:
     counts: Counter[str] = field(default_factory=Counter)
     links: list[tuple[str, str]] = field(default_factory=list)
     days: Counter[int] = field(default_factory=Counter)
+    """The messages of each day. Fall reports are left out, since an export may run on past the feed."""
     latest: dict[int, datetime] = field(default_factory=dict)
     reports_until: datetime | None = None
 
@@ -50,11 +50,11 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 def write_shards(
-    paths: Iterable[Path], site: Site, folder: Path, progress: Progress, warn: Warn
+    paths: Iterable[Path], site: Site, folder: Path, progress: Progress, warn: Warn, *, texts: bool
 ) -> tuple[list[Path], Survey]:
     whole, chunks = Survey(), []
-    raws = (raw for file in files_in(paths, warn) for raw, _ in messages_in(file, site, warn))
-    jobs = (delayed(_read)(chunk, site, folder / f"chunk-{n}") for n, chunk in enumerate(_chunks(raws)))
+    raws = (raw for source in sources_in(paths, site, warn) for raw, _ in source)
+    jobs = (delayed(_read)(chunk, site, folder / f"chunk-{n}", texts) for n, chunk in enumerate(_chunks(raws)))
     people = DisjointSet()
     for file, part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):
         chunks.append(file)
@@ -81,7 +81,7 @@ def _chunks(raws: Iterator[bytes]) -> Iterator[list[bytes]]:
     yield chunk
 
 
-def _read(raws: list[bytes], site: Site, file: Path) -> tuple[Path, Survey]:
+def _read(raws: list[bytes], site: Site, file: Path, texts: bool) -> tuple[Path, Survey]:
     reader, tally, survey = Reader(site), Tally(), Survey()
     dossiers: dict[str, Dossier] = {}
     for raw in raws:
@@ -92,11 +92,13 @@ def _read(raws: list[bytes], site: Site, file: Path) -> tuple[Path, Survey]:
                 dossiers.setdefault(truth.patient, Dossier()).truths.append(truth)
                 continue
         tally.add(parsed)
-        for entry in entries_of(parsed, UNDATED)[0]:
-            dossiers.setdefault(entry.key, Dossier()).facts.extend(entry.facts)
+        for fact in parsed.facts:
+            if type(fact) is Note and not texts:
+                fact.text = ""
+            dossiers.setdefault(fact.patient, Dossier()).facts.append(fact)
         if parsed.reports_until:
             survey.reports_until = max(parsed.reports_until, survey.reports_until or UNDATED)
-        elif at := parsed.known_at:
+        elif (at := parsed.known_at) and not any(type(fact) is FallReport for fact in parsed.facts):
             survey.days[day := at.toordinal()] += 1
             survey.latest[day] = max(at, survey.latest.get(day, at))
     for key, dossier in dossiers.items():

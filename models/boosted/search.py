@@ -1,0 +1,106 @@
+"""Chooses the trees' settings by random search, and their calibration, from cross-validation on a weighted sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+import xgboost
+from scipy import sparse
+from scipy.optimize import brentq
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from models.evaluation.arrays import Floats, Ints, Mask
+from models.evaluation.splits import patient_folds
+
+INNER_FOLDS = 3
+PATIENCE = 15
+FIXED = {"objective": "binary:logistic", "nthread": 1, "max_bin": 64}
+LEAST_SLOPE = 0.01
+"""Where the trees have learnt nothing, calibration flattens their ranking and never reverses it."""
+
+
+class Trial(NamedTuple):
+    settings: dict[str, float]
+    rounds: int
+    """At most: a search stops early."""
+
+
+DEFAULT = Trial({"eta": 0.1, "max_depth": 2, "min_child_weight": 4, "colsample_bytree": 0.6, "lambda": 5}, 300)
+# The paper gives no number of rounds, so this is XGBoost's default.
+PAPER = Trial(
+    {"eta": 0.0089, "num_parallel_tree": 97, "max_depth": 5, "min_child_weight": 3, "colsample_bytree": 0.578}, 10
+)
+
+
+class Choice(NamedTuple):
+    trial: Trial
+    intercept: float
+    slope: float
+
+
+class Sample(NamedTuple):
+    matrix: sparse.csr_array
+    fell: Mask
+    weights: Floats
+    patients: Ints
+
+    def take(self, which: Mask | Ints) -> "Sample":
+        return Sample(self.matrix[which], self.fell[which], self.weights[which], self.patients[which])
+
+    def data(self) -> xgboost.DMatrix:
+        return xgboost.DMatrix(sparse.csr_matrix(self.matrix), label=self.fell, weight=self.weights, nthread=1)
+
+
+def random_trials(count: int, seed: int) -> list[Trial]:
+    """The first is always the default."""
+    rng = np.random.default_rng(seed)
+
+    def between(low: float, high: float) -> float:
+        return round(float(np.exp(rng.uniform(np.log(low), np.log(high)))), 3)
+
+    def draw() -> dict[str, float]:
+        return {
+            "eta": between(0.08, 0.3),
+            "max_depth": int(rng.integers(1, 6)),
+            "min_child_weight": between(1, 30),
+            "colsample_bytree": between(0.3, 1),
+            "lambda": between(1, 100),
+        }
+
+    return [DEFAULT, *(Trial(draw(), DEFAULT.rounds) for _ in range(count - 1))]
+
+
+def choose(trials: list[Trial], sample: Sample, seed: int) -> Choice:
+    """The trial with the best AUC on patients that it has not seen."""
+    folds = patient_folds(sample.patients, sample.fell, INNER_FOLDS, seed)
+    splits = [(sample.take(folds != k).data(), sample.take(folds == k).data()) for k in range(INNER_FOLDS)]
+    results = []
+    for trial in trials:
+        margins, rounds = np.empty(len(folds)), 0
+        for k, (training, held_out) in enumerate(splits):
+            booster = xgboost.train(
+                FIXED | trial.settings | {"seed": seed},
+                training,
+                trial.rounds,
+                evals=[(held_out, "held_out")],
+                early_stopping_rounds=PATIENCE,
+                verbose_eval=False,
+            )
+            rounds += (best := booster.best_iteration + 1)
+            margins[folds == k] = booster.predict(held_out, output_margin=True, iteration_range=(0, best))
+        area = roc_auc_score(sample.fell, margins, sample_weight=sample.weights)
+        results.append((area, Trial(trial.settings, round(rounds / INNER_FOLDS)), margins))
+    _, trial, margins = max(results, key=lambda result: result[0])
+    return Choice(trial, *_platt(margins, sample))
+
+
+def _platt(margins: Floats, sample: Sample) -> tuple[float, float]:
+    """The slope is fitted, and the intercept then makes the expected falls equal those seen."""
+    spread = margins.std() or 1.0
+    scaled = ((margins - margins.mean()) / spread)[:, None]
+    fit = LogisticRegression(tol=1e-8).fit(scaled, sample.fell, sample_weight=sample.weights)
+    slope = max(float(fit.coef_[0, 0] / spread), LEAST_SLOPE)
+    falls = sample.weights[sample.fell].sum()
+    intercept = brentq(lambda a: (sample.weights * expit(a + slope * margins)).sum() - falls, -1e4, 1e4)
+    return round(intercept, 6), round(slope, 6)

@@ -1,0 +1,13 @@
+"""What the bundle stores beside the trees."""
+
+from msgspec import Struct
+
+
+class BoostedFit(Struct, frozen=True, forbid_unknown_fields=True):
+    features: tuple[str, ...]
+    """The trees' columns, in order."""
+    settings: dict[str, float]
+    rounds: int
+    intercept: float
+    slope: float
+    """With the intercept, Platt's scaling of the trees' margin to the log odds of a fall."""

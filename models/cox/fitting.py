@@ -1,0 +1,125 @@
+"""Fits a Cox model with lifelines, and scores rows with it."""
+
+import warnings
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from lifelines import CoxTimeVaryingFitter
+from lifelines.exceptions import ConvergenceError
+from msgspec.structs import replace
+
+from models.cox.forms import FORMS, terms_of
+from models.cox.model import CoxFit
+from models.cox.published import FOLLOW_UP_HOURS
+from models.cox.terms import Term
+from models.evaluation.arrays import Floats, Ints, Mask
+from models.evaluation.splits import weighted_sample
+from models.training.rows import HORIZON_HOURS, Rows, TooLittleData
+
+CONTROLS_A_FALL = 25
+FEWEST_CONTROLS, MOST_CONTROLS = 10_000, 200_000
+FALLS_A_STEP = 150
+"""Days are pooled until each step of the baseline has so many falls, so that it is good to about a twelfth."""
+
+
+class Fitted(NamedTuple):
+    fit: CoxFit
+    covariance: Floats
+    """Of the terms' coefficients, in order."""
+
+
+def followed_rows(rows: Rows) -> Mask:
+    """The first 14 days of patients of known age."""
+    return (rows["stop"] <= FOLLOW_UP_HOURS) & (rows.levels("age")[1] > 0)  # type: ignore[no-any-return]
+
+
+def fit_cox(form: str, rows: Rows, within: Mask, seed: int, without: tuple[str, ...] = ()) -> Fitted:
+    """lifelines takes time in proportion to rows times distinct event times, so it gets whole hours and a sample."""
+    within, fell = within & followed_rows(rows), rows["ends_in_fall"]
+    falls = int((within & fell).sum())
+    controls = min(max(CONTROLS_A_FALL * falls, FEWEST_CONTROLS), MOST_CONTROLS)
+    sample, weights = weighted_sample(fell, within, falls, controls, seed)
+    terms = [term for term in terms_of(FORMS[form], rows, within) if term.feature not in without]
+    if not terms:
+        raise TooLittleData("its predictors do not vary among the patients who fell")
+    design = np.hstack([_design(term, rows, sample) for term in terms])
+    start, stop = _whole_hours(rows, sample)
+    used = start < stop
+    betas, covariance = partial_likelihood(design[used], start[used], stop[used], fell[sample][used], weights[used])
+    ends = pairwise([0, *accumulate(len(term.basis(0)) for term in terms)])
+    fitted = tuple(replace(t, betas=tuple(betas[a:b].round(8).tolist())) for t, (a, b) in zip(terms, ends, strict=True))
+    hours_left = rows["hours_left"][within & rows.at_landmark]
+    in_bed_share = np.minimum(hours_left, HORIZON_HOURS).mean(dtype=float) / HORIZON_HOURS if len(hours_left) else 1
+    return Fitted(CoxFit(form, fitted, _baseline(fitted, rows, within), round(float(in_bed_share), 4)), covariance)
+
+
+def partial_likelihood(design: Floats, start: Ints, stop: Ints, event: Mask, weights: Floats) -> tuple[Floats, Floats]:
+    """Coefficients and their covariance, with Efron's ties. A column that earlier ones imply gets 0."""
+    centred = design - design.mean(axis=0)
+    kept = np.flatnonzero(np.abs(np.linalg.qr(centred, mode="r").diagonal()) > 1e-6 * (1 + np.abs(centred).max(axis=0)))
+    frame = pd.DataFrame(design[:, kept], columns=[f"x{column}" for column in kept])
+    frame = frame.assign(start=start, stop=stop, event=event, weight=weights)
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")
+            warnings.filterwarnings("error", "Newton-Raphson failed")
+            # A full first step overshoots where a rare factor has a large effect.
+            options = {"step_size": 0.5}
+            fitter = CoxTimeVaryingFitter().fit(frame, "event", weights_col="weight", fit_options=options)
+    except (ConvergenceError, Warning, np.linalg.LinAlgError):
+        raise TooLittleData("its fit did not converge") from None
+    betas, covariance = np.zeros(design.shape[1]), np.zeros((design.shape[1],) * 2)
+    betas[kept], covariance[np.ix_(kept, kept)] = fitter.params_, fitter.variance_matrix_
+    return betas, covariance
+
+
+def at_risk_by_hour(start: Ints, stop: Ints, hazards: Floats, hours: int) -> Floats:
+    """The denominators of Breslow's baseline hazard at hours 1, 2 and so on: the summed hazards of those at risk."""
+    entering, leaving = (np.bincount(edge, hazards, hours + 1) for edge in (start, stop))
+    return np.cumsum(entering - leaving)[:hours]
+
+
+def log_hazards(terms: tuple[Term, ...], rows: Rows, which: Mask) -> Floats:
+    total = np.zeros(np.count_nonzero(which))
+    for term in terms:
+        values, codes = rows.levels(term.feature)
+        total += np.array([term.effect(value) for value in values.tolist()])[codes[which]]
+    return total
+
+
+def falls_a_day(fit: CoxFit, rows: Rows, which: Mask) -> Floats:
+    daily = np.array(fit.daily_baseline())
+    days = np.minimum(rows["start"][which] // 24, len(daily) - 1).astype(int)
+    return daily[days] * np.exp(log_hazards(fit.terms, rows, which))  # type: ignore[no-any-return]
+
+
+def cox_risks(fit: CoxFit, rows: Rows, which: Mask) -> Floats:
+    """Of a fall in the next 24 hours, as `CoxModel.score` gives it."""
+    return -np.expm1(-falls_a_day(fit, rows, which) * fit.in_bed_share)
+
+
+def _design(term: Term, rows: Rows, which: Ints) -> Floats:
+    values, codes = rows.levels(term.feature)
+    return np.array([term.basis(value) for value in values.tolist()])[codes[which]]
+
+
+def _whole_hours(rows: Rows, which: Ints | Mask) -> tuple[Ints, Ints]:
+    """A row is at risk at each whole hour that it covers, and a fall counts at the next whole hour."""
+    start, stop = rows["start"][which].astype(int), rows["stop"][which]
+    return start, np.where(rows["ends_in_fall"][which], np.maximum(np.ceil(stop), start + 1), stop).astype(int)
+
+
+def _baseline(terms: tuple[Term, ...], rows: Rows, within: Mask) -> tuple[tuple[int, float], ...]:
+    """Breslow's estimate from every row, averaged over each step with each hour weighted by who was at risk."""
+    start, stop = _whole_hours(rows, within)
+    hazards = np.exp(log_hazards(terms, rows, within))
+    falls = np.bincount(stop[rows["ends_in_fall"][within]] - 1, minlength=FOLLOW_UP_HOURS).reshape(-1, 24).sum(axis=1)
+    days_at_risk = at_risk_by_hour(start, stop, hazards, FOLLOW_UP_HOURS).reshape(-1, 24).mean(axis=1)
+    firsts = [0]
+    for day in range(1, len(falls)):
+        if min(falls[firsts[-1] : day].sum(), falls[day:].sum()) >= FALLS_A_STEP:
+            firsts.append(day)
+    rates = np.add.reduceat(falls, firsts) / np.add.reduceat(days_at_risk, firsts)
+    return tuple((first, float(f"{rate:.8g}")) for first, rate in zip(firsts, rates, strict=True))

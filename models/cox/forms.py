@@ -1,0 +1,88 @@
+"""The three forms of the site's Cox model, and the terms that a history can give each."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from models.cox.terms import Term
+from models.evaluation.arrays import Floats, Mask
+from models.training.rows import Rows
+
+FEWEST_FALLS_A_LEVEL = 5
+KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
+SPLINES = {"age": 10.0, "years": 1.0}
+"""With the span of values that each needs. Less than a year of history would pass off the seasons as a trend."""
+GROUPED = ("service:", "source:")
+
+
+class Form(NamedTuple):
+    title: str
+    features: tuple[str, ...]
+    fewest_parameters: int
+    """Without which it is not this form, however few terms a small history leaves."""
+    anticipated_c: float
+    """For the sample size. The paper assumed 0.7; models with clinical predictors have reached 0.805 and 0.817."""
+    caps: dict[str, float] = {}
+
+
+_CLINICAL = ("delirium", "dementia", "impaired_gait", "fall_history", "coded_fall", "new_sedative")
+# From the simplest to the richest.
+FORMS = {
+    "recalibrated": Form("The published model, recalibrated", ("published",), 1, 0.7),
+    "refitted": Form("The paper's predictors, refitted", ("age", "female", "years", *GROUPED, "falls"), 5, 0.7),
+    "extended": Form(
+        "With more time-varying predictors",
+        (
+            "age",
+            "female",
+            *GROUPED,
+            "falls",
+            *(f"has:{name}" for name in _CLINICAL),
+            "morse",
+            "stratify",
+            "hester_davis",
+        ),
+        10,
+        0.8,
+        {"falls": 2},
+    ),
+}
+
+
+def terms_of(form: Form, rows: Rows, within: Mask) -> list[Term]:
+    """With no coefficients yet. The commonest service and source, and any with too few falls, are the reference."""
+    fell = within & rows["ends_in_fall"]
+    terms = []
+    for feature in form.features:
+        names = [name for name in rows.names if name.startswith(feature)] if feature in GROUPED else [feature]
+        counts = {name: _counts(rows, name, within) for name in names}
+        if feature in GROUPED and names:
+            names.remove(max(names, key=lambda name: counts[name][1:].sum()))
+        for name in names:
+            cap = form.caps.get(name, math.inf)
+            terms.append(_term(name, rows.levels(name)[0], counts[name], _counts(rows, name, fell), cap))
+    return [term for term in terms if term]
+
+
+def _counts(rows: Rows, feature: str, within: Mask) -> Floats:
+    values, codes = rows.levels(feature)
+    return np.bincount(codes[within], minlength=len(values)).astype(float)
+
+
+def _term(feature: str, values: Floats, rows: Floats, falls: Floats, cap: float) -> Term | None:
+    """`rows` and `falls` are counted by value, and the first value is the missing one."""
+    can_mark_missing = bool(min(falls[0], falls[1:].sum()) >= FEWEST_FALLS_A_LEVEL)
+    if ":" in feature or not rows[1:].any():
+        return Term(feature) if can_mark_missing else None
+    lowest, median, highest, *knots = np.quantile(
+        values[1:], (0, 0.5, 1, *KNOT_QUANTILES), weights=rows[1:], method="inverted_cdf"
+    ).tolist()
+    if falls[1:][values[1:] != median].sum() < FEWEST_FALLS_A_LEVEL or highest - lowest < SPLINES.get(feature, 0):
+        return None
+    curved = feature in SPLINES and len(set(knots)) == len(knots)
+    return Term(feature, lowest, min(highest, cap), median, can_mark_missing, tuple(knots) if curved else ())
+
+
+def parameter_count(terms: list[Term]) -> int:
+    return sum(len(term.basis(0)) for term in terms)

@@ -1,0 +1,80 @@
+"""Scores patients with a site's own Cox model, in plain Python."""
+
+import math
+from functools import lru_cache
+from itertools import pairwise
+
+from msgspec import Struct
+
+from models.cox.published import FOLLOW_UP_HOURS
+from models.cox.terms import CONTEXT, Term, context_of
+from models.features import Features, features_of
+from models.patient.inputs import Inputs
+from models.words import main_factors
+from schemas.outputs import CoxScore, digest
+
+REFERENCE: Features = {
+    "age": 65,
+    "female": 0,
+    "falls": 0,
+    "service:general_medicine": 1,
+    "source:emergency": 1,
+    "morse": 0,
+    "stratify": 0,
+    "hester_davis": 0,
+    "published": 0,
+    "years": math.inf,
+}
+
+
+class CoxFit(Struct, frozen=True, forbid_unknown_fields=True):
+    """What the bundle stores."""
+
+    form: str
+    terms: tuple[Term, ...]
+    baseline: tuple[tuple[int, float], ...]
+    """From each day of the stay, the falls a day at a linear predictor of 0. The last rate goes on for ever."""
+    in_bed_share: float
+    """Of the next 24 hours, on average. Some patients go home, and cannot then fall on the ward."""
+
+    def daily_baseline(self) -> list[float]:
+        """For each day of follow-up."""
+        steps = pairwise([*self.baseline, (FOLLOW_UP_HOURS // 24, 0.0)])
+        return [rate for (first, rate), (following, _) in steps for _ in range(first, following)]
+
+
+class CoxModel:
+    def __init__(self, fit: CoxFit) -> None:
+        self.fit = fit
+        self.name = f"cox-{fit.form}-{digest(fit)[:8]}"
+        self._terms = {term.feature: term for term in fit.terms}
+        self._in_context = not self._terms.keys().isdisjoint(CONTEXT)
+        self._effect = lru_cache(65536)(self._effect_over_missing)
+        self._reference = self._sum(REFERENCE)
+        all_missing = math.exp(sum(term.effect(math.nan) for term in fit.terms) + self._reference)
+        self._daily = [rate * all_missing * fit.in_bed_share for rate in fit.daily_baseline()]
+
+    def score(self, inputs: Inputs) -> CoxScore | None:
+        """Against the same patient as the published model. None where the age is not known."""
+        if inputs.age is None:
+            return None
+        hours, hazard = inputs.hours_in, math.exp(self._sum(self._features(inputs)) - self._reference)
+        risk = -math.expm1(-hazard * self._daily[min(int(hours // 24), len(self._daily) - 1)])
+        return CoxScore(round(hazard, 4), round(risk, 6), True, self.name, hours > FOLLOW_UP_HOURS)
+
+    def factors(self, inputs: Inputs) -> tuple[str, ...]:
+        return main_factors(
+            (name, value, self._effect(name, value) - self._effect(name, REFERENCE.get(name, math.nan)))
+            for name, value in self._features(inputs).items()
+            if name in self._terms
+        )
+
+    def _features(self, inputs: Inputs) -> Features:
+        return features_of(inputs) | context_of(inputs) if self._in_context else features_of(inputs)
+
+    def _sum(self, features: Features) -> float:
+        return sum(map(self._effect, features, features.values()))
+
+    def _effect_over_missing(self, feature: str, value: float) -> float:
+        term = self._terms.get(feature)
+        return term.effect(value) - term.effect(math.nan) if term else 0.0

@@ -1,0 +1,105 @@
+"""The Cox model's part of the report."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from models.cox.development import Developed
+from models.cox.fitting import Fitted
+from models.cox.forms import FORMS
+from models.cox.terms import Term
+from models.cox.validation import DAYS, Validation
+from models.evaluation.discrimination import GRID
+from models.evaluation.estimates import Estimate
+from models.report.sections import Block, Line, Plot, Section, Table, interval, number
+from models.words import feature_words
+
+# The two values whose hazards are compared, where they are not 0 and 1.
+CONTRASTS = {"age": (50, 80), "morse": (0, 25), "hester_davis": (0, 10)}
+
+
+def log_hazard_ratios(fitted: Fitted) -> dict[str, Estimate]:
+    found, first = {}, 0
+    for term in fitted.fit.terms:
+        low, high = _contrast(term)
+        change, span = np.subtract(term.basis(high), term.basis(low)), slice(first, first + len(term.betas))
+        if variance := change @ fitted.covariance[span, span] @ change:
+            found[term.feature] = Estimate.of(change @ term.betas, math.sqrt(variance))
+        first = span.stop
+    return found
+
+
+def _contrast(term: Term) -> tuple[float, float]:
+    low, high = (-math.inf, math.inf) if term.feature == "years" else CONTRASTS.get(term.feature, (0, 1))
+    return max(low, term.lowest), min(high, term.highest)
+
+
+def cox_section(form: str, validations: dict[str, Validation], forms: list[Developed]) -> Section:
+    """`forms` is empty where the model was trained on another history."""
+    blocks: list[Block] = [f"The form in the bundle: {FORMS[form].title.lower()}."]
+    ratios = {each.form: log_hazard_ratios(each.fitted) for each in forms if each.fitted}
+    if forms:
+        blocks += [
+            "It is the richest form for which the history meets Riley's sample size. Each form is judged by "
+            "internal-external cross-validation: fitted without one hospital, or one period, and tried on that one.",
+            _forms_table(forms, validations),
+            *(_ratios_table(each.fitted, ratios[each.form], each.form != form) for each in forms if each.fitted),
+        ]
+    if form in validations:
+        blocks += _validation_blocks(validations[form])
+    metrics = {name: {"validation": found} for name, found in validations.items()}
+    sizes = {
+        each.form: {
+            "parameters": each.parameters,
+            "falls_needed": each.falls_needed,
+            "fitted": bool(each.fitted),
+            "log_hazard_ratios": ratios.get(each.form),
+        }
+        for each in forms
+    }
+    both = {name: sizes.get(name, {}) | metrics.get(name, {}) for name in FORMS if name in sizes | metrics}
+    return Section("The Cox model", blocks, {"cox": {"form": form, "forms": both}})
+
+
+def _forms_table(forms: list[Developed], validations: dict[str, Validation]) -> Table:
+    rows = [
+        (
+            FORMS[each.form].title,
+            number(each.parameters),
+            number(each.falls_needed),
+            interval(validations[each.form].auc) if each.form in validations else f"Not fitted: {each.why_not}",
+        )
+        for each in forms
+    ]
+    return Table("The three forms", ("Form", "Parameters", "Falls needed", "AUC in the fold left out"), rows)
+
+
+def _ratios_table(fitted: Fitted, ratios: dict[str, Estimate], folded: bool) -> Table:
+    rows = []
+    for term in fitted.fit.terms:
+        if log := ratios.get(term.feature):
+            words, (low, high) = feature_words(term.feature), _contrast(term)
+            label = {"female": "female", "published": "each unit of the published log hazard"}.get(term.feature)
+            label = label or (words if ":" in term.feature else f"{words}: {high:g} against {low:g}")
+            ratio = Estimate(math.exp(log.value), log.se, math.exp(log.low), math.exp(log.high))
+            rows.append((label[0].upper() + label[1:], interval(ratio, ".2f")))
+    title = f"Hazard ratios: {FORMS[fitted.fit.form].title.lower()}"
+    return Table(title, ("Factor; service and source are against the commonest", "Ratio (95% interval)"), rows, folded)
+
+
+def _validation_blocks(found: Validation) -> Iterator[Block]:
+    days, folds = found.days, list(found.days[0].auc)
+    combined = [day.combined for day in days]
+    band = [each and each.low for each in combined], [each and each.high for each in combined]
+    lines = [Line(fold, DAYS, [(each := day.auc[fold]) and each.value for day in days], "points") for fold in folds]
+    lines.insert(0, Line("Combined", DAYS, [each and each.value for each in combined], interval=band))
+    yield Plot("AUC by day of the stay", "Midnight of the stay", "AUC", lines, y_range=(0.4, 1))
+    curves = [Line(f"Day {day.day}", GRID.tolist(), day.combined_roc) for day in days if day.combined_roc]
+    yield Plot("Combined ROC curves", "False positive rate", "Sensitivity", curves, "xy")
+    lines = [Line(fold, curve.predicted, curve.observed) for fold, curve in found.calibration.items()]
+    top = max((x for line in lines for x in line.x), default=0)
+    lines.append(Line("Perfect", [0, top], [0, top], "guide"))
+    yield Plot("Calibration, by the Poisson method", "Predicted falls a day", "Observed falls a day", lines, "xy")
+    rows = [(str(day.day), *map(interval, day.auc.values()), interval(day.combined)) for day in days]
+    yield Table("AUC by day of the stay (95% interval)", ("Day", *folds, "Combined"), rows)

@@ -1,0 +1,62 @@
+"""A Cox model's discrimination on each of the first seven days, and its calibration, in each fold."""
+
+import numpy as np
+from msgspec import Struct
+
+from models.cox.fitting import cox_risks, falls_a_day, followed_rows
+from models.cox.model import CoxFit
+from models.evaluation.arrays import Mask
+from models.evaluation.calibration import Calibration, poisson_calibration
+from models.evaluation.cells import SMALLEST_CELL
+from models.evaluation.discrimination import auc, roc_curve
+from models.evaluation.estimates import Estimate, mean_of
+from models.evaluation.splits import numbered
+from models.training.landmarks import judged_rows
+from models.training.rows import Rows
+
+DAYS = range(1, 8)
+FEWEST_FALLS_A_FOLD = 3
+"""For a fold to count towards a day's combined figure."""
+
+
+class Day(Struct):
+    day: int
+    auc: dict[str, Estimate | None]
+    combined: Estimate | None
+    combined_roc: list[float] | None
+    """The folds' sensitivities, averaged at each false positive rate."""
+
+
+class Validation(Struct):
+    auc: Estimate | None
+    """Over every midnight, combined across the folds."""
+    days: list[Day]
+    calibration: dict[str, Calibration]
+
+
+def validate(rows: Rows, folds: dict[str, tuple[Mask, CoxFit]]) -> Validation:
+    """Day n is the patients who are in a bed at the nth midnight of their stay, and a fall in the next 24 hours."""
+    judged, scored, calibration = judged_rows(rows), {}, {}
+    for name, (fold, fit) in folds.items():
+        which = fold & judged
+        day = rows["start"][which] // 24 + 1
+        scored[name] = cox_risks(fit, rows, which), rows.fell[which], numbered(rows["patient"][which]), day
+        which = fold & followed_rows(rows)
+        if (fell := rows["ends_in_fall"][which]).sum() >= SMALLEST_CELL:
+            rates, days = falls_a_day(fit, rows, which), (rows["stop"][which] - rows["start"][which]) / 24
+            calibration[name] = poisson_calibration(np.log(rates), rates * days, fell, days)
+
+    def on(wanted: int) -> Day:
+        """0 is every day."""
+        areas, curves, falls = {}, [], {}
+        for name, (risks, fell, patients, day) in scored.items():
+            rows = (day == wanted) | (not wanted)
+            if min(fell[rows].sum(), (~fell[rows]).sum()) >= FEWEST_FALLS_A_FOLD:
+                areas[name], falls[name] = auc(risks[rows], fell[rows], patients[rows]).estimate, fell[rows].sum()
+                curves.append(roc_curve(risks[rows], fell[rows]))
+        each = {name: areas[name] if falls.get(name, 0) >= SMALLEST_CELL else None for name in scored}
+        if sum(falls.values()) < SMALLEST_CELL:
+            return Day(wanted, each, None, None)
+        return Day(wanted, each, mean_of(list(areas.values())), np.mean(curves, axis=0).tolist())
+
+    return Validation(on(0).combined, [on(day) for day in DAYS], calibration)

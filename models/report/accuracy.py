@@ -1,0 +1,94 @@
+"""Every score on the same patients: discrimination, calibration and net benefit."""
+
+import numpy as np
+
+from models.evaluation.calibration import calibration_by_tenths, net_benefit
+from models.evaluation.discrimination import GRID, average_precision, precision_curve, roc_curve
+from models.report.names import NAMES, PLOTTED
+from models.report.sections import Line, Plot, Section, Table, interval, number, percent
+from models.training.landmarks import Landmarks
+from models.training.verdicts import RISK_MODELS
+from schemas.site import Site
+
+
+def discrimination_section(at: Landmarks) -> Section:
+    names, grid = [name for name in NAMES if name in at.scores], GRID.tolist()
+    areas = {name: at.auc(name).estimate for name in names}
+    precision = {name: average_precision(at.scores[name], at.fell) for name in names}
+    roc = {name: roc_curve(at.scores[name], at.fell).tolist() for name in PLOTTED if name in names}
+    ppv = {name: precision_curve(at.scores[name], at.fell).tolist() for name in roc}
+    rows = [(NAMES[n], interval(areas[n]), percent(precision[n], 2), percent(at.coverage.get(n, 1), 0)) for n in names]
+    chance = float(at.fell.mean())
+    return Section(
+        "Who will fall in the next 24 hours",
+        [
+            "The AUC is the chance that a patient who goes on to fall scored above one who does not: 0.5 is a coin's "
+            "toss. Intervals allow for one patient being counted at many midnights. Where a scale had not been filled "
+            "in, it is given its median.",
+            Table("On the same patients", ("Score", "AUC (95% interval)", "Average precision", "Known for"), rows),
+            Plot(
+                "ROC curves",
+                "False positive rate",
+                "Sensitivity",
+                [*(Line(NAMES[n], grid, y) for n, y in roc.items()), Line("Chance", [0, 1], [0, 1], "guide")],
+                "xy",
+            ),
+            Plot(
+                "Precision and recall",
+                "Sensitivity",
+                "PPV",
+                [*(Line(NAMES[n], grid[1:], y) for n, y in ppv.items()), Line("Chance", [0, 1], [chance] * 2, "guide")],
+                "xy",
+                (0, None),
+            ),
+        ],
+        {
+            "auc": {name: area.value for name, area in areas.items()},
+            "auc_intervals": areas,
+            "average_precision": precision,
+            "roc": {"false_positive_rate": grid, "sensitivity": roc},
+            "precision_recall": {"sensitivity": grid[1:], "ppv": ppv},
+        },
+        "AUC for a fall in the next 24 hours: "
+        + "; ".join(f"{NAMES[name]} {areas[name].value:.3f}" for name in PLOTTED[:4] if name in areas)
+        + ".",
+    )
+
+
+def calibration_section(at: Landmarks, site: Site) -> Section:
+    risks = {name: at.scores[name] for name in RISK_MODELS if name in at.scores}
+    curves = {name: calibration_by_tenths(risk, at.fell) for name, risk in risks.items()}
+    top = max(x for curve in curves.values() for x in curve.predicted)
+    lines = [Line(NAMES[name], curve.predicted, curve.observed, "points") for name, curve in curves.items()]
+    thresholds = np.linspace(0, min(8 * at.fell.mean(), 0.5), 41)[1:].tolist()
+    fixed = {"rules": at.high_by_rules}
+    if "morse" in at.scores:
+        fixed["morse"] = at.rows.feature("morse") >= site.scales["morse"].high
+    fixed["everyone"] = np.ones(len(at.fell), bool)
+    benefit = {name: [1000 * net_benefit(risk >= t, at.fell, t) for t in thresholds] for name, risk in risks.items()}
+    benefit |= {name: [1000 * net_benefit(flags, at.fell, t) for t in thresholds] for name, flags in fixed.items()}
+    decisions = [
+        Line(NAMES[name], thresholds, y) if name in NAMES else Line("Flag everyone", thresholds, y, "guide")
+        for name, y in benefit.items()
+    ]
+    ratios = [(NAMES[name], number(curve.observed_over_expected, 2)) for name, curve in curves.items()]
+    return Section(
+        "Are the risks right, and worth acting on",
+        [
+            "Calibration compares predicted risks with the falls that followed, in tenths of the patients. A decision "
+            "curve counts the falls that are flagged, less the false flags weighted by the risk at which staff would "
+            "act: at 1%, flagging one fall is worth 99 false flags. Higher is better, and flagging nobody scores 0.",
+            Plot(
+                "Calibration",
+                "Predicted risk",
+                "Observed",
+                [*lines, Line("Perfect", [0, top], [0, top], "guide")],
+                "xy",
+            ),
+            Plot(
+                "Decision curves", "Risk at which to act", "Net benefit per 1,000 beds a day", decisions, "x", (0, None)
+            ),
+            Table("Overall", ("Model", "Falls seen for each one expected"), ratios),
+        ],
+        {"calibration": curves, "decision_curves": {"threshold": thresholds, "net_benefit_per_1000": benefit}},
+    )

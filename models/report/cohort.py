@@ -1,0 +1,92 @@
+"""Who the history covers, and what it lacks."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from models.evaluation.cells import in_words, rate, shown
+from models.report.sections import Section, Table, number, percent
+from models.training.examples import Examples
+from models.training.rows import Rows
+
+USUAL_FALLS_PER_1000_DAYS = 3.56
+COUNTS = {
+    "messages": "Messages read",
+    "dead_letters": "Messages that could not be read in full",
+    "unmapped_codes": "Uses of a code that is not mapped (fallwatch profile lists them)",
+    "patients_unnamed": "Patients with no record number, left out",
+    "stays": "Stays",
+    "stays_unseen": "Stays not known of while the patient was in a bed, left out",
+    "stays_unended": "Stays with no discharge, followed for 14 days at most",
+    "days_unreported": "Patient-days in stretches with no fall reports at all, left out",
+    "falls_reported": "Falls reported",
+    "falls_unmatched": "Falls that match no stay, left out",
+    "falls_out_of_bed": "Falls on leave, or before or after the time followed, left out",
+}
+FIELDS = {"age": "Age", "female": "Sex", "service": "Service", "source": "Admission source", "morse": "Morse"}
+
+
+def summary_of(examples: Examples) -> dict[str, Any]:
+    """The cohort in a few figures, for the bundle's manifest too."""
+    rows = examples.rows
+    first = datetime.fromtimestamp(rows["at"].min(), UTC) if len(rows) else examples.ends_at
+    return {"from": f"{first:%Y-%m-%d}", "to": f"{examples.ends_at:%Y-%m-%d}"} | _size(rows, slice(None))
+
+
+def _size(rows: Rows, which: Any) -> dict[str, Any]:
+    days = (rows["stop"][which] - rows["start"][which]).sum(dtype=float) / 24
+    falls = shown(rows["ends_in_fall"][which].sum())
+    return {
+        "patients": shown(len(np.unique(rows["patient"][which]))),
+        "stays": shown(len(np.unique(rows["stay"][which]))),
+        "patient_days": round(days),
+        "falls": falls,
+        "falls_per_1000_days": round(float(1000 * falls / days), 2) if falls is not None and days else None,
+    }
+
+
+def cohort_section(examples: Examples, midnights: Rows) -> Section:
+    rows, whole, counts = examples.rows, summary_of(examples), examples.counts.copy()
+    counts["falls_unmatched"] = counts["falls_reported"] - counts["falls_in_stays"]
+    counts["falls_out_of_bed"] = counts["falls_in_stays"] - int(rows["ends_in_fall"].sum())
+    hospitals = {
+        rows.names[n].partition("=")[2] or "No hospital named": _size(rows, rows["hospital"] == n)
+        for n in np.unique(rows["hospital"])
+    }
+    known = {field: _share_known(field, rows) for field in FIELDS}
+    sizes = [
+        (
+            name,
+            *(number(size[key]) for key in ("patients", "stays", "patient_days", "falls")),
+            number(size["falls_per_1000_days"], 2),
+        )
+        for name, size in (*hospitals.items(), ("All", whole))
+    ]
+    return Section(
+        "Cohort and data quality",
+        [
+            f"The history runs from {whole['from']} to {whole['to']}. Scores are judged on the {len(midnights):,} "
+            f"midnights that patients of known age spent in a bed, of which {in_words(midnights.fell.sum())} were "
+            "followed by a reported fall within 24 hours. Only what was known at that midnight is used.",
+            Table("Cohort", ("Hospital", "Patients", "Stays", "Patient-days", "Falls", "Per 1,000 days"), sizes),
+            f"US hospitals report about {USUAL_FALLS_PER_1000_DAYS} falls per 1,000 patient-days. A rate far below "
+            "that suggests that reports are missing for part of the history, which makes every risk here too low.",
+            Table(
+                "What was read", ("", "Count"), [(words, number(shown(counts[key]))) for key, words in COUNTS.items()]
+            ),
+            Table("Known at midnight", ("Field", "Share"), [(FIELDS[key], percent(x)) for key, x in known.items()]),
+        ],
+        {
+            "cohort": whole | {"hospitals": hospitals, "midnights": len(midnights)},
+            "data_quality": {key: shown(counts[key]) for key in COUNTS} | {"share_known": known},
+        },
+        f"{counts['days_unreported']:,} patient-days were left out, as a hospital has no fall reports for that time."
+        * bool(counts["days_unreported"]),
+    )
+
+
+def _share_known(field: str, rows: Rows) -> float | None:
+    grouped = field in ("service", "source")
+    stored = rows.levels(f"{field}:unknown" if grouped else field)[1][rows.at_landmark] > 0
+    return rate(np.count_nonzero(stored != grouped), len(stored))

@@ -1,0 +1,43 @@
+"""The sections of the report, in order. To add one, append it here."""
+
+from models.boosted.report import boosted_section
+from models.bundle import Bundle
+from models.cox.report import cox_section
+from models.evaluation.cells import SMALLEST_CELL
+from models.report.accuracy import calibration_section, discrimination_section
+from models.report.bands import takeover_section, thresholds_section
+from models.report.cohort import cohort_section
+from models.report.fairness import fairness_section
+from models.report.morse import morse_section
+from models.report.sections import Section
+from models.severity.report import severity_section
+from models.training.development import RiskModels
+from models.training.examples import Examples
+from models.training.landmarks import Landmarks
+from models.training.verdicts import verdicts
+from schemas.site import Site
+
+
+def sections_of(
+    bundle: Bundle, models: RiskModels, examples: Examples, at: Landmarks, site: Site, seed: int, *, trained_here: bool
+) -> list[Section]:
+    """`at.scores` holds the bundle's risks: cross-validated ones, if it was trained on these examples."""
+    sections = [cohort_section(examples, at.rows)]
+    if at.fell.sum() >= SMALLEST_CELL:
+        sections.append(discrimination_section(at))
+    if bundle.cutoffs:
+        may_set_band = bool(bundle.validated and verdicts(at)[bundle.validated].beats_rules)
+        sections += [
+            takeover_section(at, bundle),
+            morse_section(at, site, may_set_band=may_set_band, refitted=trained_here),
+            thresholds_section(at, bundle, site),
+            calibration_section(at, site),
+            fairness_section(at, bundle, seed),
+        ]
+    if bundle.cox:
+        sections.append(cox_section(bundle.cox.fit.form, models.validations, models.forms))
+    if bundle.boosted:
+        sections.append(boosted_section(bundle.boosted, at.rows, seed))
+    if bundle.severity:
+        sections.append(severity_section(bundle.severity, examples.falls, seed, fitted_on_these=trained_here))
+    return sections

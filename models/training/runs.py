@@ -1,0 +1,75 @@
+"""From examples to a bundle and the sections of its report.
+
+Numerical libraries get one thread each, since a sum's last digits can depend on how it is shared out.
+"""
+
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from models.boosted.search import Trial
+from models.bundle import Bundle
+from models.report.cohort import summary_of
+from models.report.contents import sections_of
+from models.report.method import evaluation_method
+from models.report.sections import Section
+from models.severity.fitting import fit_severity
+from models.training.development import RiskModels, develop, develop_quickly
+from models.training.examples import Examples
+from models.training.judging import judge
+from models.training.landmarks import Landmarks
+from models.training.progress import Progress
+from models.training.rows import TooLittleData
+from models.training.thresholds import cutoffs_for
+from models.training.verdicts import RISK_MODELS, validated
+from schemas.site import Site
+
+
+class Trained(NamedTuple):
+    bundle: Bundle
+    sections: list[Section]
+    left_out: list[str]
+    """Why each model that is missing could not be fitted."""
+
+
+def fit_and_judge(examples: Examples, site: Site, trials: list[Trial], seed: int, progress: Progress) -> Trained:
+    with threadpool_limits(1):
+        at = Landmarks(examples.rows)
+        models = develop(examples.rows, at, trials, seed, progress)
+        progress("Writing the report", 0, None)
+        bundle = _bundled(models, examples, at, site, seed, quick=False)
+        sections = sections_of(bundle, models, examples, at, site, seed, trained_here=True)
+    return Trained(bundle, sections, models.left_out)
+
+
+def fit_quickly(examples: Examples, site: Site, seed: int) -> Trained:
+    with threadpool_limits(1):
+        models = develop_quickly(examples.rows, seed)
+        bundle = _bundled(models, examples, Landmarks(examples.rows), site, seed, quick=True)
+    return Trained(bundle, [], models.left_out)
+
+
+def judge_bundle(bundle: Bundle, examples: Examples, site: Site, progress: Progress) -> list[Section]:
+    progress("Writing the report", 0, None)
+    with threadpool_limits(1):
+        at = Landmarks(examples.rows)
+        sections = sections_of(bundle, judge(bundle, examples.rows, at), examples, at, site, 1, trained_here=False)
+    return [*sections, evaluation_method(bundle, examples, site)]
+
+
+def _bundled(models: RiskModels, examples: Examples, at: Landmarks, site: Site, seed: int, *, quick: bool) -> Bundle:
+    try:
+        severity = fit_severity(examples.falls, seed, quick=quick)
+    except TooLittleData as reason:
+        severity = None
+        models.left_out.append(str(reason))
+    budget = site.models.alerts_per_100_beds
+    return Bundle(
+        boosted=models.boosted,
+        severity=severity,
+        cox=models.cox,
+        simulated=examples.simulated,
+        cutoffs={name: cutoffs_for(at.scores[name], at, budget) for name in RISK_MODELS if name in at.scores},
+        validated=validated(at),
+        data=summary_of(examples) | {"seed": seed, "mapping": site.mapping_version, "alerts_per_100_beds": budget},
+    )
