@@ -1,12 +1,21 @@
-"""The order in which a ward's patients need attention."""
+"""The order in which a ward's patients need attention. Each function takes a risk record as it is published."""
 
 from typing import Any
 
 BANDS = {"high": 3, "unknown": 2, "moderate": 1, "low": 0}
 
 
+def validated_risk(risk: dict[str, Any]) -> float | None:
+    """The chance of a fall in 24 hours from the model that sets the band, or None while the rules do."""
+    if risk["band_basis"] == "rules":
+        return None
+    score = risk["boosted"] or risk["cox"]
+    return score["risk_24h"] if score and score.get("calibrated", True) else None
+
+
 def urgency(risk: dict[str, Any]) -> tuple[float, ...]:
-    """Of a risk record as it is published; greatest first. A model orders patients only once it sets the band."""
-    modelled = risk["boosted"]["risk_24h"] if risk["band_basis"] != "rules" and risk["boosted"] else 0.0
+    """Greatest first. The band leads even under a model, since a fall or delirium holds it high."""
     fell = any(factor["name"] == "fall_in_stay" for factor in risk["factors"])
-    return BANDS[risk["band"]], modelled, fell, len(risk["criteria"]), risk["scales"].get("morse") or 0.0
+    high_criteria = len(risk["criteria"]) if risk["band"] == "high" else 0
+    scale = next(iter(risk["scales"].values()), 0.0) if risk["scale_at"] else 0.0  # the nurses' own comes first
+    return BANDS[risk["band"]], validated_risk(risk) or 0.0, fell, high_criteria, scale

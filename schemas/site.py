@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from schemas.board import Board
 from schemas.codes.diagnoses import DiagnosisGroup
 from schemas.codes.drugs import DrugClass
 from schemas.codes.factors import ACTIONS, HIGH_RULES, MODERATE_RULES, FactorName
@@ -135,6 +136,7 @@ class Site(BaseSettings):
     notes: Notes = Notes()
     kafka: Kafka = Kafka()
     gateway: Gateway = Gateway()
+    board: Board = Board()
     incidents: Incidents | None = None
 
     @classmethod

@@ -43,11 +43,18 @@ async def _gateway(site: Site, partitions: dict[str, int]) -> None:
     await serve_gateway(site)
 
 
+async def _board(site: Site, partitions: dict[str, int]) -> None:
+    from streams.board.server import serve_board
+
+    await serve_board(site, live_bundle(site))
+
+
 ROLES: dict[str, Callable[[Site, dict[str, int]], Awaitable[None]]] = {
     "ingest": _ingest,
     "score": _score,
     "notes": _notes,
     "gateway": _gateway,
+    "board": _board,
 }
 
 

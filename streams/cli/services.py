@@ -19,6 +19,7 @@ class Role(StrEnum):
     score = "score"
     notes = "notes"
     gateway = "gateway"
+    board = "board"
 
 
 class Level(StrEnum):
@@ -62,6 +63,7 @@ def run(
     broker: Broker = None,
     mllp_port: Annotated[int | None, typer.Option(min=1, max=65535, help="The first MLLP listener's; 2575.")] = None,
     http_port: Annotated[int | None, typer.Option(min=1, max=65535, help="The HTTP endpoint's; 8470.")] = None,
+    board_port: Annotated[int | None, typer.Option(min=1, max=65535, help="The ward board's; 8480.")] = None,
     log_level: Level = Level.info,
 ) -> None:
     """Create any missing topics, and run the services."""
@@ -80,6 +82,11 @@ def run(
 
             site.gateway.use_ports(mllp_port, http_port)
             check_files(site)
+        if Role.board in chosen:
+            from streams.board.access import Gate
+
+            site.board.port = board_port or site.board.port
+            Gate(site.board)  # a login that cannot work stops everything now, and not just the board later
         if Role.score in chosen:
             live_bundle(site)
         if len(chosen) == 1:
@@ -88,6 +95,7 @@ def run(
         prepare(site)
         given = {"--site": site_file, "--models": models, "--broker": broker, "--log-level": log_level}
         given |= {"--mllp-port": str(mllp_port or ""), "--http-port": str(http_port or "")}
+        given |= {"--board-port": str(board_port or "")}
         with Supervisor(chosen, [f"{name}={value}" for name, value in given.items() if value]) as supervisor:
             while True:
                 supervisor.tend()

@@ -1,0 +1,37 @@
+-- Times are epoch seconds, `stay` is a stay's token, and `record` is a topic's JSON as it was published.
+CREATE TABLE IF NOT EXISTS source (identity TEXT NOT NULL, first_scored REAL);
+CREATE TABLE IF NOT EXISTS offsets (topic TEXT, part INTEGER, next INTEGER, written_at REAL, PRIMARY KEY (topic, part));
+CREATE TABLE IF NOT EXISTS versions (scope TEXT PRIMARY KEY, version INTEGER);
+
+-- Each stay's latest record. `since` is when the patient came to the bed that they are still in.
+CREATE TABLE IF NOT EXISTS stays (
+    stay TEXT PRIMARY KEY, patient TEXT, ward TEXT, status TEXT, band TEXT, as_of REAL, since REAL, record BLOB
+);
+CREATE INDEX IF NOT EXISTS stays_by_status ON stays (status, ward);
+CREATE INDEX IF NOT EXISTS stays_by_patient ON stays (patient);
+
+CREATE TABLE IF NOT EXISTS scores (
+    stay TEXT, as_of REAL, id TEXT, band TEXT, chance REAL, record BLOB, UNIQUE (stay, as_of, id)
+);
+
+CREATE TABLE IF NOT EXISTS places (stay TEXT, at REAL, ward TEXT, bed TEXT, in_bed INTEGER, PRIMARY KEY (stay, at));
+CREATE INDEX IF NOT EXISTS places_by_time ON places (at);
+
+-- The time in beds that patients have since left.
+CREATE TABLE IF NOT EXISTS bed_days (stay TEXT, ward TEXT, month TEXT, days REAL, PRIMARY KEY (stay, ward, month));
+CREATE INDEX IF NOT EXISTS bed_days_by_month ON bed_days (ward, month, days);
+
+CREATE TABLE IF NOT EXISTS falls (
+    fall TEXT PRIMARY KEY, stay TEXT, at REAL, status TEXT, found_at REAL, as_of REAL, record BLOB
+);
+CREATE INDEX IF NOT EXISTS falls_by_stay ON falls (stay);
+CREATE INDEX IF NOT EXISTS falls_by_status ON falls (status);
+
+CREATE TABLE IF NOT EXISTS alerts (
+    alert TEXT PRIMARY KEY, stay TEXT, ward TEXT, month TEXT, notified INTEGER, open INTEGER, as_of REAL, record BLOB
+);
+CREATE INDEX IF NOT EXISTS alerts_open ON alerts (stay) WHERE open;
+CREATE INDEX IF NOT EXISTS alerts_by_month ON alerts (ward, month, notified);
+
+CREATE TABLE IF NOT EXISTS alert_log (id TEXT PRIMARY KEY, stay TEXT, as_of REAL, record BLOB);
+CREATE INDEX IF NOT EXISTS alert_log_by_stay ON alert_log (stay, as_of);
