@@ -99,6 +99,10 @@ def refers_back(evidence: str) -> bool:
     return follow_ups > 0 and _ACCOUNT.search(rest) is None
 
 
+def names_a_clock_time(evidence: str) -> bool:
+    return bool(_clock_nearest_the_fall(_plain(evidence)))
+
+
 def _plain(evidence: str) -> str:
     return " ".join(evidence.lower().split())
 

@@ -1,0 +1,73 @@
+"""Rebuilds the shipped weights and thresholds from the corpus: `python -m models.notes.build`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+
+from models.notes import manifest, thresholds
+from models.notes.cascade import Cascade
+from models.notes.hardware import Hardware
+from models.notes.manifest import Manifest, Pinned
+from models.notes.network import Network
+from models.notes.training import adapter, passages, skipping, variations
+
+ENCODER = Pinned("cross-encoder/nli-deberta-v3-base", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7", "4f8e817a7db0618b")
+SCHEDULE = adapter.Schedule(epochs=3, learning_rate=8e-4, seed=0)
+# Two in five development passages are falls. Far fewer of a ward's fall-like passages are.
+NEGATIVE_WEIGHT = 3.0
+
+
+def build_adapter(out: Path, hardware: Hardware) -> None:
+    network = Network(ENCODER, hardware)
+    train = passages.load("train")
+    adapter.attach(network)
+    adapter.fit(network, lambda chance: variations.vary(train, chance), SCHEDULE, _say)
+    adapter.save(network, out)
+
+
+def build_screen(out: Path, hardware: Hardware) -> None:
+    skipping.fit_screen(passages.load("train")).save(out)
+
+
+def build_gate(out: Path, hardware: Hardware) -> None:
+    gate = skipping.fit_gate(Network(ENCODER, hardware), passages.load("train"))
+    save_file({name: value.half() for name, value in gate.state_dict().items()}, out / "gate.safetensors")
+
+
+def build_thresholds(out: Path, hardware: Hardware) -> None:
+    dev = passages.load("dev")
+    scored = Cascade(out, ENCODER, None, str(hardware.device), None).score([passage.text for passage in dev])
+    scores = [max((sentence.probability for sentence in own), default=0.0) for own in scored]
+    chosen = thresholds.choose(scores, [passage.fall for passage in dev], NEGATIVE_WEIGHT)
+    manifest.write(out, Manifest(chosen, ENCODER))
+
+
+STEPS = {"adapter": build_adapter, "screen": build_screen, "gate": build_gate, "thresholds": build_thresholds}
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=manifest.SHIPPED)
+    parser.add_argument("--only", nargs="+", choices=STEPS, default=list(STEPS), help="keep the other steps' files")
+    parser.add_argument("--device")
+    parser.add_argument("--threads", type=int)
+    options = parser.parse_args()
+    hardware = Hardware.choose(options.device, threads=options.threads, training=True)
+    options.out.mkdir(parents=True, exist_ok=True)
+    for name, step in STEPS.items():
+        if name in options.only:
+            _say(f"Building the {name}")
+            torch.manual_seed(SCHEDULE.seed)
+            step(options.out, hardware)
+    _say(f"Wrote {manifest.version(options.out)}" if "thresholds" in options.only else "The thresholds are unchanged")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Reads the corpus: one `kind|text` passage a line, with `[[ ]]` around what shows a fall."""
+
+import re
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+
+from models.notes import sentences
+
+CORPUS = Path(__file__).parents[1] / "corpus"
+KINDS = ("fall", "before", "denial", "risk", "near", "other", "sense", "none")
+
+_MARKED = re.compile(r"\[\[(.*?)\]\]", re.DOTALL)
+_KEYWORD = re.compile(r"\bf[ae]ll", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    kind: str
+    author: str
+    text: str
+    sentences: tuple[str, ...]
+    shows_fall: tuple[bool, ...]
+    """For each sentence, whether it is marked."""
+
+    @property
+    def fall(self) -> bool:
+        return self.kind == "fall"
+
+    @property
+    def marked(self) -> list[str]:
+        return list(compress(self.sentences, self.shows_fall))
+
+    @property
+    def has_keyword(self) -> bool:
+        return _KEYWORD.search(self.text) is not None
+
+
+def load(split: str) -> list[Passage]:
+    """The passages of `train`, `dev` or `test`. A file's name, less its number, is its author."""
+    return [
+        parse(line, path.stem.rstrip("-0123456789"))
+        for path in sorted((CORPUS / split).glob("*.txt"))
+        for line in path.read_text(encoding="utf-8").splitlines()
+        if line.strip()
+    ]
+
+
+def parse(line: str, author: str) -> Passage:
+    kind, _, marked = line.removeprefix("=").partition("|")
+    text = ""
+    marks: list[sentences.Span] = []
+    for index, part in enumerate(_MARKED.split(marked.replace("\\n", "\n"))):
+        if index % 2:
+            marks.append((len(text), len(text) + len(part)))
+        text += part
+    if kind not in KINDS or bool(marks) != (kind == "fall"):
+        raise ValueError(f"A passage by {author} needs a kind from {KINDS}, and [[ ]] if and only if it is a fall")
+    spans = list(sentences.split(text))
+    return Passage(
+        kind,
+        author,
+        text,
+        tuple(text[start:end] for start, end in spans),
+        tuple(any(_mostly_overlap(span, mark) for mark in marks) for span in spans),
+    )
+
+
+def _mostly_overlap(one: sentences.Span, other: sentences.Span) -> bool:
+    shared = min(one[1], other[1]) - max(one[0], other[0])
+    return 2 * shared >= min(one[1] - one[0], other[1] - other[0])
