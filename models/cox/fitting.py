@@ -9,6 +9,7 @@ import pandas as pd
 from lifelines import CoxTimeVaryingFitter
 from lifelines.exceptions import ConvergenceError
 from msgspec.structs import replace
+from sklearn.linear_model import PoissonRegressor
 
 from models.cox.forms import FORMS, terms_of
 from models.cox.model import CoxFit
@@ -65,14 +66,19 @@ def partial_likelihood(design: Floats, start: Ints, stop: Ints, event: Mask, wei
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             warnings.filterwarnings("error", "Newton-Raphson failed")
-            # A full first step overshoots where a rare factor has a large effect.
-            options = {"step_size": 0.5}
-            fitter = CoxTimeVaryingFitter().fit(frame, "event", weights_col="weight", fit_options=options)
+            guess = _poisson_guess(centred[:, kept], stop - start, event, weights)
+            fitter = CoxTimeVaryingFitter().fit(frame, "event", weights_col="weight", initial_point=guess)
     except (ConvergenceError, Warning, np.linalg.LinAlgError):
         raise TooLittleData("its fit did not converge") from None
     betas, covariance = np.zeros(design.shape[1]), np.zeros((design.shape[1],) * 2)
     betas[kept], covariance[np.ix_(kept, kept)] = fitter.params_, fitter.variance_matrix_
     return betas, covariance
+
+
+def _poisson_guess(centred: Floats, hours: Ints, event: Mask, weights: Floats) -> Floats:
+    """In lifelines' own scale. It has no line search, and from 0 it diverges when a few patients fall many times."""
+    guess = PoissonRegressor(alpha=1e-8, solver="newton-cholesky", tol=1e-8)
+    return guess.fit(centred / centred.std(axis=0, ddof=1), event / hours, weights * hours).coef_  # type: ignore[no-any-return]
 
 
 def at_risk_by_hour(start: Ints, stop: Ints, hazards: Floats, hours: int) -> Floats:

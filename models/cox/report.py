@@ -97,9 +97,11 @@ def _validation_blocks(found: Validation) -> Iterator[Block]:
     yield Plot("AUC by day of the stay", "Midnight of the stay", "AUC", lines, y_range=(0.4, 1))
     curves = [Line(f"Day {day.day}", GRID.tolist(), day.combined_roc) for day in days if day.combined_roc]
     yield Plot("Combined ROC curves", "False positive rate", "Sensitivity", curves, "xy")
-    lines = [Line(fold, curve.predicted, curve.observed) for fold, curve in found.calibration.items()]
+    lines = [
+        Line(fold, *np.multiply([c.predicted, c.observed], 1000).tolist()) for fold, c in found.calibration.items()
+    ]
     top = max((x for line in lines for x in line.x), default=0)
     lines.append(Line("Perfect", [0, top], [0, top], "guide"))
-    yield Plot("Calibration, by the Poisson method", "Predicted falls a day", "Observed falls a day", lines, "xy")
+    yield Plot("Calibration, by the Poisson method", "Predicted falls per 1,000 days", "Observed", lines)
     rows = [(str(day.day), *map(interval, day.auc.values()), interval(day.combined)) for day in days]
     yield Table("AUC by day of the stay (95% interval)", ("Day", *folds, "Combined"), rows)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from scipy.stats import wilcoxon
 
 from models.evaluation.arrays import Floats, Ints, Mask
-from models.evaluation.cells import rate, shown
+from models.evaluation.cells import is_small, rate, shown
 
 FAIR_RATIOS = 0.8, 1.25
 MEASURES = ("fdr", "fnr", "ppv")
@@ -54,6 +54,8 @@ def audit(flags: Mask, outcome: Mask, patients: Ints, folds: Ints, members: dict
         )
         parts = {"fdr": (false, caught + false), "fnr": (missed, caught + missed), "ppv": (caught, caught + false)}
         rates = {measure: rate(part.sum(), whole.sum()) for measure, (part, whole) in parts.items()}
+        if is_small(caught.sum(), missed.sum()):  # any one rate would give the others away
+            rates = dict.fromkeys(rates)
         flagged = rate((caught + false).sum(), rows.sum())
         groups[name] = Group(name, shown(sizes[name]), shown((caught + missed).sum()), flagged, rates)
         by_fold[name] = {measure: part / np.where(whole, whole, np.nan) for measure, (part, whole) in parts.items()}

@@ -52,7 +52,7 @@ def fairness_section(at: Landmarks, bundle: Bundle, seed: int) -> Section:
             "For the high band: each group's false discovery rate (FDR), false negative rate (FNR) and PPV, "
             "and their ratios to those of the largest group. A star marks a ratio outside the 80% rule, 0.8 to 1.25. "
             "Where falls are rare every FDR is near 1, so read the PPV too. p is from Wilcoxon's signed-rank test over "
-            f"{FOLDS} sets of patients, and is not adjusted for the number of pairs. Race is never a predictor.",
+            f"{FOLDS} sets of patients, and is not adjusted for the number of pairs. Neither model reads race.",
             *(block for name, found in audits.items() for block in _tables(NAMES[name], found, name != first)),
         ],
         {"fairness": audits},

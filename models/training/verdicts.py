@@ -20,8 +20,9 @@ class Verdict(Struct):
 
 def verdicts(at: Landmarks) -> dict[RiskModel, Verdict]:
     """Of the trained models, the one with the best AUC first."""
-    high, found = at.high_by_rules, {}
+    found = {}
     for name in sorted((name for name in RISK_MODELS if name in at.scores), key=lambda name: -at.auc(name).value):
+        high = at.high_by_rules
         caught = sensitivity(flag_share(at.scores[name], float(high.mean())), at.fell, at.patients)
         gain = (caught - sensitivity(high.astype(float), at.fell, at.patients)).estimate
         area = (at.auc(name) - at.auc("rules")).estimate

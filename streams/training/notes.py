@@ -47,7 +47,8 @@ def read_labels(file: Path, site: Site) -> Labels:
             raise UserError(f"{file} cannot be read: {cause}. Give a CSV, xlsx or JSON Lines file.") from None
     labels = {}
     for number, row in rows:
-        if not isinstance(row, dict) or not row.get("id") or (fall := yes_or_no([str(row.get("fall"))])) is None:
+        said = row.get("fall") if isinstance(row, dict) and row.get("id") else None
+        if said is None or (fall := yes_or_no([str(said)])) is None:
             raise UserError(f"{file}, line {number}: give the note's `id`, and true or false as `fall`.")
         labels[str(row["id"])] = fall
     return labels

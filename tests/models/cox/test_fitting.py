@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from models.cox.fitting import at_risk_by_hour, partial_likelihood
+from models.cox.sample_size import cox_snell_r2, falls_needed, patients_needed
+from models.cox.splines import spline_basis
+
+DATA = {
+    "heart": ("heart.csv", "start", "stop", "event"),
+    "cgd": ("cgd.csv", "tstart", "tstop", "status"),
+    "pbcseq": ("pbcseq_counting.csv", "tstart", "tstop", "death"),
+}
+
+
+@pytest.fixture
+def golden(shared):
+    return json.loads((shared / "cox" / "r_golden.json").read_text())
+
+
+def columns(shared, name, predictors):
+    file, start, stop, event = DATA[name]
+    frame = pd.read_csv(shared / "cox" / file)
+    return frame[list(predictors)].to_numpy(float), *frame[[start, stop]].to_numpy().T, frame[event].to_numpy(bool)
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_fits_match_r(shared, golden, name):
+    expected = golden[f"{name}_efron"]
+    design, start, stop, event = columns(shared, name, expected["coef"])
+    betas, covariance = partial_likelihood(design, start, stop, event, np.ones(len(event)))
+    assert betas == pytest.approx(list(expected["coef"].values()), abs=1e-4)
+    assert np.sqrt(covariance.diagonal()) == pytest.approx(list(expected["se"].values()), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["cgd", "pbcseq"])
+def test_the_baseline_hazard_matches_r(shared, golden, name):
+    expected = golden[f"{name}_breslow"]
+    design, start, stop, event = columns(shared, name, expected["coef"])
+    at_risk = at_risk_by_hour(start, stop, np.exp(design @ list(expected["coef"].values())), stop.max())
+    cumulative = np.cumsum(np.bincount(stop[event] - 1, minlength=stop.max()) / at_risk)
+    baseline = expected["basehaz_uncentered"]
+    assert cumulative[np.array(baseline["time"]) - 1] == pytest.approx(baseline["cumhaz"], rel=1e-6)
+
+
+def test_spline_bases_match_r(golden):
+    for spline in golden["rcs"].values():
+        assert np.allclose([spline_basis(x, spline["knots"]) for x in spline["x"]], spline["basis"], atol=1e-9)
+
+
+def test_a_column_that_others_imply_gets_no_coefficient():
+    rng = np.random.default_rng(1)
+    x = rng.integers(2, size=3000).astype(float)
+    stop = np.ceil(rng.exponential(30 / 2**x)).astype(int)
+    betas, _ = partial_likelihood(np.c_[x, 1 - x, np.ones(3000)], 0 * stop, stop, stop > 0, np.ones(3000))
+    assert betas == pytest.approx([np.log(2), 0, 0], abs=0.1)
+
+
+def test_sample_size_gives_the_cox_papers_figure():
+    """Its 330 falls at 11.75 a parameter are 28 parameters."""
+    assert patients_needed(28, 0.143) == 1619
+
+
+def test_the_anticipated_r2_is_a_little_under_that_of_a_fit_with_that_concordance():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=20_000)
+    times = rng.exponential(np.exp(-0.75 * x))
+    order = np.argsort(times)[:2000]
+    concordance = np.mean([(x[times > times[n]] < x[n]).mean() for n in order[::4]])
+    risk_sets = np.cumsum(np.exp(0.75 * x[np.argsort(-times)]))[::-1][:2000]
+    ratio = 2 * (0.75 * x[order] - np.log(risk_sets / np.arange(20_000, 18_000, -1))).sum()
+    assert 0.6 < cox_snell_r2(concordance, 2000, 20_000) / (1 - np.exp(-ratio / 20_000)) < 1
+    assert falls_needed(20, 0.7, 100, 10_000) > 2 * falls_needed(20, 0.8, 100, 10_000) > 300
