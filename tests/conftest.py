@@ -10,6 +10,9 @@ from schemas.site import Site
 from streams.kafka.broker import free_port, local_broker
 from tests.services import Services
 
+# Several processes share the cores, and threads that spin while they wait would slow them all.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from models.bundle import Bundle
+from schemas.events import UNDATED
 from schemas.outputs import to_json
 from schemas.reader import Reader
 from schemas.site import Site
@@ -94,7 +95,7 @@ class Scored:
         reader, self.replay = Reader(site), Replay(site, bundle or Bundle(), notes=notes)
         raws = [raw if isinstance(raw, bytes) else json.dumps(raw).encode() for raw in messages]
         read = [(raw, reader.read(raw)) for raw in raws]
-        received = [Received(parsed.known_at or START, raw, "test", parsed) for raw, parsed in read]
+        received = [Received(parsed.known_at or UNDATED, raw, "test", parsed) for raw, parsed in read]
         self.records = [json.loads(to_json(record)) for batch in self.replay.run(received, until) for record in batch]
         self.states = self.replay.engine.states
 

@@ -33,7 +33,7 @@ SUPERSEDED_KEPT = 3
 
 
 class Chart(Struct, omit_defaults=True):
-    """The current version of each fact, tombstones included, by its id."""
+    """The current version of each fact, tombstones included, by its id. Each shelf is in time order."""
 
     demographics: dict[str, Demographics] = {}
     merges: dict[str, Merge] = {}
@@ -58,7 +58,7 @@ class Chart(Struct, omit_defaults=True):
         facts: dict[str, AnyFact] = getattr(self, shelf)
         current = facts.get(fact.id)
         if current is None:
-            facts[fact.id] = fact
+            _shelve(facts, fact)
             return True
         if current == fact:
             return False
@@ -69,10 +69,13 @@ class Chart(Struct, omit_defaults=True):
             versions.append(fact)
         elif (fact.known_at, _newness(sent_before)) < (sent_before.known_at, _newness(fact)):
             versions[versions.index(sent_before)] = fact
-        *older, facts[fact.id] = sorted(versions, key=_newness)
+        *older, newest = sorted(versions, key=_newness)
         if older := [version for version in older if version.message]:
             self.superseded[key] = older[-SUPERSEDED_KEPT:]
-        return facts[fact.id] is not current
+        if newest is not current:
+            del facts[fact.id]
+            _shelve(facts, newest)
+        return newest is not current
 
     def remove(self, fact: Fact) -> None:
         shelf = SHELVES[type(fact)]
@@ -106,6 +109,15 @@ SHELVES: dict[type[Fact], str] = {
 }
 
 
+def _shelve(facts: dict[str, AnyFact], fact: AnyFact) -> None:
+    last = next(reversed(facts.values()), None)
+    facts[fact.id] = fact
+    if last is not None and fact.at <= last.at and in_time_order(fact) < in_time_order(last):
+        ordered = sorted(facts.values(), key=in_time_order)
+        facts.clear()
+        facts.update({fact.id: fact for fact in ordered})
+
+
 def _newness(fact: Fact) -> tuple[Any, ...]:
     """A total order. Within one minute or second, a withdrawal beats a correction, which beats the original."""
     return fact.version, fact.known_at, fact.withdrawn, fact.amended, *sequence(fact), msgspec.msgpack.encode(fact)
@@ -122,4 +134,4 @@ def in_time_order(fact: Fact) -> tuple[datetime, datetime, int, str, str]:
 
 def standing(facts: dict[str, F]) -> list[F]:
     """The facts that are not withdrawn, oldest first."""
-    return sorted([fact for fact in facts.values() if not fact.withdrawn], key=in_time_order)
+    return [fact for fact in facts.values() if not fact.withdrawn]

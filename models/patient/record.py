@@ -9,7 +9,7 @@ from models.patient.falls import PatientFall, falls_of
 from models.patient.person import Person, person_of, surviving_key
 from models.patient.retention import trim
 from models.patient.stays import Stay, stays_of
-from schemas.events import AnyFact
+from schemas.events import AnyFact, Note
 
 OF_PERSON = frozenset({"demographics", "merges"})
 OF_STAYS = OF_PERSON | {"movements"}
@@ -26,14 +26,17 @@ class Record(Struct, omit_defaults=True):
     simulated: bool = False
 
     def fold(self, facts: Iterable[AnyFact]) -> set[str]:
-        """Add the facts, and return the names of the chart's shelves that changed."""
-        changed = set()
+        """Add the facts, and return the names of the chart's shelves that changed in a way that may matter."""
+        chart, changed = self.chart, set()
         for fact in facts:
-            if self.chart.add(fact):
-                changed.add(SHELVES[type(fact)])
+            is_new_note = type(fact) is Note and not fact.withdrawn and fact.id not in chart.notes
+            if chart.add(fact):
+                # A new note's header changes nothing until the note model has found something.
+                changed.add("headers" if is_new_note and not chart.findings else SHELVES[type(fact)])
                 self.simulated |= fact.simulated
         for shelf in changed:
-            trim(self.chart, shelf)
+            trim(chart, "notes" if shelf == "headers" else shelf)
+        changed.discard("headers")
         self.derive(changed)
         return changed
 

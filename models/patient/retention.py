@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from models.patient import person
-from models.patient.chart import Chart, in_time_order
+from models.patient.chart import Chart
 from models.patient.stays import DETAILS, Stay, group_movements
 from schemas.events import Admission, Fact, Medication, Movement, Note, StayUpdate
 
@@ -31,18 +31,13 @@ def trim(chart: Chart, shelf: str) -> None:
         _drop(chart, RULES[shelf][1](chart))
     if len(facts) > SHELF_LIMITS.get(shelf, len(facts)):
         # A diagnosis in none of the groups goes before any that the band reads.
-        ranked = sorted(facts.values(), key=lambda fact: (bool(getattr(fact, "groups", ())), in_time_order(fact)))
+        ranked = sorted(facts.values(), key=lambda fact: bool(getattr(fact, "groups", ())))
         _drop(chart, ranked[: -SHELF_LIMITS[shelf]])
 
 
 def shrink(chart: Chart, stays: list[Stay]) -> None:
     """Leave what matters at the next admission: who this is, earlier stays and falls, and lasting conditions."""
-    latest = {
-        group: fact.id
-        for fact in sorted(chart.diagnoses.values(), key=in_time_order)
-        if not fact.withdrawn
-        for group in fact.groups
-    }
+    latest = {group: fact.id for fact in chart.diagnoses.values() if not fact.withdrawn for group in fact.groups}
     lasting = {fact_id for group, fact_id in latest.items() if group in LASTING_GROUPS}
     _drop(
         chart,
@@ -84,16 +79,14 @@ def _old_demographics(chart: Chart) -> Iterable[Fact]:
 
 def _old_observations(chart: Chart) -> Iterable[Fact]:
     for group in _groups(chart.observations.values(), lambda fact: fact.measure):
-        if len(group) > VALUES_KEPT:
-            yield from sorted(group, key=in_time_order)[:-VALUES_KEPT]
+        yield from group[:-VALUES_KEPT]
 
 
 def _old_doses(chart: Chart) -> Iterable[Fact]:
     """The first dose stays, since it says whether a sedative is new."""
     doses: Iterable[Medication] = (fact for fact in chart.medications.values() if fact.status == "given")
     for group in _groups(doses, lambda dose: (dose.drug, dose.stay or dose.at.date())):
-        if len(group) > DOSES_KEPT + 1:
-            yield from sorted(group, key=in_time_order)[1:-DOSES_KEPT]
+        yield from group[1:-DOSES_KEPT]
 
 
 def _has_finding(chart: Chart, note: Note) -> bool:

@@ -30,6 +30,7 @@ class Codebook:
         def table(name: str) -> dict[str, Any]:
             return {code.lower(): value for codes in layers for code, value in getattr(codes, name).items()}
 
+        self.identity = site.identity
         self.settings: dict[str, Setting] = stays.SETTINGS | table("patient_class")
         self.patient_types: dict[str, Setting] = table("patient_type")
         self.services: dict[str, Service] = stays.SERVICES | table("service")

@@ -1,13 +1,15 @@
 """One patient's part of an HL7 message, with what all of its facts share."""
 
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from typing import Any
 
 from schemas.codes.codebook import Codebook
 from schemas.events import Setting
-from schemas.hl7.er7 import NULL, Message, Segment
+from schemas.hl7.er7 import NULL, Delimiters, Message, Segment
 from schemas.hl7.timestamps import parse_time
 from schemas.identity import Identifier, patient_keys
+from schemas.limits import FIELD_CHARACTERS
 from schemas.parsed import Parsed, Unreadable
 from schemas.site import Site
 
@@ -71,13 +73,12 @@ class Context:
 
     def keys(self, segment: Segment, n: int, authority: str = "") -> list[str]:
         """An identifier with no authority belongs to the site's default one, or else to the sending facility."""
-        found = []
-        for parts in segment.repeats(n):
-            parts += [""] * 4
-            named = next(filter(None, parts[3].split(segment.delimiters.subcomponent)), "")
-            named = segment.clean(n, named) or authority or self.site.identity.default_authority
-            found.append(Identifier(segment.clean(n, parts[0]), named or self.message.header.get(4), parts[4]))
-        return patient_keys(found, self.site.identity)
+        if not (field := segment.raw(n)):
+            return []
+        if len(field) > 50 * FIELD_CHARACTERS:
+            raise Unreadable("field_too_long", f"{segment.name}-{n} is longer than {50 * FIELD_CHARACTERS} characters")
+        authority = authority or self.site.identity.default_authority or self.message.header.get(4)
+        return _keys(segment.name, n, field, segment.delimiters, authority, self.codes)
 
     @property
     def known_at(self) -> datetime:
@@ -111,3 +112,13 @@ class Context:
         if (ward := visit.update(3)) is None:
             return None, None
         return self.codes.ward(ward), "-".join(filter(None, (visit.clean(3, part) for part in visit.parts(3)[1:3])))
+
+
+@lru_cache(4096)
+def _keys(name: str, n: int, field: str, marks: Delimiters, authority: str, codes: Codebook) -> list[str]:
+    segment, found = Segment([name, *[""] * (n - 1), field], marks), []
+    for parts in segment.repeats(n):
+        parts += [""] * 4
+        named = next(filter(None, parts[3].split(marks.subcomponent)), "")
+        found.append(Identifier(segment.clean(n, parts[0]), segment.clean(n, named) or authority, parts[4]))
+    return patient_keys(found, codes.identity)

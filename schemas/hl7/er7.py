@@ -24,11 +24,15 @@ NEW_LINES = re.compile(r"\.(br|sp|ce)")
 
 class Delimiters:
     def __init__(self, field: str, declared: str) -> None:
+        declared = declared.replace("\\\\", "\\")  # as pasted from source code
+        if not 0 < len(set(declared)) == len(declared) <= 5 or any(mark.isalnum() for mark in declared):
+            raise Unreadable("bad_header", "MSH-2 does not hold the encoding characters")
         # MSH-2 may be short, or have a fifth character. What is not declared is not a delimiter.
         self.component, self.repeat, escape, self.subcomponent = list(declared[:4].ljust(4, "\uffff"))
         self._escape = escape
         self._plain = {"F": field, "S": self.component, "R": self.repeat, "E": escape, "T": self.subcomponent}
         self._plain |= {"P": declared[4:5], "H": "", "N": ""}
+        self.is_plain = re.compile(f'[^{re.escape(declared)}"\\s]*').fullmatch
         mark = re.escape(escape)
         body = r"[FSRETPHN]|X(?:[0-9A-Fa-f]{2})+|\.(?:br|sp|ce|fi|nf|in|ti|sk) ?[-+]?\d*"
         self._sequence = re.compile(f"{mark}({body}){mark}")
@@ -79,7 +83,10 @@ class Segment:
         fields = self.fields
         if n >= len(fields) or not (field := fields[n]):
             return ""
-        return self.clean(n, field if field.isalnum() else self.parts(n)[0])
+        marks = self.delimiters
+        if len(field) <= FIELD_CHARACTERS and marks.is_plain(field):
+            return field
+        return self.clean(n, field.partition(marks.repeat)[0].partition(marks.component)[0])
 
     def update(self, n: int) -> str | None:
         """None if the field is empty, which means keep, and "" if it is null, which means clear."""
@@ -123,10 +130,7 @@ class Message:
             text, separator, cr_only=raw[len(first) : len(first) + 2] != b"\r\n" and b"\r" in raw[: len(first) + 1]
         )
         header = lines[0].split(separator)
-        declared = header[1].replace("\\\\", "\\")  # as pasted from source code
-        if not 0 < len(set(declared)) == len(declared) <= 5 or any(mark.isalnum() for mark in declared):
-            raise Unreadable("bad_header", "MSH-2 does not hold the encoding characters")
-        marks = _delimiters(separator, declared)
+        marks = _delimiters(separator, header[1][:8])
         header.insert(1, separator)
         self.header = Segment(header, marks)
         self.segments = [Segment(line.split(separator), marks) for line in lines[1:]]
@@ -148,7 +152,7 @@ class Message:
 def _lines(text: str, separator: str, cr_only: bool) -> list[str]:
     """Where the MSH ends in a bare CR, an LF is data. A line that does not start like a segment continues a field."""
     lines = text.split("\r") if cr_only else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    if all(line[3:4] == separator for line in lines):
+    if {line[3:4] for line in lines} == {separator}:
         return lines
     segments: list[list[str]] = []
     for line in lines:

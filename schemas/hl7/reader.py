@@ -38,7 +38,7 @@ WITHOUT_PATIENT = frozenset({"ADT^A20"})
 
 def read_hl7(message: Message, site: Site, codebook: Callable[[str], Codebook], parsed: Parsed) -> None:
     header = message.header
-    kind, trigger = [*(part.strip().upper() for part in header.parts(9)), ""][:2]
+    kind, trigger = [*header.raw(9).upper().replace(" ", "").split(header.delimiters.component), ""][:2]
     if not (len(kind) == 3 and kind.isalnum()):
         raise Unreadable("bad_header", "MSH-9 holds no message type")
     trigger = trigger or next((segment.get(1) for segment in message.segments if segment.name == "EVN"), "")

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
+from itertools import chain
 from typing import Annotated
 
 import typer
 
 from schemas.errors import UserError
-from streams.cli.options import Broker, Paths, SiteFile, open_site, parse_moment, say, write_lines
+from streams.cli.options import Broker, CompleteUntil, Paths, SiteFile, open_site, parse_moment, say, write_lines
 
 app = typer.Typer()
 
@@ -23,17 +24,19 @@ class Topic(StrEnum):
 
 
 @app.command()
-def publish(paths: Paths, site_file: SiteFile = None, broker: Broker = None) -> None:
+def publish(
+    paths: Paths, site_file: SiteFile = None, broker: Broker = None, complete_until: CompleteUntil = None
+) -> None:
     """Send the messages in files to the input topic."""
     from schemas.limits import MESSAGE_BYTES
-    from streams.files import files_in, messages_in
+    from streams.files import sources_in
     from streams.kafka import client
 
-    site = open_site(site_file, broker=broker)
-    files, too_large = files_in(paths, say), []
+    site = open_site(site_file, broker=broker, complete_until=complete_until)
+    sources, too_large = sources_in(paths, site, say), []
 
     def messages() -> Iterator[tuple[bytes, str]]:
-        for raw, source in (message for file in files for message in messages_in(file, site, say)):
+        for raw, source in chain.from_iterable(sources):
             if len(raw) > MESSAGE_BYTES:
                 too_large.append(source)
             else:

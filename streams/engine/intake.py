@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -32,10 +33,15 @@ def entries_of(parsed: Parsed, received_at: datetime) -> tuple[list[Facts], list
 
 
 def open_detector(site: Site) -> "Detector":
+    tuned = site.models.bundle and site.models.bundle / "notes"
+    return _detector(weights=tuned if tuned and tuned.is_dir() else None, **site.notes.model_dump())
+
+
+@lru_cache(1)
+def _detector(**settings: Any) -> "Detector":
     from models.notes.detector import Detector
 
-    tuned = site.models.bundle and site.models.bundle / "notes"
-    return Detector(weights=tuned if tuned and tuned.is_dir() else None, **site.notes.model_dump())
+    return Detector(**settings)
 
 
 def read_notes(detector: "Detector", notes: Sequence[Note], zone: tzinfo) -> list[list[AnyFact]]:

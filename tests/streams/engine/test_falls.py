@@ -1,0 +1,83 @@
+"""One fall, one record: mentions in notes, through the real note model, against each other and against reports."""
+
+import pytest
+
+from tests.messages import Patient, Scored
+
+P = Patient()
+FOUND = "Found on the floor beside the bed at 1000."
+
+
+def statuses(*messages):
+    return [fall["status"] for fall in sorted(Scored(P.admit(), *messages).falls, key=lambda fall: fall["at"])]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        P.note(f"Slept well. {FOUND} Eating well.", 50, "D2"),
+        P.note("Asked to see the patient, who fell next to her bed at 10:15.", 3, "D2"),
+        P.note("Neuro obs continue after yesterday's fall on the ward.", 26, "D2"),
+        P.note("Hip remains sore since the fall on the ward.", 100, "D2"),
+        P.note(f"{FOUND} Doctor informed.", 3, "D1", "T08"),
+    ],
+)
+def test_later_notes_about_the_same_fall_add_no_fall_and_no_alert(later):
+    scored = Scored(P.admit(), P.note(FOUND, 2.5), later)
+    assert [fall["status"] for fall in scored.falls] == ["suspected"]
+    assert [alert for alert in scored.alerts if alert[0] == "suspected_fall"] == [
+        ("suspected_fall", "raised", "notify")
+    ]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        P.note("Patient fell in the bathroom at 1400.", 6.5, "D2"),
+        P.note("Patient fell again while walking to the toilet.", 6.5, "D2"),
+        P.note("Patient slid from the chair to the floor.", 60, "D2"),
+    ],
+)
+def test_a_second_fall_is_its_own_and_the_first_ones_report_does_not_cover_it(second):
+    assert statuses(P.note(FOUND, 2.5), P.report_fall(2, sent=3), second) == ["reported", "suspected"]
+
+
+def test_a_report_that_comes_before_the_note_raises_no_suspicion():
+    scored = Scored(P.admit(), P.report_fall(2), P.note(FOUND, 4), until=P.time(48))
+    assert {kind for kind, *_ in scored.alerts} == {"high_risk", "post_fall"}
+    assert scored.falls[0]["evidence"] == [FOUND]
+
+
+def test_one_fall_reported_by_hl7_and_by_fhir_counts_once():
+    event = {
+        "resourceType": "AdverseEvent",
+        "id": "a1",
+        "actuality": "actual",
+        "event": {"coding": [{"system": "http://snomed.info/sct", "code": "20902002"}]},
+        "subject": {"identifier": {"system": "ELM", "value": P.mrn}},
+        "date": P.time(2.1).isoformat(),
+        "severity": {"coding": [{"code": "moderate"}]},
+    }
+    scored = Scored(P.admit(), P.report_fall(2), event, P.report_fall(9, "I2"))
+    assert (scored.risk["falls"], [fall["harm"] for fall in scored.falls]) == (2, ["moderate", None])
+
+
+def test_a_fall_is_registered_on_the_ward_where_it_happened_with_its_harm():
+    rows = ["OBX|2|ST|harm_level||Major||||||F", "OBX|3|ST|assisted||N||||||F"]
+    (fall,) = Scored(P.admit(), P.adt("A02", 5, f3="5E^1^A"), P.report_fall(2, sent=6, rows=rows)).falls
+    assert (fall["ward"], fall["stay"], fall["harm"], fall["assisted"]) == ("4W", "V1", "major", False)
+
+
+def test_a_withdrawn_report_leaves_the_register():
+    scored = Scored(P.admit(), P.report_fall(2), P.report_fall(2, sent=3, status="W"))
+    assert (scored.falls, scored.risk["falls"], scored.risk["band"]) == ([], 0, "moderate")
+
+
+def test_a_fall_diagnosis_a_fall_at_home_and_a_clinic_note_are_no_falls_in_the_stay():
+    clinic = Patient(visit="C1").message("MDM^T02", -500, "TXA|1|PN||||||||||D9", f"OBX|1|TX|N||{FOUND}", f2="O")
+    assert statuses(P.diagnose("W19.XXXA", 1), P.note("Admitted after a fall at home.", 2), clinic) == []
+
+
+def test_an_incidents_narrative_is_never_read_or_quoted():
+    scored = Scored(P.admit(), P.report_fall(2, rows=[f"OBX|2|TX|STORY||{FOUND}||||||F"]))
+    assert "floor" not in str(scored.records)
