@@ -24,14 +24,17 @@ class SiteMeasure(Section):
 
     def value(self, given: list[str]) -> float | None:
         if self.answers:
-            words = [answer.casefold() for answer in self.answers]
-            said = (" ".join(answer.casefold().split()) for answer in given)
-            return next((float(words.index(word)) for word in said if word in words), None)
+            words = [_plain(answer) for answer in self.answers]
+            return next((float(words.index(word)) for word in map(_plain, given) if word in words), None)
         if (yes := yes_or_no(given[:1])) is None:  # first, since a code for yes may be a number
             number = measure_value("", given, limits=(self.lowest, self.highest))
             if number is not None or (yes := yes_or_no(given)) is None:
                 return number
         return float(yes) if self.lowest <= yes <= self.highest else None
+
+
+def _plain(answer: str) -> str:
+    return " ".join(answer.casefold().split()).rstrip(".")
 
 
 class Item(Section):

@@ -6,7 +6,7 @@ import typer
 
 from models.notes.reading import ModelUnavailable
 from schemas.errors import UserError
-from streams.cli import feeds, scoring, services, simulation, topics, training
+from streams.cli import feeds, points, scoring, services, simulation, topics, training
 from streams.cli.options import say
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (services, topics, scoring, feeds, simulation, training):
+for commands in (services, topics, scoring, feeds, simulation, training, points):
     app.add_typer(commands.app)
 
 

@@ -1,5 +1,7 @@
 """The commands that train models on a history, and judge them on another."""
 
+import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,7 +43,7 @@ def train(
     site, note_training = open_site(site_file), None
     if notes or note_labels or note_encoder:
         note_training = NoteTraining(read_labels(note_labels, site) if note_labels else {}, note_encoder)
-    with _watched() as progress:
+    with watched() as progress:
         training.train(
             paths,
             out,
@@ -73,17 +75,19 @@ def evaluate(
     if not (folder := site.models.bundle):
         raise UserError("There is no bundle to judge: give --models DIR, or set `bundle` under [models].")
     out = out or folder / "evaluation"
-    with _watched() as progress:
+    with watched() as progress:
         training.evaluate(paths, folder, out, site, progress=progress, warn=say)
     say(f"Read {out / 'report.html'}.")
 
 
 @contextmanager
-def _watched() -> Iterator[Callable[[str, int, int | None], None]]:
+def watched() -> Iterator[Callable[[str, int, int | None], None]]:
     """A bar on a terminal. In a log, a line for each step, and now and then another."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+    # By default SIGTERM would leave the workers running, and patients' facts in the scratch folder.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     console, said = Console(stderr=True), ("", 0.0)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -98,4 +102,7 @@ def _watched() -> Iterator[Callable[[str, int, int | None], None]]:
                 said = step, time.monotonic()
                 say(text)
 
-        yield show
+        try:
+            yield show
+        finally:
+            signal.signal(signal.SIGTERM, before)
