@@ -88,6 +88,7 @@ class Models(Section):
     bundle: Path | None = None
     allow_simulated: bool = False
     sets_band: bool = False
+    severity_uses_race: bool = False
     alerts_per_100_beds: Annotated[float, Field(gt=0, le=100)] = 4
     falls_per_1000_days: Annotated[float, Field(gt=0, lt=1000)] = 3.56
 

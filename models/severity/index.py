@@ -1,39 +1,71 @@
-"""Scores the chance of harm, in plain Python. The bundle stores `SeverityIndex` as JSON."""
+"""Scores the chance of harm, in plain Python. The bundle stores `SeverityIndex` as JSON, with no patient's row."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
 from models.patient.inputs import Inputs
+from models.severity.views import VIEWS, Values
 from schemas.outputs import SeverityScore
 
-PREDICTORS = ("age_decades", "female", "osteoporosis", "t_score_below_minus_1.5", "anticoagulant", "recent_procedure")
+
+class Wave(Struct, frozen=True, forbid_unknown_fields=True):
+    """The support-vector learner's kernel, as a sum of cosines."""
+
+    heights: tuple[float, ...]
+    phases: tuple[float, ...]
+    frequencies: dict[str, tuple[float, ...]]
+
+    def at(self, values: dict[str, float]) -> float:
+        angles = list(self.phases)
+        for name, value in values.items():
+            if frequencies := self.frequencies.get(name):
+                angles = [angle + value * frequency for angle, frequency in zip(angles, frequencies, strict=True)]
+        return sum([height * math.cos(angle) for height, angle in zip(self.heights, angles, strict=True)])
 
 
-def predictors_of(inputs: Inputs) -> tuple[float, ...] | None:
-    """None where the age is not known."""
-    if inputs.age is None:
-        return None
-    t_score = inputs.value("t_score")
-    return (
-        (inputs.age - 75) / 10,
-        inputs.sex == "female",
-        "osteoporosis" in inputs.groups,
-        0.0 if t_score is None else -1.5 - t_score,
-        any("anticoagulant" in drug.classes for drug in inputs.drugs.values()),
-        bool(inputs.procedures),
-    )
+class Share(Struct, frozen=True, forbid_unknown_fields=True):
+    """What one view adds to the log odds: its two learners and its flag, each times its weight in the stack."""
+
+    if_missing: float
+    offset: float
+    weights: dict[str, float]
+    wave: Wave | None
+
+    def log_odds(self, given: Values) -> float:
+        if not given:
+            return self.if_missing
+        values = dict(given)
+        linear = sum([self.weights.get(name, 0.0) * value for name, value in values.items()])
+        return self.offset + linear + (self.wave.at(values) if self.wave else 0.0)
 
 
-class SeverityIndex(Struct, frozen=True, forbid_unknown_fields=True):
+class SeverityIndex(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     name: str
     intercept: float
-    weights: dict[str, float]
-    high_from: float
+    views: dict[str, Share]
+    selected: tuple[str, ...]
+    """The outputs and flags that the wrapper chose."""
+    high_from: float | None
+    """None where the index did no better than chance: it then raises no alert."""
+
+    def __post_init__(self) -> None:
+        if not self.views.keys() <= VIEWS.keys():
+            raise ValueError("It has a view that this release lacks.")
+
+    @cached_property
+    def _scorers(self) -> list[tuple[Callable[[Inputs], Values], Callable[[Values], float]]]:
+        """Most messages change no view, and find each one's share kept."""
+        return [(VIEWS[name], lru_cache(8192)(share.log_odds)) for name, share in self.views.items()]
 
     def score(self, inputs: Inputs) -> SeverityScore | None:
-        if (values := predictors_of(inputs)) is None:
+        """None where the age is not known."""
+        if inputs.age is None:
             return None
-        log_odds = self.intercept + sum([self.weights[name] * x for name, x in zip(PREDICTORS, values, strict=True)])
-        index = 1 / (1 + math.exp(-log_odds))
-        return SeverityScore(round(index, 4), index >= self.high_from, self.name)
+        log_odds = self.intercept
+        for view, share in self._scorers:
+            log_odds += share(view(inputs))
+        index = 0.5 + 0.5 * math.tanh(log_odds / 2)
+        return SeverityScore(round(index, 6), self.high_from is not None and index >= self.high_from, self.name)
