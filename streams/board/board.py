@@ -103,5 +103,5 @@ class Board:
 
 
 BOARD = web.AppKey("board", Board)
-USER = "user"
-ETAG = "etag"
+USER = web.RequestKey("user", str)
+ETAG = web.RequestKey("etag", str)

@@ -46,11 +46,14 @@ async def seen(request: web.Request) -> web.Response:
     risk, named = found(history.stay(token)), form.getall("alert", [])
     if not (alerts := [alert for alert in history.open_alerts(token) if alert.alert in named]):
         raise web.HTTPConflict(text="That alert has cleared, so there is nothing to mark.")
-    plan = _text(form.get("plan", ""))
-    entries = [Acknowledgement(**_about(request, risk, alert.alert), plan=plan, by=request[USER]) for alert in alerts]
+    plan, withdrawn = _text(form.get("plan", "")), "withdraw" in form
+    entries = [
+        Acknowledgement(**_about(request, risk, alert.alert), plan=plan, withdrawn=withdrawn, by=request[USER])
+        for alert in alerts
+    ]
     for entry, alert in zip(entries, alerts, strict=True):
         entry.at = max(entry.at, alert.as_of)  # this clock may be behind the engine's, which ignores an earlier entry
-    await _send(request, entries, "mark_seen", alerts=[alert.alert for alert in alerts])
+    await _send(request, entries, "undo_seen" if withdrawn else "mark_seen", alerts=[alert.alert for alert in alerts])
     raise _back_to(ward_url(risk.ward or NO_WARD) if form.get("from") == "ward" else f"/stays/{token}")
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from schemas.outputs import Alert, Risk
+from schemas.outputs import Alert, Band, Risk
 from schemas.ranking import BANDS, urgency, validated_risk
 from schemas.site import Site
 from streams.board.history import History, Point
@@ -84,14 +84,23 @@ def trend_of(points: list[Point], now: float) -> Trend:
     if not points:
         return Trend("new", "New")
     first, last = points[0], points[-1]
+    is_new = now - first.at < TREND_SECONDS
+    if last.band != "unknown" and len(known := [point for point in points if point.band != "unknown"]) > 1:
+        points = known  # a scale that lapsed and was redone is no change in risk
     for before, after in zip(points[-2::-1], points[::-1], strict=False):
         if before.band != after.band:
-            text = f"{before.band.capitalize()} until {duration(now - after.at)} ago"
-            if "unknown" in (before.band, after.band):
-                return Trend("changed", text)
-            return Trend("up" if BANDS[after.band] > BANDS[before.band] else "down", text)
+            return _change_of_band(before.band, after.band, duration(now - after.at), is_new)
     if first.chance is not None and last.chance is not None:
         low, high = sorted((first.chance, last.chance))
         if high >= max(low * CHANGE_OF_CHANCE, low + 0.001):
             return Trend("up" if last.chance == high else "down", f"From {percent(first.chance)}")
-    return Trend("new", "New") if now - first.at < TREND_SECONDS else Trend("steady", "Steady")
+    return Trend("new", "New") if is_new else Trend("steady", "Steady")
+
+
+def _change_of_band(before: Band, after: Band, ago: str, is_new: bool) -> Trend:
+    """Unknown is neither above low nor above moderate: it ranks high only so that someone looks."""
+    if before == "unknown" and is_new:
+        return Trend("new", "New")
+    if after != "high" and "unknown" in (before, after):
+        return Trend("changed", f"Was {before}")
+    return Trend("up", f"Up {ago} ago") if BANDS[after] > BANDS[before] else Trend("down", f"Down {ago} ago")

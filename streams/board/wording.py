@@ -78,5 +78,5 @@ def percent(chance: float) -> str:
 def duration(seconds: float) -> str:
     minutes = int(max(seconds, 0) // 60)
     if minutes < 60:
-        return f"{minutes} min" if minutes else "under 1 min"
+        return f"{minutes} min" if minutes else "<1 min"
     return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // 1440} days"
