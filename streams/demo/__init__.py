@@ -21,6 +21,7 @@ from streams.kafka.broker import free_port, local_broker
 from streams.supervisor import Supervisor
 
 SEED = 7
+WARD = "ELM-4W"
 HISTORY = {"admissions": 2000, "reported_share": 1, "fall_rate": 12}
 """Falls come twelve times as often as in a hospital, so that a history this short has enough of them to fit on."""
 HEAD_START_SECONDS = 3 * 3600
@@ -34,6 +35,7 @@ def run_demo(seconds: float | None) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fallwatch-demo-")))
         settings: dict[str, Any] = {"kafka": {"broker": f"127.0.0.1:{(port := free_port())}", "prefix": "fallwatch"}}
+        settings["board"] = {"port": free_port(), "data": str(folder / "board")}
         site_file = _write_site(folder, settings | {"models": {"bundle": "models", "allow_simulated": True}})
         site = Site.model_validate(settings)
         log = stack.enter_context((folder / "services.log").open("wb"))
@@ -51,7 +53,9 @@ def run_demo(seconds: float | None) -> None:
         screen.step(f"Training the boosted model and the severity index on {HISTORY['admissions']:,} simulated stays.")
         _train(folder, site)
         supervisor.add("score")
+        supervisor.add("board")
 
+        screen.step(f"The ward board is at http://127.0.0.1:{site.board.port}/wards/{WARD}")
         screen.step(f"Live. In another terminal, try: fallwatch tail alerts --broker {site.kafka.broker}")
         stopping = threading.Event()
         threads = stack.enter_context(ThreadPoolExecutor(2))
