@@ -19,6 +19,12 @@ def stored_letters(site: Site, reason: str, since: datetime | None) -> Iterator[
         letter = msgspec.json.decode(record.value, type=DeadLetter)
         content = blake2b(letter.original, digest_size=16).digest()
         recent = since is None or record.timestamp / 1000 >= since.timestamp()
-        if content not in seen and recent and (reason == letter.code or reason.lower() in letter.reason.lower()):
+        chosen = reason == letter.code or reason.lower() in letter.reason.lower()
+        if content not in seen and recent and chosen:
             seen.add(content)
-            yield letter, not letter.truncated and not reader.read(letter.original).faults
+            yield letter, is_resubmittable(letter) and not reader.read(letter.original).faults
+
+
+def is_resubmittable(letter: DeadLetter) -> bool:
+    """A training message that a listener turned away would get past that listener by being resubmitted."""
+    return not letter.truncated and letter.code != "wrong_processing_id"

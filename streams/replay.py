@@ -13,8 +13,9 @@ from schemas.identity import is_provisional
 from schemas.outputs import AnyOutput
 from schemas.reader import dead_letter
 from schemas.site import Site
-from streams.engine.engine import Batch, Engine, finish
+from streams.engine.engine import Engine
 from streams.engine.intake import entries_of, open_detector, read_notes
+from streams.engine.publishing import Batch, finish
 from streams.engine.state import Entry, Facts, Tick
 from streams.files import Received
 

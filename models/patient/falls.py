@@ -78,7 +78,7 @@ def _current_findings(chart: Chart) -> Iterator[tuple[Note, Finding]]:
 def _add_report(falls: list[PatientFall], report: FallReport, stays: list[Stay]) -> None:
     """A report with a date and no time can be one of that day's timed falls, if no other such report is."""
     latest = report.until or report.at
-    for fall in falls:
+    for fall in falls if report.until else falls[-1:]:  # timed reports come first, and in time order
         same_day = fall.earliest == fall.latest and len(fall.reports) == 1 and report.at <= fall.at < latest
         if same_day if report.until else abs(fall.at - report.at) <= SAME_REPORT:
             break
@@ -121,7 +121,13 @@ def _add_mention(
     ):
         return  # the note's own time for the fall is before the admission
     wording = (name, " ".join(mention.evidence.lower().split()))
-    fall = quoted.get(wording) or _matching([fall for fall in falls if fall.stay == name], mention, note)
+    # A fall that was reported in the emergency department is in no stay, but the stay's notes may well mention it.
+    known = [
+        fall
+        for fall in falls
+        if fall.stay == name or (stay and not fall.stay and fall.at >= stay.admitted_at - LEAD_IN)
+    ]
+    fall = quoted.get(wording) or _matching(known, mention, note)
     if fall is None:
         earliest, latest = mention.span or (note.at - (ONE_SHIFT if mention.refers_back else SAME_FALL), note.at)
         at = min(latest, stay.discharged_at or latest) if stay else latest
@@ -163,13 +169,15 @@ def _matching(falls: list[PatientFall], mention: Mention, note: Note) -> Patient
 
 
 def _name(falls: list[PatientFall], before: list[PatientFall], chart: Chart) -> None:
-    unused = {fall.id: fall for fall in before}
+    taken = {""}
     for shared in ("reports", "evidence", "notes"):
+        ids = {account: old.id for old in reversed(before) for account in getattr(old, shared)}
         for fall in falls:
-            for old in () if fall.id else unused.values():
-                if not set(getattr(fall, shared)).isdisjoint(getattr(old, shared)):
-                    fall.id = unused.pop(old.id).id
-                    break
+            if not fall.id:
+                fall.id = next(
+                    (name for account in getattr(fall, shared) if (name := ids.get(account, "")) not in taken), ""
+                )
+                taken.add(fall.id)
     for fall in falls:
         if not fall.id:
             source = chart.reports[fall.reports[0]] if fall.reports else chart.notes[fall.notes[0]]

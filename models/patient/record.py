@@ -29,14 +29,14 @@ class Record(Struct, omit_defaults=True):
         """Add the facts, and return the names of the chart's shelves that changed in a way that may matter."""
         chart, changed = self.chart, set()
         for fact in facts:
-            is_new_note = type(fact) is Note and not fact.withdrawn and fact.id not in chart.notes
+            shelf = SHELVES[type(fact)]
+            # A new note's header changes nothing until the note model has found something.
+            is_bare_header = type(fact) is Note and not (fact.withdrawn or fact.id in chart.notes or chart.findings)
             if chart.add(fact):
-                # A new note's header changes nothing until the note model has found something.
-                changed.add("headers" if is_new_note and not chart.findings else SHELVES[type(fact)])
+                trim(chart, shelf)
                 self.simulated |= fact.simulated
-        for shelf in changed:
-            trim(chart, "notes" if shelf == "headers" else shelf)
-        changed.discard("headers")
+                if not is_bare_header:
+                    changed.add(shelf)
         self.derive(changed)
         return changed
 

@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 from models.patient import person
 from models.patient.chart import Chart
 from models.patient.stays import DETAILS, Stay, group_movements
-from schemas.events import Admission, Fact, Medication, Movement, Note, StayUpdate
+from schemas.events import UNDATED, Admission, Fact, Medication, Movement, Note, StayUpdate
 
 VALUES_KEPT = 8
 DOSES_KEPT = 3
 UPDATES_KEPT = 8
 MOVES_KEPT = 64
 NOTES_KEPT = 16
+COPIES_KEPT = 3
 CLINIC_VISITS_KEPT = 20
 STAYS_KEPT = 200
 SHELF_LIMITS = {
@@ -33,6 +35,14 @@ def trim(chart: Chart, shelf: str) -> None:
         # A diagnosis in none of the groups goes before any that the band reads.
         ranked = sorted(facts.values(), key=lambda fact: bool(getattr(fact, "groups", ())))
         _drop(chart, ranked[: -SHELF_LIMITS[shelf]])
+
+
+def forgotten_before(chart: Chart) -> datetime:
+    """A fall before this time may be missing only because the chart is full."""
+    shelves = (chart.reports, "reports"), (chart.findings, "findings")
+    return max(
+        (next(iter(facts.values())).at for facts, name in shelves if len(facts) >= SHELF_LIMITS[name]), default=UNDATED
+    )
 
 
 def shrink(chart: Chart, stays: list[Stay]) -> None:
@@ -100,6 +110,12 @@ def _old_notes(chart: Chart) -> Iterable[Fact]:
     return sorted(plain, key=lambda note: (note.known_at, note.id))[:-NOTES_KEPT]
 
 
+def _copied_findings(chart: Chart) -> Iterable[Fact]:
+    """Text that is copied forward for weeks must not push out the note that first described the fall."""
+    for group in _groups(chart.findings.values(), lambda finding: tuple(m.evidence for m in finding.mentions)):
+        yield from group[COPIES_KEPT:-COPIES_KEPT]
+
+
 def _old_movements(chart: Chart) -> Iterable[Fact]:
     encounters: dict[bool, list[list[Movement]]] = {True: [], False: []}
     for group in group_movements(chart).values():
@@ -119,5 +135,6 @@ RULES: dict[str, tuple[int, Callable[[Chart], Iterable[Fact]]]] = {
     "observations": (VALUES_KEPT, _old_observations),
     "medications": (DOSES_KEPT + 1, _old_doses),
     "notes": (NOTES_KEPT, _old_notes),
+    "findings": (2 * COPIES_KEPT, _copied_findings),
     "movements": (UPDATES_KEPT, _old_movements),
 }

@@ -6,7 +6,8 @@ from typing import Any
 from models.bundle import Bundle
 from schemas.errors import UserError
 from schemas.site import Site
-from streams.engine.engine import Batch, Engine
+from streams.engine.engine import Engine
+from streams.engine.publishing import Batch
 from streams.engine.packing import pack_state, peek_state, unpack_entries, unpack_state
 from streams.engine.state import Facts, PatientState, ReportsUntil, is_late, new_state
 

@@ -23,7 +23,7 @@ from schemas.site import Site
 from streams.agents.clock import CATCH_UP_SECONDS, InputWatch
 from streams.agents.lease import Lease
 from streams.agents.partition import REPORTS_KEY, Partition
-from streams.engine.engine import Batch, finish
+from streams.engine.publishing import Batch, finish
 from streams.engine.packing import pack_entries
 from streams.engine.state import Refresh, Tick
 from streams.kafka.faust_internals import Fetch, PatientTable

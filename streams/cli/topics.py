@@ -80,15 +80,14 @@ def dead_letters(
     broker: Broker = None,
 ) -> None:
     """List the dead letters by reason, or resubmit them after a fix. Resubmitting twice does no harm."""
-    from streams.dead_letters import stored_letters
+    from streams.dead_letters import is_resubmittable, stored_letters
     from streams.kafka import client
 
     site = open_site(site_file, broker=broker)
     letters = stored_letters(site, reason or "", parse_moment(since, "--since", site))
     if resubmit:
-        sent = client.publish(
-            site, ((letter.original, "resubmitted#") for letter, _ in letters if not letter.truncated)
-        )
+        chosen = (letter for letter, _ in letters if is_resubmittable(letter) or (reason == letter.code != "too_large"))
+        sent = client.publish(site, ((letter.original, "resubmitted#") for letter in chosen))
         say(f"Messages resubmitted: {sent:,}. Any that still cannot be read will be dead letters again.")
         return
     counts = Counter((letter.code, letter.reason, fixed) for letter, fixed in letters)

@@ -16,6 +16,7 @@ from streams.engine.state import OpenAlert, PatientState
 
 RISK_KINDS = ("high_risk", "high_injury_risk")
 SELF_EXPLAINING = ("fall_in_stay", "nurse_concern", "scale_high", "scale_moderate", "age_80", "age_65")
+UNREPORTED = ("suspected", "confirmed")
 URGENT = ("delirium", "new_sedative", "model")
 """The criteria that are worth interrupting someone for while they are new."""
 
@@ -94,7 +95,7 @@ def _fall_alerts(
         ]
         reason = "; ".join([f"A fall was {fall.status}: assess the patient again", *thinners])
         alerts.append(alert("post_fall", reason, thinners, fall.latest))
-    if fall.status in ("suspected", "confirmed"):
+    if fall.status in UNREPORTED:
         alerts.append(alert("suspected_fall", "A note describes a fall that matches no report", fall.evidence, fall.at))
         overdue = report_due(fall, site.alerts)
         if overdue <= min(now, reports_until or now):
@@ -105,6 +106,15 @@ def _fall_alerts(
 
 def report_due(fall: PatientFall, rules: AlertRules) -> datetime:
     return fall.at + timedelta(hours=rules.grace_hours)
+
+
+def reports_due(state: PatientState, rules: AlertRules) -> list[datetime]:
+    """When each unreported fall that is not yet called undocumented runs out of grace."""
+    return [
+        report_due(fall, rules)
+        for fall in state.record.falls
+        if fall.status in UNREPORTED and f"undocumented_fall/{fall.id}" not in state.told.alerts
+    ]
 
 
 def _reassessed(fall: PatientFall, assessment: Assessment, site: Site) -> bool:

@@ -2,22 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from models.bundle import Bundle
-from models.patient.inputs import Inputs
 from models.patient.retention import shrink
-from models.patient.stays import Stay, current_stay
 from schemas.events import END_OF_TIME, UNDATED
 from schemas.identity import is_provisional
-from schemas.outputs import AnyOutput, Risk, StayStatus, digest, stamp
 from schemas.site import Site
 from streams.engine import alerts, merging
-from streams.engine.assessment import Assessment, assess, describe
-from streams.engine.register import register_changes
+from streams.engine.assessment import Assessment
+from streams.engine.publishing import Batch, publish, restate
 from streams.engine.schedule import Schedule
 from streams.engine.state import (
     Addressed,
@@ -32,16 +27,6 @@ from streams.engine.state import (
     is_late,
     new_state,
 )
-
-
-class Batch(msgspec.Struct):
-    """What has come of the entries applied so far."""
-
-    outputs: list[AnyOutput] = []
-    forwards: list[Addressed] = []
-    """Entries for other patients, who may be on other partitions."""
-    touched: dict[str, PatientState] = {}
-    unscored: list[tuple[Risk, Any]] = []
 
 
 class Engine:
@@ -82,36 +67,36 @@ class Engine:
             self.schedule.update(state)
 
     def _receive(self, state: PatientState, entry: Addressed, batch: Batch) -> None:
-        at = entry.received_at
-        state.heard_at = max(state.heard_at, at)
-        changed, others = set(), []
-        if isinstance(entry, Facts):
-            changed = state.record.fold(entry.facts)
-            state.clock = max(state.clock, min(at, max([fact.known_at for fact in entry.facts])))
-            state.behind = is_late(entry) if changed else state.behind
-        elif isinstance(entry, Join):
-            others = [entry.other]
-        elif isinstance(entry, Handover):
-            changed = merging.absorb(state, entry.state)
-            state.behind |= entry.state.behind
-        # After a crash, the partition that handed a chart over may have repeated an old record of it.
-        if isinstance(entry, Refresh) or (isinstance(entry, Handover) and entry.state.told.stays):
-            state.told.stays = {name: (patient, "") for name, (patient, _) in state.told.stays.items()}
-            batch.outputs += [replace(fall, as_of=state.clock) for fall in state.told.falls.values()]
+        """Events update the state and the risk. If the alerts should change too, the patient is due a tick."""
+        state.heard_at = max(state.heard_at, entry.received_at)
+        changed = self._fold(state, entry, batch)
+        if state.record.chart.reassignments and (leaving := merging.reassign(state, entry.received_at)):
+            batch.forwards += leaving
             changed.add("movements")
-        if state.record.chart.reassignments:
-            batch.forwards += merging.reassign(state, at)
-        if "merges" in changed and isinstance(entry, Facts):
-            others = merging.awaited_keys(state)
-        if others:
-            batch.forwards += merging.join(state, others, at)
         if changed and not state.home and self._may_publish(state):
             state.stale = False
-            assessment = self._publish(state, batch, changed)
+            assessment = publish(state, changed, batch, self.site, self.bundle)
             wanted = alerts.wanted_alerts(state.record, assessment, state.clock, UNDATED, self.site)
-            state.due = (
-                self._next_due(state, assessment) if alerts.is_settled(state, wanted, state.clock) else state.clock
-            )
+            settled = alerts.is_settled(state, wanted, state.clock)
+            state.due = self._next_due(state, assessment) if settled else state.clock
+
+    def _fold(self, state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
+        """Returns the chart's shelves that changed."""
+        if isinstance(entry, Facts):
+            changed = state.record.fold(entry.facts)
+            state.clock = max(state.clock, min(entry.received_at, max([fact.known_at for fact in entry.facts])))
+            state.behind = is_late(entry) if changed else state.behind
+            if "merges" in changed:
+                batch.forwards += merging.join(state, merging.awaited_keys(state), entry.received_at)
+            return changed
+        if isinstance(entry, Join):
+            batch.forwards += merging.join(state, [entry.other], entry.received_at)
+            return set()
+        changed = merging.absorb(state, entry.state) if isinstance(entry, Handover) else {"movements"}
+        # After a crash, the partition that handed a chart over may have repeated an old record of it.
+        if isinstance(entry, Refresh) or entry.state.told.stays:
+            restate(state, batch)
+        return changed
 
     def _tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
         state.clock = max(state.clock, tick.at)
@@ -119,16 +104,11 @@ class Engine:
         if not self._may_publish(state):
             state.due = state.awaits_reports_until = None
             return
-        assessment = self._publish(state, batch, set())
+        assessment = publish(state, set(), batch, self.site, self.bundle)
         wanted = alerts.wanted_alerts(state.record, assessment, state.clock, tick.reports_until, self.site)
         batch.outputs += alerts.decide(state, wanted, assessment, self.site)
-        unreported = (
-            fall
-            for fall in state.record.falls
-            if f"suspected_fall/{fall.id}" in wanted and f"undocumented_fall/{fall.id}" not in wanted
-        )
-        overdue = (alerts.report_due(fall, self.site.alerts) for fall in unreported)
-        state.awaits_reports_until = min((due for due in overdue if due <= state.clock), default=None)
+        overdue = (due for due in alerts.reports_due(state, self.site.alerts) if due <= state.clock)
+        state.awaits_reports_until = min(overdue, default=None)
         if not assessment and not state.told.alerts and state.clock >= state.heard_at + self._keep_for:
             shrink(state.record.chart, state.record.stays)
             state.told.notified.clear()
@@ -140,85 +120,13 @@ class Engine:
         return not is_provisional(state.key) and not (state.record.chart.merges and merging.awaited_keys(state))
 
     def _next_due(self, state: PatientState, assessment: Assessment | None) -> datetime | None:
-        rules = self.site.alerts
-        times = (
-            [assessment.inputs.changes_at, state.scored_at + self._rescore_after]
-            if assessment
-            else [state.heard_at + self._keep_for]
-        )
+        rules, now = self.site.alerts, state.clock
+        if assessment:
+            times = [assessment.inputs.changes_at, state.scored_at + self._rescore_after]
+        else:
+            times = [state.heard_at + self._keep_for]
         times += [alerts.clears_at(held, rules) for held in state.told.alerts.values()]
-        for fall in state.record.falls:
-            if fall.status in ("suspected", "confirmed") and f"undocumented_fall/{fall.id}" not in state.told.alerts:
-                due = alerts.report_due(fall, rules)
-                if due > state.clock or not state.awaits_reports_until:
-                    return min([due, *(time for time in times if time > state.clock)])
-        due = min([time for time in times if time > state.clock], default=END_OF_TIME)
-        return due if due < END_OF_TIME else None
-
-    def _publish(self, state: PatientState, batch: Batch, changed: set[str]) -> Assessment | None:
-        """Send what has changed. The current stay's record goes last, since it is the one that compaction keeps."""
-        record, now, before = state.record, state.clock, len(batch.outputs)
-        stay = current_stay(record.stays)
-        if record.falls or state.told.falls:
-            batch.outputs += register_changes(state, now)
-        falls_changed, before = len(batch.outputs) > before, len(batch.outputs)
-        if (
-            falls_changed
-            or not changed.isdisjoint(("movements", "demographics", "merges", "reassignments"))
-            or not stay
-            or state.record.chart.reassignments
-        ):
-            self._publish_other_stays(state, stay, batch)
-        state.in_bed = stay is not None and stay.is_open
-        if stay is None:
-            return None
-        displaced = any(isinstance(risk, Risk) and risk.patient == record.patient for risk in batch.outputs[before:])
-        if not stay.is_open:
-            self._send(state, describe(record, stay, now, self.site), None, displaced, batch)
-            return None
-        assessment = assess(record, stay, now, self.site, self.bundle)
-        assessment.risk.stale = state.stale
-        if self._send(
-            state, assessment.risk, assessment.inputs, displaced or now >= state.scored_at + self._rescore_after, batch
-        ):
-            state.scored_at = now
-        return assessment
-
-    def _publish_other_stays(self, state: PatientState, current: Stay | None, batch: Batch) -> None:
-        record, now = state.record, state.clock
-        stays = {stay.id: stay for stay in record.stays}
-        for name, (patient, _) in list(state.told.stays.items()):
-            if patient != record.patient or name not in stays:
-                del state.told.stays[name]
-                name = name.rstrip("\0")
-                renamed, moved = patient != record.patient, record.chart.reassignments.get(name)
-                merged = renamed or moved or any(stay.is_named(name) for stay in record.stays)
-                status: StayStatus = "merged" if merged else "cancelled"
-                into = moved.to if moved else record.patient if merged else None
-                batch.outputs.append(Risk(patient=patient, stay=name, status=status, as_of=now, merged_into=into))
-        for stay in record.stays:
-            if stay is not current and not stay.is_open:
-                self._send(state, describe(record, stay, now, self.site), None, False, batch)
-
-    def _send(self, state: PatientState, risk: Risk, inputs: Inputs | None, always: bool, batch: Batch) -> bool:
-        """Publish the record unless it says what the stay's last one said."""
-        row = self.bundle.boosted.row(inputs, risk.band != "low") if self.bundle.boosted and inputs else None
-        told = risk.patient, digest([replace(risk, as_of=UNDATED), row and row.known])
-        if told == state.told.stays.get(risk.stay) and not always:
-            return False
-        state.told.stays[risk.stay] = told
-        batch.outputs.append(risk)
-        if row:
-            batch.unscored.append((risk, row))
-        return True
-
-
-def finish(batch: Batch, bundle: Bundle) -> None:
-    """Call the boosted model once for the batch, and give each output its id."""
-    if bundle.boosted and batch.unscored:
-        scores = bundle.boosted.score([row for _, row in batch.unscored])
-        for (risk, _), score in zip(batch.unscored, scores, strict=True):
-            risk.boosted = score
-    for output in batch.outputs:
-        if not output.id:
-            stamp(output)
+        reports = alerts.reports_due(state, rules)
+        if not state.awaits_reports_until and any(due <= now for due in reports):
+            return now
+        return min([time for time in times + reports if now < time < END_OF_TIME], default=None)

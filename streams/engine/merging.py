@@ -42,9 +42,10 @@ def join(state: PatientState, others: list[str], at: datetime) -> list[Addressed
 def absorb(state: PatientState, other: PatientState) -> set[str]:
     """Take over another key's chart, and what was published from it. A repeat of the handover adds nothing."""
     if not holds(state, other.key):
-        state.absorbed = sorted({*state.absorbed, other.key, *other.absorbed})
+        state.absorbed |= {other.key, *other.absorbed}
         state.record.falls += other.record.falls
         state.clock = max(state.clock, other.clock)
+        state.behind |= other.behind
         mine, theirs = state.told, other.told
         mine.stays |= {_unused(name, mine.stays): told for name, told in theirs.stays.items()}
         mine.alerts |= {_unused(name, mine.alerts): alert for name, alert in theirs.alerts.items()}

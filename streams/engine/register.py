@@ -4,12 +4,15 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from models.patient.retention import forgotten_before
 from schemas.outputs import Fall
 from streams.engine.state import PatientState
 
 
 def register_changes(state: PatientState, now: datetime) -> list[Fall]:
     """A fall that has lost its evidence, or has turned out to be another of the falls, is published as dismissed."""
+    if not state.record.falls and not state.told.falls:
+        return []
     current = {
         fall.id: Fall(
             fall=fall.id,
@@ -33,7 +36,7 @@ def register_changes(state: PatientState, now: datetime) -> list[Fall]:
     gone = [
         replace(fall, status="dismissed", evidence=(), reports=(), notes=())
         for name, fall in told.items()
-        if name not in current
+        if name not in current and fall.at >= forgotten_before(state.record.chart)
     ]
     return [
         replace(fall, as_of=now)

@@ -46,7 +46,7 @@ class PatientState(Struct, omit_defaults=True):
     stale: bool = False
     awaits_reports_until: datetime | None = None
     """A fall is overdue, and will be called undocumented once the incident export is complete to this time."""
-    absorbed: list[str] = []
+    absorbed: set[str] = set()
     """The other keys whose charts are in this one."""
     home: str = ""
     """Where this key's chart went, if it was absorbed."""

@@ -18,7 +18,8 @@ from schemas.codes.drugs import SEDATIVES
 from schemas.events import END_OF_TIME, AnyFact, Diagnosis, FallReport, Medication, Observation
 from schemas.identity import is_provisional
 from schemas.site import Site
-from streams.engine.engine import Batch, Engine
+from streams.engine.engine import Engine
+from streams.engine.publishing import Batch
 from streams.engine.state import Entry, Facts, PatientState
 from streams.training.timeline import timeline
 

@@ -9,9 +9,10 @@ from models.simulation import feed, simulate
 from schemas.outputs import to_json
 from schemas.reader import Reader
 from schemas.site import Site
-from streams.engine.engine import Batch, Engine, finish
+from streams.engine.engine import Engine
 from streams.engine.intake import entries_of
 from streams.engine.packing import pack_entries, pack_state, unpack_entries, unpack_state
+from streams.engine.publishing import Batch, finish
 from streams.engine.state import Tick
 from tests.messages import START, Patient, Scored, latest
 

@@ -1,0 +1,49 @@
+"""From publishing a message to reading its risk record, at a steady rate, with the note model running."""
+
+import asyncio
+import sys
+import time
+
+import orjson
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+
+from benchmarks.throughput import FALLWATCH, await_done, fresh_topics, running
+from streams.kafka import client
+from streams.kafka.topics import topic
+
+RATE = 500
+WARM_UP = 3000
+
+
+def latencies_ms(site, messages, expected, folder):
+    """A record is matched to its message by its id, which follows from its content."""
+    site = fresh_topics(site)
+    roles = FALLWATCH | {"notes": [sys.executable, "-m", "streams", "run", "--role", "notes"]}
+    cause = {record["id"]: n for n, record in expected if record["type"] == "risk" and WARM_UP <= n < len(messages)}
+    with running(roles, site, folder) as processes:
+
+        async def measure():
+            servers = {"bootstrap_servers": site.kafka.broker}
+            async with (
+                AIOKafkaProducer(**servers) as producer,
+                AIOKafkaConsumer(topic(site, "risk"), **servers) as consumer,
+            ):
+                sent, found = {}, []
+
+                async def follow():
+                    async for record in consumer:
+                        if (n := cause.get(orjson.loads(record.value)["id"])) in sent:
+                            found.append((time.perf_counter() - sent[n]) * 1000)
+
+                following, began = asyncio.create_task(follow()), time.perf_counter() + 1
+                for n in range(WARM_UP, len(messages)):
+                    await asyncio.sleep(max(0, began + (n - WARM_UP) / RATE - time.perf_counter()))
+                    sent[n] = time.perf_counter()
+                    await producer.send(topic(site, "in"), messages[n], key=b"feed")
+                await asyncio.sleep(2)
+                following.cancel()
+                return sorted(found)
+
+        client.publish(site, ((raw, "feed#") for raw in messages[:WARM_UP]))
+        await_done(site, roles, processes, folder)
+        return asyncio.run(measure()), len(cause)

@@ -1,0 +1,104 @@
+"""Decides which risk and fall records go out, and collects a batch's outputs."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from models.bundle import Bundle
+from models.patient.record import OF_FALLS, OF_STAYS
+from models.patient.retention import STAYS_KEPT
+from models.patient.stays import Stay, current_stay
+from schemas.events import UNDATED
+from schemas.outputs import AnyOutput, Risk, StayStatus, digest, stamp
+from schemas.site import Site
+from streams.engine.assessment import Assessment, assess, describe
+from streams.engine.register import register_changes
+from streams.engine.state import Addressed, PatientState
+
+if TYPE_CHECKING:
+    from models.boosted.model import Row
+
+
+class Batch(Struct):
+    """What has come of the entries applied so far."""
+
+    outputs: list[AnyOutput] = []
+    forwards: list[Addressed] = []
+    """Entries for other patients, who may be on other partitions."""
+    touched: dict[str, PatientState] = {}
+    unscored: list[tuple[Risk, "Row"]] = []
+
+
+def publish(state: PatientState, changed: set[str], batch: Batch, site: Site, bundle: Bundle) -> Assessment | None:
+    """Send what is new after these shelves changed, and return the assessment of a patient who is in a bed.
+
+    The current stay's record goes last, since it is the one that compaction keeps.
+    """
+    record, now = state.record, state.clock
+    stay = current_stay(record.stays)
+    falls = register_changes(state, now) if not changed.isdisjoint(OF_FALLS) else []
+    others = _other_stays(state, stay, site) if falls or not changed.isdisjoint(OF_STAYS) else []
+    batch.outputs += [*falls, *others]
+    displaced = bool(others) and any(risk.patient == record.patient for risk in others)
+    state.in_bed = stay is not None and stay.is_open
+    if stay is None:
+        return None
+    if not stay.is_open:
+        if _is_new(state, ended := describe(record, stay, now, site)) or displaced:
+            batch.outputs.append(ended)
+        return None
+    assessment = assess(record, stay, now, site, bundle)
+    risk = assessment.risk
+    risk.stale = state.stale
+    row = bundle.boosted.row(assessment.inputs, risk.band != "low") if bundle.boosted else None
+    if _is_new(state, risk, row) or displaced or now >= state.scored_at + timedelta(hours=site.rescore_hours):
+        state.scored_at = now
+        batch.outputs.append(risk)
+        if row:
+            batch.unscored.append((risk, row))
+    return assessment
+
+
+def restate(state: PatientState, batch: Batch) -> None:
+    """Send the patient's falls again, and make the next `publish` send each stay's record again."""
+    state.told.stays = {name: (patient, "") for name, (patient, _) in state.told.stays.items()}
+    batch.outputs += [replace(fall, as_of=state.clock) for fall in state.told.falls.values()]
+
+
+def _other_stays(state: PatientState, current: Stay | None, site: Site) -> list[Risk]:
+    """The last records of stays that have gone from this chart or this identifier, and of those that have ended."""
+    record, now, records = state.record, state.clock, []
+    names = {stay.id for stay in record.stays}
+    for name, (patient, _) in list(state.told.stays.items()):
+        if patient == record.patient and name in names:
+            continue
+        del state.told.stays[name]
+        name = name.rstrip("\0")
+        moved = record.chart.reassignments.get(name)
+        merged = moved or patient != record.patient or any(stay.is_named(name) for stay in record.stays)
+        if merged or len(names) < STAYS_KEPT:  # otherwise it has only been pushed out by later stays
+            status: StayStatus = "merged" if merged else "cancelled"
+            into = moved.to if moved else record.patient if merged else None
+            records.append(Risk(patient=patient, stay=name, status=status, as_of=now, merged_into=into))
+    ended = (describe(record, stay, now, site) for stay in record.stays if stay is not current and not stay.is_open)
+    return records + [risk for risk in ended if _is_new(state, risk)]
+
+
+def _is_new(state: PatientState, risk: Risk, row: "Row | None" = None) -> bool:
+    """Whether the record says anything that the stay's last one did not. It then becomes the last one."""
+    told = risk.patient, digest([replace(risk, as_of=UNDATED), row and row.known])
+    before, state.told.stays[risk.stay] = state.told.stays.get(risk.stay), told
+    return told != before
+
+
+def finish(batch: Batch, bundle: Bundle) -> None:
+    """Call the boosted model once for the batch, and give each output its id."""
+    if bundle.boosted and batch.unscored:
+        scores = bundle.boosted.score([row for _, row in batch.unscored])
+        for (risk, _), score in zip(batch.unscored, scores, strict=True):
+            risk.boosted = score
+    for output in batch.outputs:
+        if not output.id:
+            stamp(output)
