@@ -16,6 +16,7 @@ from schemas.codes.diagnoses import DiagnosisGroup
 from schemas.codes.drugs import DrugClass
 from schemas.codes.factors import ACTIONS, HIGH_RULES, MODERATE_RULES, FactorName
 from schemas.codes.measures import MEASURES
+from schemas.deliver import Deliver
 from schemas.errors import UserError
 from schemas.events import Service, Setting, Source
 from schemas.gateway import Gateway
@@ -138,6 +139,7 @@ class Site(BaseSettings):
     kafka: Kafka = Kafka()
     gateway: Gateway = Gateway()
     board: Board = Board()
+    deliver: Deliver = Deliver()
     incidents: Incidents | None = None
 
     @classmethod
@@ -180,6 +182,8 @@ class Site(BaseSettings):
         tables = {"codes": self.codes} | {f"facilities.{name}": codes for name, codes in self.facilities.items()}
         for table, codes in tables.items():
             for code, measure in codes.observations.items():
+                if code.lower() in self.deliver.codes.own and measure != "ignore":
+                    raise ValueError(f"{table}.observations.{code}: deliver.codes writes Fallwatch's own result there")
                 if measure not in known:
                     raise ValueError(
                         f"{table}.observations.{code}: use one of {', '.join(dict.fromkeys(known))}, "

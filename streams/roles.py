@@ -49,12 +49,19 @@ async def _board(site: Site, partitions: dict[str, int]) -> None:
     await serve_board(site, live_bundle(site))
 
 
+async def _deliver(site: Site, partitions: dict[str, int]) -> None:
+    from streams.deliver.service import serve_deliveries
+
+    await serve_deliveries(site)
+
+
 ROLES: dict[str, Callable[[Site, dict[str, int]], Awaitable[None]]] = {
     "ingest": _ingest,
     "score": _score,
     "notes": _notes,
     "gateway": _gateway,
     "board": _board,
+    "deliver": _deliver,
 }
 
 

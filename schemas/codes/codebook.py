@@ -38,6 +38,7 @@ class Codebook:
         declared = {name.lower(): name for name in (*site.scales, *site.measures, *site.points)}
         self.measures = measures.BY_CODE | declared | table("observations")
         self._site_measures = site.measures
+        self._own = dict.fromkeys(site.deliver.codes.own, "ignore")
         self._note_types = table("note_types")
         self._wards: dict[str, str] = table("ward")
         self._drugs = table("drugs")
@@ -48,6 +49,10 @@ class Codebook:
 
     def ward(self, code: str) -> str:
         return self._wards.get(code.lower(), code)
+
+    def measure(self, concept: Concept) -> str | None:
+        """Fallwatch's own result is ignored when the EHR sends it back, whatever other code has been put on it."""
+        return look_up(self._own, concept) or look_up(self.measures, concept)
 
     def value(self, measure: str, answers: list[str], unit: str = "") -> float | None:
         own = self._site_measures.get(measure)

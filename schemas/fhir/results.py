@@ -1,6 +1,6 @@
 """Observation and QuestionnaireResponse."""
 
-from schemas.codes.codebook import Coding, Concept, look_up
+from schemas.codes.codebook import Coding, Concept
 from schemas.codes.measures import FALL_DETAILS, yes_or_no
 from schemas.dxa import coded_region
 from schemas.events import FallReport, Observation
@@ -20,7 +20,7 @@ def read_observation(context: Context) -> None:
     for n, part in enumerate((resource, *resource.get("component", ()))):
         coded = concept(part.get("code"))
         identity: Json = {"id": f"{context.name}/{coded[0].code}"} if n and coded else {}
-        if measure := look_up(context.codes.measures, coded):
+        if measure := context.codes.measure(coded):
             _measure(context, fact | identity | {"region": coded_region(measure, coded)}, measure, part)
         elif context.codes.is_fall(coded) or context.codes.is_fall(concept(part.get("valueCodeableConcept"))):
             withdrawn = fact["withdrawn"] or yes_or_no(_answers(part)) is False
@@ -40,7 +40,7 @@ def read_questionnaire(context: Context) -> None:
             link = short(item.get("linkId"))
             coded: Concept = (Coding(link.rpartition("/")[2], str(item.get("text", ""))[:200]), Coding(link))
             answer = next(iter(item.get("answer", ())), None)
-            if measure := look_up(context.codes.measures, coded):
+            if measure := context.codes.measure(coded):
                 _measure(context, changed(fact, id=f"{context.name}/{link}"), measure, answer or {})
             elif answer:
                 context.parsed.unmapped.append(("observations", link, coded[0].label))

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from schemas.codes.codebook import Concept, look_up
+from schemas.codes.codebook import Concept
 from schemas.codes.falls import HARM_LEVELS
 from schemas.codes.measures import FALL_DETAILS, measure_value, yes_or_no
 from schemas.dxa import coded_region
@@ -39,7 +39,7 @@ def _group(context: Context, obr: Segment, rows: list[Segment], reports: bool) -
             lines.append(row)
             continue
         concept = row.concept(3)
-        measure = look_up(codes.measures, concept)
+        measure = codes.measure(concept)
         if measure in FALL_DETAILS:
             details[measure] = _answers(row)
         elif measure == "ignore":

@@ -20,6 +20,7 @@ class Role(StrEnum):
     notes = "notes"
     gateway = "gateway"
     board = "board"
+    deliver = "deliver"
 
 
 class Level(StrEnum):
@@ -87,6 +88,10 @@ def run(
 
             site.board.port = board_port or site.board.port
             Gate(site.board)  # a login that cannot work stops everything now, and not just the board later
+        if Role.deliver in chosen:
+            from streams.deliver.service import routes
+
+            routes(site)
         if Role.score in chosen:
             live_bundle(site)
         if len(chosen) == 1:

@@ -19,6 +19,7 @@ class Topic(StrEnum):
     risk = "risk"
     alerts = "alerts"
     falls = "falls"
+    fhir = "fhir"
     dead_letters = "dead-letters"
     input = "in"
 

@@ -24,7 +24,7 @@ class Refusal(Exception):
 
 class Access:
     def __init__(self, token_file: Path | None) -> None:
-        self._digest = sha256(_read_token(token_file)).digest() if token_file else None
+        self._digest = sha256(read_token(token_file, "gateway.http.token_file")).digest() if token_file else None
 
     def check(self, request: web.BaseRequest) -> None:
         if self._digest:
@@ -42,14 +42,14 @@ class Access:
             )
 
 
-def _read_token(file: Path) -> bytes:
+def read_token(file: Path, key: str) -> bytes:
     try:
         token = file.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()
     except OSError as error:
-        raise UserError(f"gateway.http.token_file: {file} cannot be read: {error.strerror}.") from None
+        raise UserError(f"{key}: {file} cannot be read: {error.strerror}.") from None
     if not TOKEN.fullmatch(token):
         raise UserError(
-            f"gateway.http.token_file: {file} must hold one token of at least 16 ASCII characters with no spaces. "
+            f"{key}: {file} must hold one token of at least 16 ASCII characters with no spaces. "
             "`openssl rand -hex 32` makes one."
         )
     return token

@@ -6,7 +6,7 @@ from schemas.limits import KAFKA_RECORD_BYTES
 from schemas.site import Site
 
 DAY_MS = 24 * 3600 * 1000
-PUBLIC = ("risk", "alerts", "falls", "dead-letters")
+PUBLIC = ("risk", "alerts", "falls", "fhir", "dead-letters")
 
 
 def _deleted_after(days: int) -> dict[str, object]:
@@ -28,6 +28,8 @@ TOPICS: dict[str, dict[str, object]] = {
     "risk": {"cleanup.policy": "compact", "min.compaction.lag.ms": 30 * DAY_MS, "segment.ms": DAY_MS},
     "falls": {"cleanup.policy": "compact", "min.compaction.lag.ms": 30 * DAY_MS, "segment.ms": DAY_MS},
     "alerts": _deleted_after(365),
+    "fhir": _deleted_after(30),
+    "deliveries": {"cleanup.policy": "compact", "segment.ms": DAY_MS},
     "dead-letters": _deleted_after(30),
 }
 EVERY_TOPIC = {"max.message.bytes": KAFKA_RECORD_BYTES}

@@ -1,0 +1,1 @@
+"""Descriptions of the public JSON, generated from its types."""

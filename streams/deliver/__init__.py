@@ -1,0 +1,1 @@
+"""The `deliver` role: results back to the chart, and alerts to a webhook."""

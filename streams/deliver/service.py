@@ -1,0 +1,76 @@
+"""The `deliver` role: one thread for each receiver."""
+
+import asyncio
+import logging
+import signal
+import threading
+import time
+from collections import Counter
+from functools import partial
+
+from schemas.deliver import OruReceiver, Webhook
+from schemas.errors import UserError
+from schemas.site import Site
+from streams.deliver import fhir_topic
+from streams.deliver.alerts import Alerts
+from streams.deliver.bands import Bands
+from streams.deliver.courier import Courier, Route
+from streams.deliver.mllp import OruSender
+from streams.deliver.webhook import WebhookSender
+
+STOP_SECONDS = 8
+COUNT_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+def routes(site: Site) -> list[Route]:
+    """Raises a UserError if a receiver's certificate, key or token cannot be used."""
+    fhir = Route(
+        "fhir", Bands, partial(Bands, site), lambda producer, change: fhir_topic.publish(producer, site, change)
+    )
+    return [
+        *[fhir] * site.deliver.fhir.enabled,
+        *(_oru(receiver, site) for receiver in site.deliver.oru),
+        *(_webhook(hook, site) for hook in site.deliver.webhook),
+    ]
+
+
+def _oru(receiver: OruReceiver, site: Site) -> Route:
+    send = OruSender(receiver, site)
+    return Route(f"oru-{receiver.name}", Bands, partial(Bands, site), lambda _, change: send(change))
+
+
+def _webhook(hook: Webhook, site: Site) -> Route:
+    send = WebhookSender(hook, site)
+    return Route(f"webhook-{hook.name}", Alerts, partial(Alerts, hook.priority), lambda _, alert: send(alert))
+
+
+async def serve_deliveries(site: Site) -> None:
+    """Until SIGTERM or Ctrl-C. The threads are daemons because one may be waiting on a peer that is gone."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    couriers = {route.name: Courier(site, route, stopping) for route in routes(site)}
+    threads = [threading.Thread(target=courier.run, name=name, daemon=True) for name, courier in couriers.items()]
+    for thread in threads:
+        thread.start()
+    count_at = time.monotonic() + COUNT_SECONDS
+    while all(thread.is_alive() for thread in threads) and not stopping.is_set():
+        await asyncio.sleep(0.2)
+        if time.monotonic() >= count_at:
+            count_at += COUNT_SECONDS
+            _log_counts(couriers)
+    asked = stopping.is_set()
+    stopping.set()
+    await asyncio.gather(*(asyncio.to_thread(thread.join, STOP_SECONDS) for thread in threads))
+    _log_counts(couriers)
+    if not asked:
+        raise UserError("The deliveries to one receiver stopped: see the error above.")
+
+
+def _log_counts(couriers: dict[str, Courier]) -> None:
+    for name, courier in couriers.items():
+        counts, courier.counts = courier.counts, Counter()
+        if counts:
+            log.info("the last minute", extra={"receiver": name, "deliveries": dict(counts)})
