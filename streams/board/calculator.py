@@ -15,7 +15,8 @@ from schemas.outputs import Risk, to_json
 from schemas.reader import Reader
 from schemas.site import Site
 from streams.board.wording import label
-from streams.engine.engine import Batch, Engine, finish
+from streams.engine.engine import Engine
+from streams.engine.publishing import Batch, finish
 from streams.engine.intake import entries_of
 
 # The ICD-10 code that stands for each condition, since a trained model may use codes as well as groups.

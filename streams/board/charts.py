@@ -45,10 +45,11 @@ class StayChart(NamedTuple):
 
 def value_axis(highest: float, start: float, end: float, unit: str = "") -> Axis:
     """From zero to a round number."""
-    rough = (highest or 1) / 4
+    highest = highest or 1
+    rough = highest / 4
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * n for n in (1, 2, 2.5, 5, 10) if power * n >= rough)
-    steps = max(math.ceil(highest / step), 1)
+    steps = math.ceil(highest / step)
     return Axis(0, steps * step, start, end, [(n * step, f"{n * step:g}{unit}") for n in range(steps + 1)])
 
 

@@ -147,14 +147,13 @@ class History:
         )
         return [(token, _fall(record)) for token, record in rows]
 
-    def past_bed_days(self) -> list[tuple[str, str, float]]:
-        return self._db.execute("SELECT ward, month, sum(days) FROM bed_days GROUP BY 1, 2").fetchall()
+    def totals(self) -> list[tuple[str, str, float, int, int]]:
+        """By ward and month: the days in beds that have since been left, alerts, and alerts that notified."""
+        query = "SELECT ward, month, round(days, 6) AS rounded, alerts, notified FROM totals WHERE rounded OR alerts"
+        return self._db.execute(query).fetchall()
 
     def in_beds_since(self) -> list[tuple[str, float]]:
         return self._db.execute("SELECT ward, since FROM stays WHERE status = 'admitted' AND since NOTNULL").fetchall()
-
-    def alert_counts(self) -> list[tuple[str, str, int, int]]:
-        return self._db.execute("SELECT ward, month, count(*), sum(notified) FROM alerts GROUP BY 1, 2").fetchall()
 
     def first_scored(self) -> float | None:
         """Before this, all that is known of a stay is how it ended."""

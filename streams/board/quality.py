@@ -74,13 +74,11 @@ def total(tallies: Iterable[Tally]) -> Tally:
 def quality_of(history: History, now: datetime, site: Site) -> Quality:
     cells: dict[tuple[str, str], Tally] = defaultdict(Tally)
     oldest, current = (month_of(now.timestamp() - days * DAY, site.zone) for days in (site.board.register_days, 0))
-    for ward, month, days in history.past_bed_days():
-        cells[ward, month].days += days
+    for ward, month, days, raised, notified in history.totals():
+        cells[ward, month] = Tally(days, Counter(alerts=raised, notifying_alerts=notified))
     for ward, since in history.in_beds_since():
         for month, days in by_month(since, now.timestamp(), site.zone):
             cells[ward, month].days += days
-    for ward, month, raised, notified in history.alert_counts():
-        cells[ward, month].counts.update(alerts=raised, notifying_alerts=notified)
     fallen, unmatched = set(), 0
     for token, fall in history.register():
         if token is None:

@@ -15,7 +15,7 @@ from streams.board.bed_days import DAY, FOREVER, Place, by_month, month_of, span
 from streams.board.database import NO_WARD, ON_THE_BOARD, stay_token
 from streams.board.history import EVERYTHING, FALLS, History, ward_scope
 
-FROM_TOPICS = ("source", "offsets", "stays", "scores", "places", "bed_days", "falls", "alerts", "alert_log")
+OF_STAYS = ("stays", "scores", "places", "bed_days", "falls", "alerts", "alert_log")
 
 log = logging.getLogger(__name__)
 _decode = msgspec.json.Decoder(Risk | Fall | Alert).decode
@@ -42,7 +42,7 @@ class Store:
             if (known := db.execute("SELECT identity FROM source").fetchone()) != (identity,):
                 if known:
                     log.warning("these are not the topics that the board last read, so it is rebuilding its history")
-                for table in FROM_TOPICS:
+                for table in ("source", "offsets", *OF_STAYS, "totals"):
                     db.execute(f"DELETE FROM {table}")
                 db.execute("INSERT INTO source VALUES (?, NULL)", (identity,))
                 db.execute("UPDATE versions SET version = version + 1")

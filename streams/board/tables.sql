@@ -18,20 +18,38 @@ CREATE TABLE IF NOT EXISTS places (stay TEXT, at REAL, ward TEXT, bed TEXT, in_b
 CREATE INDEX IF NOT EXISTS places_by_time ON places (at);
 
 -- The time in beds that patients have since left.
-CREATE TABLE IF NOT EXISTS bed_days (stay TEXT, ward TEXT, month TEXT, days REAL, PRIMARY KEY (stay, ward, month));
-CREATE INDEX IF NOT EXISTS bed_days_by_month ON bed_days (ward, month, days);
+CREATE TABLE IF NOT EXISTS bed_days (
+    stay TEXT, ward TEXT, month TEXT, days REAL, PRIMARY KEY (stay, ward, month)
+) WITHOUT ROWID;
 
 CREATE TABLE IF NOT EXISTS falls (
     fall TEXT PRIMARY KEY, stay TEXT, at REAL, status TEXT, found_at REAL, as_of REAL, record BLOB
 );
 CREATE INDEX IF NOT EXISTS falls_by_stay ON falls (stay);
-CREATE INDEX IF NOT EXISTS falls_by_status ON falls (status);
+CREATE INDEX IF NOT EXISTS falls_by_status ON falls (status, at);
 
 CREATE TABLE IF NOT EXISTS alerts (
     alert TEXT PRIMARY KEY, stay TEXT, ward TEXT, month TEXT, notified INTEGER, open INTEGER, as_of REAL, record BLOB
 );
 CREATE INDEX IF NOT EXISTS alerts_open ON alerts (stay) WHERE open;
-CREATE INDEX IF NOT EXISTS alerts_by_month ON alerts (ward, month, notified);
 
 CREATE TABLE IF NOT EXISTS alert_log (id TEXT PRIMARY KEY, stay TEXT, as_of REAL, record BLOB);
 CREATE INDEX IF NOT EXISTS alert_log_by_stay ON alert_log (stay, as_of);
+
+-- Running sums, so that the quality page need not add up years of stays.
+CREATE TABLE IF NOT EXISTS totals (
+    ward TEXT, month TEXT, days REAL, alerts INTEGER, notified INTEGER, PRIMARY KEY (ward, month)
+);
+CREATE TRIGGER IF NOT EXISTS add_days AFTER INSERT ON bed_days BEGIN
+    INSERT INTO totals VALUES (new.ward, new.month, new.days, 0, 0) ON CONFLICT DO UPDATE SET days = days + new.days;
+END;
+CREATE TRIGGER IF NOT EXISTS remove_days AFTER DELETE ON bed_days BEGIN
+    UPDATE totals SET days = days - old.days WHERE ward = old.ward AND month = old.month;
+END;
+CREATE TRIGGER IF NOT EXISTS add_alert AFTER INSERT ON alerts BEGIN
+    INSERT INTO totals VALUES (new.ward, new.month, 0, 1, new.notified)
+    ON CONFLICT DO UPDATE SET alerts = alerts + 1, notified = notified + new.notified;
+END;
+CREATE TRIGGER IF NOT EXISTS add_notification AFTER UPDATE ON alerts WHEN new.notified > old.notified BEGIN
+    UPDATE totals SET notified = notified + 1 WHERE ward = new.ward AND month = new.month;
+END;

@@ -30,7 +30,7 @@ def contents(records):
     db = sqlite3.connect(":memory:")
     db.executescript((files("streams.board") / "tables.sql").read_text())
     Store(db, Site()).take(Published("risk", 0, 0, 0, json.dumps(record).encode()) for record in records)
-    tables = ("stays", "scores", "bed_days", "falls", "alerts", "alert_log")
+    tables = ("stays", "scores", "bed_days", "falls", "alerts", "alert_log", "totals")
     return {table: sorted(db.execute(f"SELECT * FROM {table}")) for table in tables}
 
 
@@ -73,14 +73,14 @@ def test_a_merged_stay_keeps_its_history_under_the_survivor(board):
 
 def test_a_cancelled_stay_leaves_the_ward_and_the_patient_days(board):
     board.play(PATIENT.admit(), PATIENT.adt("A02", 2, f3="5E^1^A"), PATIENT.adt("A11", 3), until=4)
-    assert board.history.census() == board.history.past_bed_days() == board.history.in_beds_since() == []
+    assert board.history.census() == board.history.totals() == board.history.in_beds_since() == []
     assert "Admission cancelled" in board.fetch(page_of(PATIENT)).text
 
 
 def test_a_stay_whose_discharge_was_missed_gives_way_to_the_next(board):
     board.play(PATIENT.admit(), Patient(visit="V2").admit(48, f3="5E^1^A"), until=49)
     assert [ward.ward for ward in board.history.census()] == ["5E"]
-    assert board.history.past_bed_days() == [("4W", "2026-03", 2.0)]
+    assert board.history.totals() == [("4W", "2026-03", 2.0, 0, 0)]
 
 
 def test_history_is_bounded_and_a_huddle_outlives_its_stay(board):
