@@ -24,8 +24,8 @@ class Rule(NamedTuple):
     ranges: dict[str, tuple[float, float]] = {}
 
 
-_FELL_HERE = {"falls": (1, INFINITY)}
-_FELL_BEFORE = {"earlier_falls": (1, INFINITY), "fell_in_past_year": (1, INFINITY), "morse_history": (25, 25)}
+_FELL_HERE = {"falls": (1.0, INFINITY)}
+_FELL_BEFORE = dict.fromkeys(("earlier_falls", "fell_in_past_year", "morse_history"), (1.0, INFINITY))
 RULES = {
     "age_65": Rule(ranges={"age": (65, INFINITY)}),
     "female": Rule(ranges={"female": (1, 1)}),

@@ -46,9 +46,13 @@ def feature_words(feature: str) -> str:
 def _factor_words(feature: str, value: float) -> str:
     if feature == "female":
         return "female" if value else "male"
+    if feature == "day":
+        return f"day {value + 1:g} of the stay"
     if feature == "cam":
         return "CAM positive" if value else "CAM negative"
     words = feature_words(feature)
+    if feature in ("falls", "earlier_falls"):
+        return f"{value:g} " + (words.replace("falls", "fall") if value == 1 else words)
     return words if ":" in feature or feature in ("years", "published") else f"{words} {value:g}"
 
 

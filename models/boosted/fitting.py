@@ -1,5 +1,7 @@
 """Fits the trees to the patients in a bed at noon and at midnight."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import xgboost
 from scipy import sparse
@@ -24,7 +26,7 @@ SEARCH_FALLS, SEARCH_OTHERS = 10_000, 40_000
 
 class TrainingSet:
     def __init__(self, rows: Rows, seed: int) -> None:
-        if (falls := np.count_nonzero(rows.fell & rows.at_landmark)) < FEWEST_FALLS:
+        if (falls := (rows.fell & rows.at_landmark).sum()) < FEWEST_FALLS:
             raise TooLittleData(
                 f"No boosted model: it needs {FEWEST_FALLS} falls by patients in a bed at the midnight before, "
                 f"and the history has {in_words(falls)}."
@@ -35,6 +37,15 @@ class TrainingSet:
         self._features = _common_features(kept)
         self._sample = Sample(kept.matrix(self._features), kept.fell, weights, kept["patient"].copy())
         self._seed = seed
+
+    @property
+    def features(self) -> list[str]:
+        return self._features
+
+    def sample_with(self, features: Sequence[str], rows: Rows, within: Mask) -> Sample:
+        """Under a schema that is shared with other hospitals. `rows` is the history that this set was made from."""
+        kept = within[self._rows]
+        return self._sample.take(kept)._replace(matrix=rows.take(self._rows[kept]).matrix(features))
 
     def search(self, trials: list[Trial], within: Mask) -> Choice:
         """`within` picks rows of the whole history, here and in `fit`."""

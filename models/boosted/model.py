@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import xgboost
 
+from models.boosted.paths import Node, follow, trees_of
 from models.boosted.stored import BoostedFit
 from models.features import Features, day_of_stay, features_of
 from models.patient.inputs import Inputs
@@ -43,10 +44,9 @@ class BoostedModel:
             return []
         columns, width = self._columns, len(self._columns)
         cells = [[(name, x) for name, x in (*row.known.items(), ("day", row.day)) if name in columns] for row in rows]
-        matrix = np.full(len(rows) * width, np.nan, np.float32)
+        matrix = np.full((len(rows), width), np.nan, np.float32)
         places = [n * width + columns[name] for n, row in enumerate(cells) for name, _ in row]
-        matrix[places] = [x for row in cells for _, x in row]
-        matrix = matrix.reshape(len(rows), width)
+        matrix.reshape(-1)[places] = [x for row in cells for _, x in row]
         factors: list[tuple[str, ...]] = [()] * len(rows)
         if wanted := [n for n, row in enumerate(rows) if row.explain]:
             # Exact SHAP values would take some twenty times as long. These follow each row's path down each tree.
@@ -55,12 +55,26 @@ class BoostedModel:
             for n, effect in zip(wanted, effects.tolist(), strict=True):
                 factors[n] = main_factors([(name, x, e) for name, x in cells[n] if (e := effect[columns[name]]) > 0])
         margins = self.booster.inplace_predict(matrix, predict_type="margin").tolist()
-        risks = (1 / (1 + math.exp(-self.fit.intercept - self.fit.slope * margin)) for margin in margins)
-        return [BoostedScore(round(risk, 6), self.name, named) for risk, named in zip(risks, factors, strict=True)]
+        return list(map(self._scored, margins, factors))
 
     def score_now(self, inputs: Inputs) -> BoostedScore:
         """For a band, which cannot wait for its batch. Most messages change no feature, and find their score kept."""
         return self._alone(tuple(features_of(inputs).items()), day_of_stay(inputs))
 
     def _score_alone(self, known: tuple[tuple[str, float], ...], day: int) -> BoostedScore:
-        return self.score([Row(dict(known), day, True)])[0]
+        (trees, base), features = self._paths, dict([*known, ("day", day)])
+        leaves, effects = follow(trees, features)
+        factors = main_factors([(name, features[name], e * self.fit.slope) for name, e in effects.items() if e > 0])
+        return self._scored(base + leaves, factors)
+
+    @cached_property
+    def _paths(self) -> tuple[list[Node], float]:
+        """The trees, and the margin that XGBoost starts from."""
+        trees, nothing_known = trees_of(self.booster, self.fit.features), np.full((1, len(self._columns)), np.nan)
+        return trees, float(self.booster.inplace_predict(nothing_known, predict_type="margin")[0]) - follow(trees, {})[
+            0
+        ]
+
+    def _scored(self, margin: float, factors: tuple[str, ...]) -> BoostedScore:
+        risk = 1 / (1 + math.exp(-self.fit.intercept - self.fit.slope * margin))
+        return BoostedScore(round(risk, 6), self.name, factors)

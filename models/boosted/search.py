@@ -92,10 +92,10 @@ def choose(trials: list[Trial], sample: Sample, seed: int) -> Choice:
         area = roc_auc_score(sample.fell, margins, sample_weight=sample.weights)
         results.append((area, Trial(trial.settings, round(rounds / INNER_FOLDS)), margins))
     _, trial, margins = max(results, key=lambda result: result[0])
-    return Choice(trial, *_platt(margins, sample))
+    return Choice(trial, *platt(margins, sample))
 
 
-def _platt(margins: Floats, sample: Sample) -> tuple[float, float]:
+def platt(margins: Floats, sample: Sample) -> tuple[float, float]:
     """The slope is fitted, and the intercept then makes the expected falls equal those seen."""
     spread = margins.std() or 1.0
     scaled = ((margins - margins.mean()) / spread)[:, None]

@@ -33,7 +33,7 @@ class Fitted(NamedTuple):
 
 def followed_rows(rows: Rows) -> Mask:
     """The first 14 days of patients of known age."""
-    return (rows["stop"] <= FOLLOW_UP_HOURS) & (rows.levels("age")[1] > 0)  # type: ignore[no-any-return]
+    return (rows["stop"] <= FOLLOW_UP_HOURS) & (rows.levels("age")[1] > 0)
 
 
 def fit_cox(form: str, rows: Rows, within: Mask, seed: int, without: tuple[str, ...] = ()) -> Fitted:
@@ -59,7 +59,7 @@ def fit_cox(form: str, rows: Rows, within: Mask, seed: int, without: tuple[str, 
 def partial_likelihood(design: Floats, start: Ints, stop: Ints, event: Mask, weights: Floats) -> tuple[Floats, Floats]:
     """Coefficients and their covariance, with Efron's ties. A column that earlier ones imply gets 0."""
     centred = design - design.mean(axis=0)
-    kept = np.flatnonzero(np.abs(np.linalg.qr(centred, mode="r").diagonal()) > 1e-6 * (1 + np.abs(centred).max(axis=0)))
+    kept = np.flatnonzero(np.abs(np.diag(np.linalg.qr(centred, mode="r"))) > 1e-6 * (1 + np.abs(centred).max(axis=0)))
     frame = pd.DataFrame(design[:, kept], columns=[f"x{column}" for column in kept])
     frame = frame.assign(start=start, stop=stop, event=event, weight=weights)
     try:
@@ -108,7 +108,7 @@ def cox_risks(fit: CoxFit, rows: Rows, which: Mask) -> Floats:
 
 def _design(term: Term, rows: Rows, which: Ints) -> Floats:
     values, codes = rows.levels(term.feature)
-    return np.array([term.basis(value) for value in values.tolist()])[codes[which]]
+    return np.array([term.basis(value) for value in values.tolist()]).take(codes[which], axis=0)
 
 
 def _whole_hours(rows: Rows, which: Ints | Mask) -> tuple[Ints, Ints]:

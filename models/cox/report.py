@@ -25,7 +25,7 @@ def log_hazard_ratios(fitted: Fitted) -> dict[str, Estimate]:
         low, high = _contrast(term)
         change, span = np.subtract(term.basis(high), term.basis(low)), slice(first, first + len(term.betas))
         if variance := change @ fitted.covariance[span, span] @ change:
-            found[term.feature] = Estimate.of(change @ term.betas, math.sqrt(variance))
+            found[term.feature] = Estimate.of(float(change @ term.betas), math.sqrt(variance))
         first = span.stop
     return found
 
@@ -91,9 +91,11 @@ def _ratios_table(fitted: Fitted, ratios: dict[str, Estimate], folded: bool) -> 
 def _validation_blocks(found: Validation) -> Iterator[Block]:
     days, folds = found.days, list(found.days[0].auc)
     combined = [day.combined for day in days]
-    band = [each and each.low for each in combined], [each and each.high for each in combined]
-    lines = [Line(fold, DAYS, [(each := day.auc[fold]) and each.value for day in days], "points") for fold in folds]
-    lines.insert(0, Line("Combined", DAYS, [each and each.value for each in combined], interval=band))
+    band = [each.low if each else None for each in combined], [each.high if each else None for each in combined]
+    lines = [
+        Line(fold, DAYS, [each.value if (each := day.auc[fold]) else None for day in days], "points") for fold in folds
+    ]
+    lines.insert(0, Line("Combined", DAYS, [each.value if each else None for each in combined], interval=band))
     yield Plot("AUC by day of the stay", "Midnight of the stay", "AUC", lines, y_range=(0.4, 1))
     curves = [Line(f"Day {day.day}", GRID.tolist(), day.combined_roc) for day in days if day.combined_roc]
     yield Plot("Combined ROC curves", "False positive rate", "Sensitivity", curves, "xy")

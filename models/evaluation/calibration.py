@@ -46,7 +46,7 @@ def poisson_calibration(log_hazards: Floats, expected: Floats, events: Mask, day
         return [spline_basis(x, knots) if len(knots) == 3 else [x] for x in values.tolist()]
 
     fit = PoissonRegressor(alpha=1e-8, max_iter=1000).fit(design(centres), seen / due, sample_weight=due)
-    grid = np.linspace(*np.quantile(log_hazards, [0.01, 0.99]), 25)
+    grid = np.linspace(np.quantile(log_hazards, 0.01), np.quantile(log_hazards, 0.99), 25)
     predicted = np.exp(grid) * expected.sum() / (days * np.exp(log_hazards)).sum()
     observed = predicted * fit.predict(design(grid))
     return Calibration(float(seen.sum() / due.sum()), predicted.tolist(), observed.tolist())

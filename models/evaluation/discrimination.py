@@ -35,7 +35,7 @@ def sensitivity(flags: Floats, outcome: Mask, patients: Ints) -> Statistic:
 def counts_from_the_top(scores: Floats, outcome: Mask) -> tuple[Floats, Floats, Floats]:
     """Each distinct score, highest first, with the cases and the controls that score as much or more."""
     values, levels = np.unique(scores, return_inverse=True)
-    cases, controls = (np.cumsum(np.bincount(levels, side)[::-1]) for side in (outcome, ~outcome))
+    cases, controls = (np.cumsum(np.bincount(levels, side)[::-1], dtype=float) for side in (outcome, ~outcome))
     return values[::-1], cases, controls
 
 

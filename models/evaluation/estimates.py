@@ -30,7 +30,7 @@ class Statistic(NamedTuple):
     @classmethod
     def by_patient(cls, value: float, of_rows: Floats, patients: Ints) -> Self:
         """`patients` numbers each row's patient from 0."""
-        return cls(float(value), np.bincount(patients, of_rows))
+        return cls(float(value), np.bincount(patients, of_rows).astype(float))
 
     def __sub__(self, other: "Statistic") -> "Statistic":
         return Statistic(self.value - other.value, self.influence - other.influence)

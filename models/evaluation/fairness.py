@@ -44,7 +44,7 @@ class Audit(Struct):
 
 def audit(flags: Mask, outcome: Mask, patients: Ints, folds: Ints, members: dict[str, Mask]) -> Audit:
     """`members` picks out the rows of each group."""
-    sizes = {name: np.count_nonzero(np.bincount(patients[rows])) for name, rows in members.items()}
+    sizes = {name: len(np.unique(patients[rows])) for name, rows in members.items()}
     majority = max(sizes, key=sizes.__getitem__)
     groups, by_fold = {}, {}
     for name, rows in members.items():

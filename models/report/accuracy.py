@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from models.evaluation.arrays import Floats
 from models.evaluation.calibration import calibration_by_tenths, net_benefit
 from models.evaluation.discrimination import GRID, average_precision, precision_curve, roc_curve
 from models.report.names import NAMES, PLOTTED
@@ -56,7 +57,7 @@ def discrimination_section(at: Landmarks) -> Section:
 
 
 def calibration_section(at: Landmarks, site: Site) -> Section:
-    risks = {name: at.scores[name] for name in RISK_MODELS if name in at.scores}
+    risks: dict[str, Floats] = {name: at.scores[name] for name in RISK_MODELS if name in at.scores}
     curves = {name: calibration_by_tenths(risk, at.fell) for name, risk in risks.items()}
     top = max(x for curve in curves.values() for x in curve.predicted)
     lines = [Line(NAMES[name], curve.predicted, curve.observed, "points") for name, curve in curves.items()]

@@ -89,4 +89,4 @@ def cohort_section(examples: Examples, midnights: Rows) -> Section:
 def _share_known(field: str, rows: Rows) -> float | None:
     grouped = field in ("service", "source")
     stored = rows.levels(f"{field}:unknown" if grouped else field)[1][rows.at_landmark] > 0
-    return rate(np.count_nonzero(stored != grouped), len(stored))
+    return rate((stored != grouped).sum(), len(stored))

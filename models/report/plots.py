@@ -1,6 +1,7 @@
 """Draws a report's plots as SVG. The same plot gives the same bytes."""
 
 from io import BytesIO
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -14,7 +15,7 @@ from models.report.sections import Bars, Drawing, Plot
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 COLOUR_OF = {NAMES[name]: colour for name, colour in zip(PLOTTED, COLOURS, strict=True)}
-STYLE = {
+STYLE: dict[Any, object] = {
     "svg.hashsalt": "fallwatch",
     "text.parse_math": False,
     "font.size": 9,

@@ -1,20 +1,20 @@
-"""From paths to a bundle and its report."""
+"""From paths to a bundle and its report.
+
+Each process that reads or replays imports this module, so the fitting and plotting libraries are imported on use.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from models.boosted.search import PAPER, random_trials
 from models.bundle import Bundle, load_bundle, save_bundle
 from models.evaluation.cells import SMALLEST_CELL, in_words
-from models.report.method import training_method
-from models.report.page import write_report
+from models.report.sections import Section
 from models.training.examples import Examples
 from models.training.landmarks import judged_rows
 from models.training.progress import Progress, unwatched
 from models.training.rows import TooLittleData
-from models.training.runs import fit_and_judge, fit_quickly, judge_bundle
 from schemas.errors import UserError
 from schemas.site import Site
 from streams.files import Warn
@@ -43,7 +43,11 @@ def train(
     history that reliably gives it both is `write_history(folder, 2000, seed, reported_share=1, fall_rate=12)`, whose
     24-hour risks are about twelve times a hospital's.
     """
-    _check_writable(out)
+    from models.boosted.search import PAPER, random_trials
+    from models.report.method import training_method
+    from models.training.runs import fit_and_judge, fit_quickly
+
+    check_writable(out)
     examples = replay_history(paths, site, progress, warn, notes.labels if notes else None)
     if quick:
         bundle, sections, left_out = fit_quickly(examples, site, seed)
@@ -60,11 +64,10 @@ def train(
                 left_out.append(str(reason))
         if not (bundle.boosted or bundle.cox or bundle.severity or tuned):
             raise UserError("\n".join([*left_out, _too_small(examples)]))
-        with _writing(out):
+        with writing(out):
             save_bundle(bundle, out, tuned)
-            if not quick:
-                sections.append(training_method(left_out))
-                write_report(out, "Fall models: training report", sections, simulated=bundle.simulated)
+    if not quick:
+        _report(out, "training", [*sections, training_method(left_out)], bundle.simulated)
     for line in filter(None, (*left_out, *(section.finding for section in sections))):
         warn(line)
     return bundle
@@ -80,18 +83,26 @@ def evaluate(
     warn: Warn = lambda _: None,
 ) -> None:
     """Write the report for the bundle in `folder` on this history. The bundle is not changed."""
+    from models.training.runs import judge_bundle
+
     bundle = load_bundle(folder)
     if out.resolve() == folder.resolve():
         raise UserError(f"That would replace the training report in {folder}: give --out another folder.")
-    _check_writable(out)
+    check_writable(out)
     examples = replay_history(paths, site, progress, warn)
     if examples.rows.fell[judged_rows(examples.rows)].sum() < SMALLEST_CELL:
         raise UserError(f"A bundle cannot be judged on fewer than {SMALLEST_CELL} falls. {_too_small(examples)}")
     sections = judge_bundle(bundle, examples, site, progress)
-    with _writing(out):
-        write_report(out, "Fall models: evaluation report", sections, simulated=bundle.simulated or examples.simulated)
+    _report(out, "evaluation", sections, bundle.simulated or examples.simulated)
     for line in filter(None, (section.finding for section in sections)):
         warn(line)
+
+
+def _report(out: Path, kind: str, sections: list[Section], simulated: bool) -> None:
+    from models.report.page import write_report
+
+    with writing(out):
+        write_report(out, f"Fall models: {kind} report", sections, simulated=simulated)
 
 
 def _too_small(examples: Examples) -> str:
@@ -107,14 +118,14 @@ def _too_small(examples: Examples) -> str:
     return found + "Give a longer history, with its fall reports or incident export."
 
 
-def _check_writable(out: Path) -> None:
+def check_writable(out: Path) -> None:
     """Before the long steps, and without leaving an empty folder if they fail."""
-    with _writing(out), TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())):
+    with writing(out), TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())):
         pass
 
 
 @contextmanager
-def _writing(out: Path) -> Iterator[None]:
+def writing(out: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
