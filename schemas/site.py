@@ -114,6 +114,20 @@ class Kafka(Section):
     username: str = ""
     password_file: Path | None = None
 
+    @model_validator(mode="after")
+    def _whole_login(self) -> Self:
+        if (self.sasl not in (None, "GSSAPI")) != bool(self.username) or bool(self.username) != bool(self.password_file):
+            raise ValueError("PLAIN and SCRAM need sasl, username and password_file together; see docs/security.md")
+        if self.key_file and not self.certificate_file:
+            raise ValueError("key_file needs certificate_file")
+        return self
+
+
+class Monitoring(Section):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    first_port: Annotated[int, Field(ge=1, le=65000)] = 9470
+
 
 class Site(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FALLWATCH_", env_nested_delimiter="__", extra="forbid")
@@ -137,6 +151,7 @@ class Site(BaseSettings):
     models: Models = Models()
     notes: Notes = Notes()
     kafka: Kafka = Kafka()
+    monitoring: Monitoring = Monitoring()
     gateway: Gateway = Gateway()
     board: Board = Board()
     deliver: Deliver = Deliver()

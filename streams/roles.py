@@ -1,15 +1,34 @@
-"""The services that `fallwatch run` starts, each in a process of its own."""
+"""The services that `fallwatch run` starts, each in a process of its own. A role imports only what it uses."""
 
-import asyncio
 import gc
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
 
-from models.bundle import Bundle, load_bundle
 from schemas.errors import UserError
-from schemas.site import Site
+
+if TYPE_CHECKING:
+    from models.bundle import Bundle
+    from schemas.site import Site
+
+Start = Callable[[dict[str, int]], Awaitable[None]]
+"""Runs the role, given each topic's number of partitions."""
 
 
-def live_bundle(site: Site) -> Bundle:
+class Role(StrEnum):
+    """The order gives each its monitoring port."""
+
+    ingest = "ingest"
+    score = "score"
+    notes = "notes"
+    gateway = "gateway"
+    board = "board"
+    deliver = "deliver"
+
+
+def live_bundle(site: "Site") -> "Bundle":
+    from models.bundle import load_bundle
+
     bundle = load_bundle(site.models.bundle)
     if bundle.simulated and not site.models.allow_simulated:
         raise UserError(
@@ -19,72 +38,96 @@ def live_bundle(site: Site) -> Bundle:
     return bundle
 
 
-async def _ingest(site: Site, partitions: dict[str, int]) -> None:
+def _ingest(site: "Site") -> Start:
     from streams.agents.ingest import IngestWorker
 
-    await IngestWorker(site, partitions).serve()
+    return lambda partitions: IngestWorker(site, partitions).serve()
 
 
-async def _notes(site: Site, partitions: dict[str, int]) -> None:
-    from streams.agents.notes import NotesWorker
-
-    await NotesWorker(site, partitions).serve()
-
-
-async def _score(site: Site, partitions: dict[str, int]) -> None:
+def _score(site: "Site") -> Start:
     from streams.agents.score import ScoreWorker
 
-    await ScoreWorker(site, partitions, live_bundle(site)).serve()
+    bundle = live_bundle(site)
+    return lambda partitions: ScoreWorker(site, partitions, bundle).serve()
 
 
-async def _gateway(site: Site, partitions: dict[str, int]) -> None:
-    from streams.gateway.service import serve_gateway
+def _notes(site: "Site") -> Start:
+    from streams.agents.notes import NotesWorker
 
-    await serve_gateway(site)
+    return lambda partitions: NotesWorker(site, partitions).serve()
 
 
-async def _board(site: Site, partitions: dict[str, int]) -> None:
+def _gateway(site: "Site") -> Start:
+    from streams.gateway.service import check_files, serve_gateway
+
+    check_files(site)
+    return lambda _: serve_gateway(site)
+
+
+def _board(site: "Site") -> Start:
+    from streams.board.access import Gate
     from streams.board.server import serve_board
 
-    await serve_board(site, live_bundle(site))
+    Gate(site.board)
+    bundle = live_bundle(site)
+    return lambda _: serve_board(site, bundle)
 
 
-async def _deliver(site: Site, partitions: dict[str, int]) -> None:
-    from streams.deliver.service import serve_deliveries
+def _deliver(site: "Site") -> Start:
+    from streams.deliver.service import routes, serve_deliveries
 
-    await serve_deliveries(site)
+    routes(site)
+    return lambda _: serve_deliveries(site)
 
 
-ROLES: dict[str, Callable[[Site, dict[str, int]], Awaitable[None]]] = {
-    "ingest": _ingest,
-    "score": _score,
-    "notes": _notes,
-    "gateway": _gateway,
-    "board": _board,
-    "deliver": _deliver,
+class Service(NamedTuple):
+    load: Callable[["Site"], Start]
+    """Raises a UserError if the role's settings cannot work, so that `run` stops at once and not role by role."""
+    needs_state: bool = False
+    """The others go on during a rebuild, so that no message is refused and the board says what is wrong."""
+
+
+SERVICES = {
+    Role.ingest: Service(_ingest, needs_state=True),
+    Role.score: Service(_score, needs_state=True),
+    Role.notes: Service(_notes, needs_state=True),
+    Role.gateway: Service(_gateway),
+    Role.board: Service(_board),
+    Role.deliver: Service(_deliver),
 }
 
 
-def prepare(site: Site) -> dict[str, int]:
-    """Create the missing topics, and return each one's number of partitions."""
+def monitoring_port(role: Role, site: "Site") -> int:
+    return site.monitoring.first_port + list(Role).index(role)
+
+
+def prepare(roles: Iterable[Role], site: "Site") -> tuple[dict[Role, Start], dict[str, int]]:
+    """Check the settings, create the missing topics and check them. Also returns each topic's number of partitions."""
     from streams.kafka.client import ensure_topics
-    from streams.kafka.topics import topic
+    from streams.kafka.layout import check_layout
 
+    starts = {role: SERVICES[role].load(site) for role in roles}
     partitions = ensure_topics(site)
-    if partitions["events"] != partitions["state"]:
-        raise UserError(
-            f"{topic(site, 'events')} has {partitions['events']} partitions and {topic(site, 'state')} has "
-            f"{partitions['state']}. They must match: rebuild the state as docs/operations.md describes."
-        )
-    return partitions
+    if any(SERVICES[role].needs_state for role in starts):
+        check_layout(site)
+    return starts, partitions
 
 
-def serve(role: str, site: Site) -> None:
+def serve(role: Role, site: "Site") -> None:
     """Run one role in this process, until SIGTERM or Ctrl-C."""
-    partitions = prepare(site)
+    import asyncio
+
+    from streams.monitoring.endpoint import start_endpoint
+    from streams.monitoring.probes import PROBES
+
     gc.set_threshold(50_000, 20, 20)  # facts are many, small and free of cycles
+    if site.monitoring.enabled:
+        start_endpoint(role, site.monitoring.host, monitoring_port(role, site))
+    starts, partitions = prepare([role], site)
 
     async def main() -> None:
-        await ROLES[role](site, partitions)
+        beating = asyncio.create_task(PROBES.beat())
+        await starts[role](partitions)
+        beating.cancel()
 
     asyncio.run(main())

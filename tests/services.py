@@ -9,13 +9,12 @@ import time
 from kafka import TopicPartition
 from kafka.admin import OffsetSpec
 
-from streams.engine.packing import peek_state, unpack_state
+from streams.engine.packing import keep_furthest, unpack_state
 from streams.kafka import client
-from streams.kafka.topics import group, topic
+from streams.kafka.topics import SOURCES, group, topic
 from streams.processes import end_with_parent, stop_all
 
 COMMAND = [sys.executable, "-m", "streams"]
-SOURCES = {"ingest": "in", "notes": "notes", "score": "events"}
 
 
 def fallwatch(*arguments, stdin=None, env=None, check=True):
@@ -75,9 +74,7 @@ class Services:
     def states(self):
         """Each key's saved state."""
         saved = {}
-        for record in client.read_topic(self.site, "state", from_start=True, to_end=True):
-            key = record.key.decode()
-            saved[key] = max(record.value, saved.get(key, record.value), key=peek_state)
+        keep_furthest(saved, client.read_topic(self.site, "state", from_start=True, to_end=True))
         return {key: unpack_state(packed) for key, packed in saved.items()}
 
     def end_offsets(self, name):

@@ -5,12 +5,11 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.protocol.consumer import IsolationLevel
 
 from schemas.site import Site
-from streams.kafka.client import settings
 from streams.kafka.topics import group, topic
 
 CATCH_UP_SECONDS = 2.0
@@ -19,12 +18,12 @@ POLL_SECONDS = 0.1
 
 
 class InputWatch:
-    def __init__(self, site: Site, partitions: int) -> None:
+    def __init__(self, site: Site, partitions: int, admin: Any) -> None:
         self.site = site
         self.stale = False
         self.checked_at = 0.0
         self._partitions = [TopicPartition(topic(site, "in"), n) for n in range(partitions)]
-        self._admin = KafkaAdminClient(**settings(site))
+        self._admin = admin
 
     async def caught_up_to(self) -> datetime | None:
         """A time, just past, before which all input has been ingested; or None while ingest is behind or down."""

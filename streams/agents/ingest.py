@@ -13,6 +13,7 @@ from streams.engine.intake import entries_of
 from streams.engine.state import Facts, ReportsUntil
 from streams.kafka.faust_internals import Fetch
 from streams.kafka.worker import Worker
+from streams.monitoring import metrics
 from streams.tally import Tally
 
 log = logging.getLogger(__name__)
@@ -20,22 +21,23 @@ log = logging.getLogger(__name__)
 
 class IngestWorker(Worker):
     role = "ingest"
-    source = "in"
 
     def __init__(self, site: Site, partitions: dict[str, int]) -> None:
         super().__init__(site, partitions)
         self.reader = Reader(site)
-        self.tally = Tally()
-        self.app.timer(60)(self._log_tally)
+        self.feeds = metrics.FeedClock()
+        self._warned: set[str] = set()
 
     async def handle(self, fetches: list[Fetch], ack: Callable[[], None]) -> None:
         events: list[Facts] = []
         notes: list[Facts] = []
         letters: list[DeadLetter] = []
         complete: list[ReportsUntil] = []
+        tally, arrivals_ms = Tally(), {}
         for record in (record for fetch in fetches for record in fetch.records if record.value is not None):
             parsed = self.reader.read(record.value)
-            self.tally.add(parsed)
+            tally.add(parsed)
+            arrivals_ms[parsed.kind] = record.timestamp
             if parsed.facts:
                 received_at = datetime.fromtimestamp(record.timestamp // 1000, UTC)
                 entries, unread = entries_of(parsed, received_at)
@@ -50,11 +52,11 @@ class IngestWorker(Worker):
             outbox.entries("events", events, complete) | outbox.entries("notes", notes) | outbox.outputs(letters)
         )
         ack()
-
-    async def _log_tally(self, *_: Any) -> None:
-        tally, self.tally = self.tally, Tally()
-        if tally.messages:
-            log.info("the last minute", extra={"summary": tally.lines()})
+        metrics.count_messages(tally)
+        self.feeds.note(arrivals_ms)
+        for warning in tally.warnings.keys() - self._warned:
+            self._warned.add(warning)
+            log.warning("a message was read in part; this is logged once", extra={"cause": warning})
 
 
 def _dead_letter(parsed: Parsed, record: Any) -> DeadLetter:

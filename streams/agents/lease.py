@@ -3,7 +3,7 @@
 import threading
 import time
 
-from streams.kafka.worker import SESSION_SECONDS
+from streams.kafka.faust_app import SESSION_SECONDS
 
 LONGEST_PAUSE_SECONDS = SESSION_SECONDS - 1.5  # the last heartbeat may be a second older than the pause
 

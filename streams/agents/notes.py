@@ -17,7 +17,6 @@ NICENESS = 5
 
 class NotesWorker(Worker):
     role = "notes"
-    source = "notes"
     records_per_fetch = 64
 
     def __init__(self, site: Site, partitions: dict[str, int]) -> None:

@@ -9,7 +9,6 @@ The order of writes is what makes a crash harmless:
 After a crash the unsaved batches are applied again to the saved states, which repeats their outputs exactly.
 """
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
@@ -19,17 +18,21 @@ from kafka.errors import KafkaError
 
 from models.bundle import Bundle
 from schemas.errors import UserError
+from schemas.outputs import AnyOutput, DeadLetter
 from schemas.site import Site
 from streams.agents.clock import CATCH_UP_SECONDS, InputWatch
 from streams.agents.lease import Lease
 from streams.agents.partition import REPORTS_KEY, Partition
-from streams.engine.publishing import Batch, finish
+from streams.agents.table import PatientTable
 from streams.engine.packing import pack_entries
-from streams.engine.state import Refresh, Tick
-from streams.kafka.faust_internals import Fetch, PatientTable
+from streams.engine.publishing import Batch, finish
+from streams.engine.state import PatientState, Refresh, Tick
+from streams.kafka.faust_app import SESSION_SECONDS
+from streams.kafka.faust_internals import Fetch
 from streams.kafka.outbox import Parcel
 from streams.kafka.topics import topic
-from streams.kafka.worker import SESSION_SECONDS, Worker, or_exit
+from streams.kafka.worker import Worker
+from streams.monitoring import metrics
 
 SAVE_SECONDS = 1.0
 TICK_SECONDS = 0.25
@@ -38,77 +41,67 @@ STALENESS_SECONDS = 10.0
 
 class ScoreWorker(Worker):
     role = "score"
-    source = "events"
     records_per_fetch = 500
 
     def __init__(self, site: Site, partitions: dict[str, int], bundle: Bundle) -> None:
         super().__init__(site, partitions)
         self.bundle = bundle
-        self.table = PatientTable(
-            self.app,
-            name="patients",
-            changelog_topic=self.app.topic(topic(site, "state"), acks=False, maxsize=10_000),
-            partitions=partitions["state"],
-        )
+        self.table = PatientTable(self.app, topic(site, "state"), partitions["state"])
         self.app.tables.add(self.table)
         self.partitions: dict[int, Partition] = {}
-        self._watch = InputWatch(site, partitions["in"])
+        self._watch = InputWatch(site, partitions["in"], self.admin)
         self._lease = Lease()
-        self._writing = asyncio.Lock()
         self._acks: list[Callable[[], None]] = []
         self._ticked: dict[int, int] = {}
-        self._timers: list[asyncio.Task[None]] = []
+        metrics.CENSUS.set_function(lambda: len(self._in_beds()))
+        metrics.OPEN_ALERTS.set_function(lambda: sum(len(state.told.alerts) for state in self._in_beds()))
 
-    async def rebalanced(self) -> None:
+    def timers(self) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
+        return [*super().timers(), (SAVE_SECONDS, self._save), (TICK_SECONDS, self._tick)]
+
+    def recovering_at(self) -> float:
+        return self.table.read_at
+
+    def rebalanced(self) -> None:
         """Start again from the saved states and the committed offsets."""
-        async with self._writing:
-            owned = {tp.partition: tp for tp in self.owned()}
-            for lost in self.table.shards.keys() - owned.keys():
-                del self.table.shards[lost]
-            self.partitions = {
-                n: Partition(self.site, self.bundle, self.table.shards[n], self.app.committed_offset(tp))
-                for n, tp in owned.items()
-            }
-            self._acks = []
-        self._timers = self._timers or [
-            asyncio.create_task(or_exit(_every(seconds, work)))
-            for seconds, work in ((SAVE_SECONDS, self._save), (TICK_SECONDS, self._tick))
-        ]
+        owned = {tp.partition: tp for tp in self.owned()}
+        self.table.keep_only(owned)
+        self.partitions, self._acks = {}, []
+        self.partitions = {
+            n: Partition(self.site, self.bundle, self.table.shards[n], self.app.committed_offset(tp))
+            for n, tp in owned.items()
+        }
 
     async def handle(self, fetches: list[Fetch], ack: Callable[[], None]) -> None:
-        async with self._writing:
-            batch, now_ms = Batch(), int(time.time() * 1000)
-            for fetch in fetches:
-                self.partitions[fetch.partition].apply(fetch.records, batch, now_ms)
-            finish(batch, self.bundle)
-            await self._send(
-                self.outbox.outputs(batch.outputs), (getattr(output, "patient", "") for output in batch.outputs)
-            )
-            await self._send(self.outbox.entries("events", batch.forwards), ())
-            self._acks.append(ack)
+        batch, now_ms = Batch(), int(time.time() * 1000)
+        for fetch in fetches:
+            self.partitions[fetch.partition].apply(fetch.records, batch, now_ms)
+        finish(batch, self.bundle)
+        await self._send(self.outbox.outputs(batch.outputs), outputs=batch.outputs)
+        await self._send(self.outbox.entries("events", batch.forwards))
+        self._acks.append(ack)
+        metrics.count_outputs(batch.outputs)
 
     async def _save(self) -> None:
-        async with self._writing:
+        async with self.writing:
             parcel: Parcel = {("state", n): partition.save() for n, partition in self.partitions.items()}
-            await self._send(parcel, (key.decode() for records in parcel.values() for key, _ in records if key))
+            await self._send(parcel, keys=(key.decode() for records in parcel.values() for key, _ in records if key))
             acks, self._acks = self._acks, []
             for ack in acks:
                 ack()
 
-    async def _send(self, parcel: Parcel, keys: Iterable[str]) -> None:
+    async def _send(self, parcel: Parcel, keys: Iterable[str] = (), outputs: Iterable[AnyOutput] = ()) -> None:
         """A worker that has been frozen sends nothing. If it froze while sending, what it sent may have landed on
         top of its successor's records, so it asks the successor to write those patients' records again."""
-        if not any(parcel.values()):
-            return
         if self._lease.is_lost:
             raise UserError("This worker was paused for so long that its partitions may have a new owner.")
         began = time.monotonic()
         await self.outbox.send(parcel)
         if self._lease.is_lost or time.monotonic() - began > SESSION_SECONDS / 2:
-            now = datetime.now(UTC)
-            await self.outbox.send(
-                self.outbox.entries("events", [Refresh(key, now) for key in {*keys} - {REPORTS_KEY}])
-            )
+            await self.outbox.send(self.outbox.entries("events", _refreshes(keys, outputs)))
+
+    def _in_beds(self) -> list[PatientState]:
+        return [state for partition in self.partitions.values() for state in partition.in_beds()]
 
     async def _tick(self) -> None:
         """The export's completeness is read before the input is checked, so its rows are ahead of the tick too."""
@@ -147,7 +140,10 @@ class ScoreWorker(Worker):
         return partition.next_offset > self._ticked.get(n, -1) and (at_end or recent)
 
 
-async def _every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        await asyncio.sleep(seconds)
-        await work()
+def _refreshes(keys: Iterable[str], outputs: Iterable[AnyOutput]) -> Iterable[Refresh]:
+    now = datetime.now(UTC)
+    refreshes = {key: Refresh(key, now) for key in keys if key != REPORTS_KEY}
+    for output in outputs:
+        if not isinstance(output, DeadLetter):
+            refreshes.setdefault(output.patient, Refresh(output.patient, now)).older.append(output)
+    return refreshes.values()

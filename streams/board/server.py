@@ -26,6 +26,7 @@ from streams.board.follower import Follower
 from streams.board.health import Health
 from streams.board.history import History
 from streams.board.store import Store
+from streams.monitoring.probes import PROBES
 
 BODY_BYTES = 2**16
 NOT_FOUND = "The board has no such page. A stay is dropped some time after it ends."
@@ -73,6 +74,7 @@ async def serve_board(site: Site, bundle: Bundle) -> None:
         await runner.setup()
         try:
             await _listen(runner, site)
+            PROBES.is_ready = lambda: not health.behind
             await _follow_until_stopped(follower)
         finally:
             await runner.cleanup()

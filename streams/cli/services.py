@@ -10,17 +10,9 @@ from typing import Annotated
 import typer
 
 from streams.cli.options import Broker, ModelsFolder, SiteFile, open_site, say
+from streams.roles import Role
 
 app = typer.Typer()
-
-
-class Role(StrEnum):
-    ingest = "ingest"
-    score = "score"
-    notes = "notes"
-    gateway = "gateway"
-    board = "board"
-    deliver = "deliver"
 
 
 class Level(StrEnum):
@@ -70,38 +62,24 @@ def run(
     """Create any missing topics, and run the services."""
     from streams.logs import start_logging
     from streams.processes import interrupt_on_termination
-    from streams.roles import live_bundle, prepare, serve
+    from streams.roles import prepare, serve
     from streams.supervisor import Supervisor
 
     site = open_site(site_file, models, broker)
+    site.gateway.use_ports(mllp_port, http_port)
+    site.board.port = board_port or site.board.port
     chosen = list(dict.fromkeys(roles or Role))
     start_logging(chosen[0] if len(chosen) == 1 else "supervisor", log_level)
     interrupt_on_termination()
     with suppress(KeyboardInterrupt):
-        if Role.gateway in chosen:
-            from streams.gateway.service import check_files
-
-            site.gateway.use_ports(mllp_port, http_port)
-            check_files(site)
-        if Role.board in chosen:
-            from streams.board.access import Gate
-
-            site.board.port = board_port or site.board.port
-            Gate(site.board)  # a login that cannot work stops everything now, and not just the board later
-        if Role.deliver in chosen:
-            from streams.deliver.service import routes
-
-            routes(site)
-        if Role.score in chosen:
-            live_bundle(site)
         if len(chosen) == 1:
             serve(chosen[0], site)
             return
-        prepare(site)
-        given = {"--site": site_file, "--models": models, "--broker": broker, "--log-level": log_level}
-        given |= {"--mllp-port": str(mllp_port or ""), "--http-port": str(http_port or "")}
-        given |= {"--board-port": str(board_port or "")}
-        with Supervisor(chosen, [f"{name}={value}" for name, value in given.items() if value]) as supervisor:
+        prepare(chosen, site)
+        given = {"site": site_file, "models": models, "broker": broker, "log-level": log_level}
+        ports = {"mllp-port": mllp_port, "http-port": http_port, "board-port": board_port}
+        options = [f"--{name}={value}" for name, value in (*given.items(), *ports.items()) if value]
+        with Supervisor(chosen, options) as supervisor:
             while True:
                 supervisor.tend()
                 time.sleep(0.2)

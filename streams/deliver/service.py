@@ -17,6 +17,7 @@ from streams.deliver.bands import Bands
 from streams.deliver.courier import Courier, Route
 from streams.deliver.mllp import OruSender
 from streams.deliver.webhook import WebhookSender
+from streams.monitoring.probes import PROBES
 
 STOP_SECONDS = 8
 COUNT_SECONDS = 60
@@ -55,6 +56,7 @@ async def serve_deliveries(site: Site) -> None:
     threads = [threading.Thread(target=courier.run, name=name, daemon=True) for name, courier in couriers.items()]
     for thread in threads:
         thread.start()
+    PROBES.is_ready = lambda: not stopping.is_set()
     count_at = time.monotonic() + COUNT_SECONDS
     while all(thread.is_alive() for thread in threads) and not stopping.is_set():
         await asyncio.sleep(0.2)

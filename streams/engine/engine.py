@@ -37,7 +37,7 @@ class Engine:
         states: Iterable[PatientState] = (),
         load: Callable[[str], PatientState] = new_state,
     ) -> None:
-        """`states` must include every patient who has something due. `load` gives any other's state."""
+        """`load` gives the state of a patient who is not in `states`. If one is due, book them in `schedule`."""
         self._load = load
         self.site = site
         self.bundle = bundle
@@ -50,11 +50,8 @@ class Engine:
 
     def apply(self, entry: Entry, position: Position, batch: Batch) -> None:
         """A patient whose stored state already reflects this position is left alone."""
-        if isinstance(entry, Tick):
-            states = [self.states[key] for key in self.schedule.take(entry)]
-        else:
-            states = [self.states.get(entry.key) or self.states.setdefault(entry.key, self._load(entry.key))]
-        for state in states:
+        for key in self.schedule.take(entry) if isinstance(entry, Tick) else (entry.key,):
+            state = self.states.get(key) or self.states.setdefault(key, self._load(key))
             if position > state.position:
                 state.position = position
                 if isinstance(entry, Tick):
@@ -95,7 +92,7 @@ class Engine:
         changed = merging.absorb(state, entry.state) if isinstance(entry, Handover) else {"movements"}
         # After a crash, the partition that handed a chart over may have repeated an old record of it.
         if isinstance(entry, Refresh) or entry.state.told.stays:
-            restate(state, batch)
+            restate(state, batch, entry.older if isinstance(entry, Refresh) else [])
         return changed
 
     def _tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:

@@ -2,16 +2,20 @@
 
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
 
 import msgspec
 
 from schemas.errors import UserError
+from schemas.events import UNDATED
 from streams.engine.state import Entry, PatientState, Position, ReportsUntil
 
 FORMAT = 1
 RECORD_BYTES = 2**19
-STATE_HEADER = struct.Struct(">BqI?")  # format, offset, index, dormant
+STATE_HEADER = struct.Struct(">BqIq")  # format, offset, index, and rests_until in microseconds after UNDATED, or -1
+MICROSECOND = timedelta(microseconds=1)
 
 Logged = Entry | ReportsUntil
 
@@ -37,7 +41,8 @@ def unpack_entries(packed: bytes) -> list[Logged]:
 
 
 def pack_state(state: PatientState) -> bytes:
-    return STATE_HEADER.pack(FORMAT, *state.position, state.is_dormant) + zlib.compress(_encode(state), 1)
+    rests = (until - UNDATED) // MICROSECOND if (until := state.rests_until) else -1
+    return STATE_HEADER.pack(FORMAT, *state.position, rests) + zlib.compress(_encode(state), 1)
 
 
 def unpack_state(packed: bytes) -> PatientState:
@@ -45,11 +50,19 @@ def unpack_state(packed: bytes) -> PatientState:
     return _decode_state(zlib.decompress(memoryview(packed)[STATE_HEADER.size :]))
 
 
-def peek_state(packed: bytes) -> tuple[Position, bool]:
-    """A state's position and whether it is dormant, without unpacking it."""
+def peek_state(packed: bytes) -> tuple[Position, datetime | None]:
+    """A state's position and its `rests_until`, without unpacking it."""
     _check_format(packed)
-    _, offset, index, dormant = STATE_HEADER.unpack_from(packed)
-    return (offset, index), dormant
+    _, offset, index, rests = STATE_HEADER.unpack_from(packed)
+    return (offset, index), UNDATED + rests * MICROSECOND if rests >= 0 else None
+
+
+def keep_furthest(states: dict[str, bytes], changelog: Iterable[Any]) -> None:
+    """The state that is furthest on wins, so that a frozen worker's late write cannot undo its successor's."""
+    for record in changelog:
+        key = record.key.decode()
+        if key not in states or peek_state(record.value)[0] >= peek_state(states[key])[0]:
+            states[key] = record.value
 
 
 def _check_format(packed: bytes) -> None:

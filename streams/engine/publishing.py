@@ -1,7 +1,7 @@
 """Decides which risk and fall records go out, and collects a batch's outputs."""
 
-from datetime import timedelta
-from typing import TYPE_CHECKING
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from models.patient.record import OF_FALLS, OF_STAYS
 from models.patient.retention import STAYS_KEPT
 from models.patient.stays import Stay, current_stay
 from schemas.events import UNDATED
-from schemas.outputs import AnyOutput, Risk, StayStatus, digest, stamp
+from schemas.outputs import Alert, AnyOutput, Fall, Risk, StayStatus, digest, stamp
 from schemas.site import Site
 from streams.engine.assessment import Assessment, assess, describe
 from streams.engine.register import register_changes
@@ -19,6 +19,8 @@ from streams.engine.state import Addressed, PatientState
 
 if TYPE_CHECKING:
     from models.boosted.model import Row
+
+Retractable = TypeVar("Retractable", Alert, Fall)
 
 
 class Batch(Struct):
@@ -61,10 +63,31 @@ def publish(state: PatientState, changed: set[str], batch: Batch, site: Site, bu
     return assessment
 
 
-def restate(state: PatientState, batch: Batch) -> None:
-    """Send the patient's falls again, and make the next `publish` send each stay's record again."""
+def restate(state: PatientState, batch: Batch, older: list[Risk | Fall | Alert]) -> None:
+    """Send the patient's falls again, and make the next `publish` send each stay's record again.
+
+    `older` records may have been written on top of current ones, so whatever is no longer true of them is retracted.
+    """
+    for record in older:
+        if isinstance(record, Risk):
+            told = state.told.stays.setdefault(record.stay, (record.patient, ""))
+            if told[0] != record.patient:
+                state.told.stays[record.stay + "\0"] = record.patient, ""
+        elif isinstance(record, Alert):
+            held = (held.raised for held in state.told.alerts.values() if held.raised.alert == record.alert)
+            current = next(held, None) or retraction(record, "It had already been cleared", state.clock)
+            batch.outputs.append(replace(current, priority="board"))
+        elif record.fall not in state.told.falls:
+            batch.outputs.append(retraction(record, "", state.clock))
     state.told.stays = {name: (patient, "") for name, (patient, _) in state.told.stays.items()}
     batch.outputs += [replace(fall, as_of=state.clock) for fall in state.told.falls.values()]
+
+
+def retraction(record: Retractable, reason: str, now: datetime) -> Retractable:
+    """The record that clears an alert, or takes a fall off the register."""
+    if isinstance(record, Alert):
+        return replace(record, id="", state="cleared", priority="board", reason=reason, as_of=now, evidence=())
+    return replace(record, id="", status="dismissed", as_of=now, evidence=(), reports=(), notes=())
 
 
 def _other_stays(state: PatientState, current: Stay | None, site: Site) -> list[Risk]:

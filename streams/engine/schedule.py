@@ -27,10 +27,7 @@ class Schedule:
         if state.due is None or state.behind:
             self._due.pop(key, None)
         elif self._due.get(key) != state.due:
-            self._due[key] = state.due
-            heapq.heappush(self._heap, (state.due, key))
-            if len(self._heap) > 4 * len(self._due) + 64:
-                self._heap = sorted((due, key) for key, due in self._due.items())
+            self.book(key, state.due)
         self._in_bed[not state.stale].discard(key)
         if state.in_bed and not state.behind:
             self._in_bed[state.stale].add(key)
@@ -40,6 +37,12 @@ class Schedule:
             self._overdue_falls[key] = state.awaits_reports_until
         elif self._overdue_falls:
             self._overdue_falls.pop(key, None)
+
+    def book(self, key: str, due: datetime) -> None:
+        self._due[key] = due
+        heapq.heappush(self._heap, (due, key))
+        if len(self._heap) > 4 * len(self._due) + 64:
+            self._heap = sorted((due, key) for key, due in self._due.items())
 
     def next_due(self) -> datetime | None:
         while self._heap and self._due.get(self._heap[0][1]) != self._heap[0][0]:

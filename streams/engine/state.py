@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from models.patient.record import Record, new_record
-from schemas.events import UNDATED, AnyFact
-from schemas.outputs import Alert, Fall
+from schemas.events import END_OF_TIME, UNDATED, AnyFact
+from schemas.outputs import Alert, Fall, Risk
 
 LATE = timedelta(minutes=15)
 
@@ -54,7 +54,12 @@ class PatientState(Struct, omit_defaults=True):
     @property
     def is_dormant(self) -> bool:
         """No tick concerns this patient until another message does."""
-        return not (self.due or self.behind or self.in_bed or self.awaits_reports_until)
+        return self.rests_until == END_OF_TIME
+
+    @property
+    def rests_until(self) -> datetime | None:
+        """No tick concerns this patient before then. None if any tick may."""
+        return None if self.behind or self.in_bed or self.awaits_reports_until else self.due or END_OF_TIME
 
 
 def is_late(entry: "Facts") -> bool:
@@ -92,6 +97,7 @@ class Refresh(Struct, tag=3, array_like=True):
 
     key: str
     received_at: datetime
+    older: list[Risk | Fall | Alert] = []
 
 
 class Tick(Struct, tag=4, array_like=True):

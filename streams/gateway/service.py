@@ -13,6 +13,7 @@ from streams.gateway.listening import Port, tls_context
 from streams.gateway.mllp import MllpServer
 from streams.gateway.receiver import Receiver
 from streams.gateway.store import Store
+from streams.monitoring.probes import PROBES
 
 STOP_SECONDS = 4
 
@@ -44,6 +45,7 @@ async def serve_gateway(site: Site) -> None:
     addresses = {"mllp": [f"{one.host}:{one.port}" for one in settings.mllp]}
     addresses["http"] = [f"{settings.http.host}:{settings.http.port}"] * settings.http.enabled
     log.info("ready", extra=addresses)
+    PROBES.is_ready = lambda: not stopping.is_set()
     counting = asyncio.create_task(_log_counts(receiver))
     await stopping.wait()
     counting.cancel()

@@ -1,7 +1,6 @@
 """The only module that overrides Faust's private methods. It is why Faust, mode and aiokafka are pinned."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import faust
@@ -10,47 +9,57 @@ from aiokafka.structs import ConsumerRecord
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
-from streams.engine.packing import peek_state
-
 
 class Fetch(NamedTuple):
-    """The value of each event that an agent gets: all the records of one partition from one fetch."""
+    """The value of each event that an agent or a table gets: all the records of one partition from one fetch."""
 
     partition: int
     records: list[Any]
     start: int | None
-    """Where the fetch before it ended, or None for the first since a seek to the committed offset."""
+    """Where the fetch before it ended, or None for the first since a seek."""
     end: int
 
 
+class _Only:
+    """With every partition paused Faust asks for none. aiokafka takes that to mean all, and Faust then drops them."""
+
+    def __init__(self, partitions: set[TP]) -> None:
+        self._partitions = partitions
+
+    def __contains__(self, tp: TP) -> bool:
+        return tp in self._partitions
+
+
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
-    _delivered: dict[TP, int]
-    _sought: dict[TP, int]
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.delivered: dict[TP, int] = {}
+        self._sought: dict[TP, int] = {}
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # Faust would read an upstream's aborted records
-        self._delivered, self._sought = {}, {}
         return consumer
 
-    async def _fetch_records(self, consumer: Any, active_partitions: set[TP], *args: Any, **kwargs: Any) -> Any:
+    async def _fetch_records(self, consumer: Any, active_partitions: Any, *args: Any, **kwargs: Any) -> Any:
         """Make one event of each partition's records, since an event costs Faust four tasks.
 
         The event bears the offset before the consumer's position, so committing it also steps over a transaction's
         markers and aborted records. Otherwise a caught-up ingest would seem to lag for ever, and no tick would come.
         """
-        fetched = dict(await super()._fetch_records(consumer, active_partitions, *args, **kwargs))
+        wanted: Any = _Only(active_partitions)
+        fetched, events = await super()._fetch_records(consumer, wanted, *args, **kwargs), {}
         assignment = consumer._subscription.subscription.assignment
-        for tp in list(active_partitions):
+        for tp in {*fetched, *active_partitions.copy()}:
             state = assignment and assignment.state_value(tp)
-            if tp.topic in self.app.tables.changelog_topics or not state or not state.has_valid_position:
+            if not state or not state.has_valid_position:
                 continue
-            records, start = fetched.get(tp, []), self._delivered.get(tp)
+            records, start = fetched.get(tp, []), self.delivered.get(tp)
             if records or state.position > (self._sought.get(tp, state.position) if start is None else start):
-                self._delivered[tp] = state.position
+                self.delivered[tp] = state.position
                 value = Fetch(tp.partition, records, start, state.position)
-                fetched[tp] = [ConsumerRecord(*tp, state.position - 1, 0, 0, None, value, None, 0, 0, ())]
-        return fetched
+                events[tp] = [ConsumerRecord(*tp, state.position - 1, 0, 0, None, value, None, 0, 0, ())]
+        return events
 
     async def seek_to_committed(self) -> Any:
         return await self.call_thread(self._seek_to_committed)
@@ -62,11 +71,21 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         offsets = {tp: await consumer.committed(tp) for tp in sources}
         unread = [tp for tp, offset in offsets.items() if offset is None]
         starts = await consumer.beginning_offsets(unread) if unread else {}
-        self._sought = {tp: starts.get(tp, offset) for tp, offset in offsets.items() if tp in consumer.assignment()}
-        for tp, offset in self._sought.items():
+        offsets = {tp: starts.get(tp, offset) for tp, offset in offsets.items() if tp in consumer.assignment()}
+        for tp, offset in offsets.items():
             consumer.seek(tp, offset)
-        self._delivered = {}
-        return self._sought
+        self._note_seek(offsets)
+        return offsets
+
+    async def _seek_wait(self, consumer: Any, partitions: Mapping[TP, int]) -> None:
+        """Recovery seeks in the changelog with this."""
+        self._note_seek(partitions)
+        await super()._seek_wait(consumer, partitions)
+
+    def _note_seek(self, offsets: Mapping[TP, int]) -> None:
+        self._sought |= offsets
+        for tp in offsets:
+            self.delivered.pop(tp, None)
 
 
 class _Consumer(driver.Consumer):
@@ -80,7 +99,7 @@ class _Consumer(driver.Consumer):
         return self.app.finished.pop(tp, None)  # type: ignore[attr-defined,no-any-return]
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
-        """Gaps need no tracking."""
+        """Faust sees a gap between any two fetches, and would keep every one for ever."""
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher back. Faust would also pause the partition, for a second or more."""
@@ -100,30 +119,17 @@ class App(faust.App):
         return _Transport(self.conf.broker_consumer, self)
 
     def _create_directories(self) -> None:
-        """Nothing is stored on the worker's disk."""
+        """Nothing is stored on the worker's disk, which may be read-only."""
 
     def committed_offset(self, tp: TP) -> int:
         return self.consumer._committed_offset[tp] or 0  # type: ignore[attr-defined]
+
+    def fetched_offset(self, tp: TP) -> int | None:
+        """Where the last fetch since a seek ended."""
+        return self.consumer._thread.delivered.get(tp)  # type: ignore[attr-defined,no-any-return]
 
 
 def drain(stream: Any) -> list[Any]:
     """The events that are waiting for an agent, without waiting for more."""
     queue = stream.channel.queue
     return [queue.get_nowait() for _ in range(queue.qsize())]
-
-
-class PatientTable(faust.Table):  # type: ignore[type-arg]
-    """Each partition's packed states by key. Faust fills it from the changelog, and the agent writes to both."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.shards: defaultdict[int, dict[str, bytes]] = defaultdict(dict)
-
-    def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
-        """The state that is furthest on wins, so that a frozen worker's late write cannot undo its successor's."""
-        for event in batch:
-            message = event.message
-            assert message.key is not None and message.value is not None
-            shard, key = self.shards[message.partition], message.key.decode()
-            if key not in shard or peek_state(message.value)[0] >= peek_state(shard[key])[0]:
-                shard[key] = message.value

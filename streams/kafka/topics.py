@@ -25,6 +25,7 @@ TOPICS: dict[str, dict[str, object]] = {
         "min.compaction.lag.ms": 600_000,
         "min.cleanable.dirty.ratio": 0.2,
     },
+    "layout": {"cleanup.policy": "compact"},
     "risk": {"cleanup.policy": "compact", "min.compaction.lag.ms": 30 * DAY_MS, "segment.ms": DAY_MS},
     "falls": {"cleanup.policy": "compact", "min.compaction.lag.ms": 30 * DAY_MS, "segment.ms": DAY_MS},
     "alerts": _deleted_after(365),
@@ -33,6 +34,10 @@ TOPICS: dict[str, dict[str, object]] = {
     "dead-letters": _deleted_after(30),
 }
 EVERY_TOPIC = {"max.message.bytes": KAFKA_RECORD_BYTES}
+
+
+SOURCES = {"ingest": "in", "notes": "notes", "score": "events"}
+"""The topic that each Faust worker reads."""
 
 
 def topic(site: Site, name: str) -> str:

@@ -4,39 +4,54 @@ import asyncio
 import logging
 import os
 import signal
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
-import faust
+from kafka import KafkaAdminClient
+from kafka.errors import KafkaError
 
+from schemas.errors import UserError
 from schemas.site import Site
-from streams.kafka.connection import connection
-from streams.kafka.faust_internals import App, Fetch, drain
+from streams.kafka import client, layout
+from streams.kafka.faust_app import new_app
+from streams.kafka.faust_internals import Fetch, drain
 from streams.kafka.outbox import Outbox
-from streams.kafka.topics import group, topic
+from streams.kafka.topics import SOURCES, topic
+from streams.monitoring import metrics
+from streams.monitoring.probes import PROBES
 
-SESSION_SECONDS = 6
-"""How long a killed worker's partitions wait for a new owner."""
 STOP_SECONDS = 8
+LAYOUT_SECONDS = 5
+STUCK_SECONDS = 120
+"""A rebalance that makes no progress for this long is given up. Kafka allows one a minute."""
 
 log = logging.getLogger(__name__)
 
 
 class Worker:
-    """A subclass names its role and source topic, and implements `handle`."""
+    """A subclass names its role, and implements `handle`."""
 
     role: str
-    source: str
     records_per_fetch = 5000
 
     def __init__(self, site: Site, partitions: dict[str, int]) -> None:
         self.site = site
+        self.source = SOURCES[self.role]
         self.outbox = Outbox(site, partitions)
-        self.app = _new_app(site, self.role, partitions[self.source], self.records_per_fetch)
+        self.admin = KafkaAdminClient(**client.settings(site))
+        self.app = new_app(site, self.role, partitions[self.source], self.records_per_fetch)
         self.app.agent(self.app.topic(topic(site, self.source)), name=self.role)(self._agent)
+        self.writing = asyncio.Lock()
+        """Held for a batch, and for anything else that must not be cut short or interleaved with one."""
         self.is_ready = False
         """False from the start of a rebalance until the tables have been recovered."""
+        self._ready_at = self._broker_at = time.monotonic()
+        self._layout = layout.describe(self.admin, site, {self.source, *layout.BOUND})
         self._expected: dict[int, int] = {}
+        self._untaken: dict[int, int] = {}
+        self._latency = metrics.LATENCY.labels(self.role)
         self.app.on_partitions_revoked.connect(self._on_revoked, weak=False)
         self.app.on_rebalance_complete.connect(self._on_rebalanced, weak=False)
 
@@ -44,25 +59,33 @@ class Worker:
         """Process the records, and call `ack` once they need never be read again."""
         raise NotImplementedError
 
-    async def rebalanced(self) -> None:
+    def rebalanced(self) -> None:
         """The worker's partitions are settled, and their tables recovered."""
+
+    def recovering_at(self) -> float:
+        """When recovery last made progress, on the monotonic clock."""
+        return 0.0
+
+    def timers(self) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
+        """What is done every so many seconds. An error in any of them stops the worker."""
+        return [(1, self._check_progress), (LAYOUT_SECONDS, self._check_layout)]
+
+    def owned(self) -> list[Any]:
+        return [tp for tp in self.app.consumer.assignment() if tp.topic == topic(self.site, self.source)]
 
     async def _agent(self, stream: Any) -> None:
         """Takes whatever is queued as one batch, so batches grow with the load and there is no timer to wait for."""
         stream = stream.noack()
         async for event in stream.events():
-            await or_exit(self._take([event, *drain(stream)]))
+            async with self.writing:
+                await or_exit(self._take([event, *drain(stream)]))
 
     async def _take(self, events: list[Any]) -> None:
         """Around a rebalance Faust drops some fetches and delivers later ones, which must not be committed."""
-        wanted = []
+        wanted, owned = [], self.owned() if self.is_ready else []
         for event in events:
             fetch = event.message.value
-            if (
-                self.is_ready
-                and event.message.tp in self.owned()
-                and fetch.start in (None, self._expected.get(fetch.partition))
-            ):
+            if event.message.tp in owned and fetch.start in (None, self._expected.get(fetch.partition)):
                 self._expected[fetch.partition] = fetch.end
                 wanted.append(event)
             else:
@@ -73,8 +96,10 @@ class Worker:
                 self.app.finished[event.message.tp] = event.message.value.end
                 event.ack()
 
-        if wanted:
-            await self.handle([event.message.value for event in wanted], finished)
+        if fetches := [event.message.value for event in wanted]:
+            await self.handle(fetches, finished)
+            if arrivals := [fetch.records[0].timestamp for fetch in fetches if fetch.records]:
+                self._latency.observe(time.time() - min(arrivals) / 1000)
         if len(wanted) < len(events) and self.is_ready and not self.app.rebalancing:
             await self.app.consumer.perform_seek()
 
@@ -82,37 +107,67 @@ class Worker:
         self.is_ready = False
 
     async def _on_rebalanced(self, *_: Any, **__: Any) -> None:
+        await or_exit(self._resume())
+
+    async def _resume(self) -> None:
         # Faust resumes the source before it seeks, so without this a fetch could start past the committed offset.
+        rebalance = self.app.rebalancing_count
         await self.app.consumer.perform_seek()
-        await or_exit(self.rebalanced())
-        self.app.finished.clear()
-        self._expected.clear()
-        self.is_ready = True
-        log.info("ready", extra={"partitions": sorted(tp.partition for tp in self.owned())})
+        async with self.writing:
+            if rebalance == self.app.rebalancing_count:
+                self.rebalanced()
+                self.app.finished.clear()
+                self._expected.clear()
+                self.is_ready = True
+                log.info("ready", extra={"partitions": sorted(tp.partition for tp in self.owned())})
 
-    def owned(self) -> list[Any]:
-        return [tp for tp in self.app.consumer.assignment() if tp.topic == topic(self.site, self.source)]
+    async def _check_progress(self) -> None:
+        if self.app.crash_reason:
+            raise self.app.crash_reason
+        if not self.is_ready or self.app.rebalancing:
+            if time.monotonic() - max(self._ready_at, self.recovering_at()) > STUCK_SECONDS:
+                raise UserError(f"The worker has had no partitions for {STUCK_SECONDS} seconds. Is Kafka up?")
+            return
+        self._ready_at, owned = time.monotonic(), self.owned()
+        read = {tp: self._expected.get(tp.partition) or self.app.committed_offset(tp) for tp in owned}
+        metrics.LAG.labels(self.role).set(sum(max(0, (self.app.consumer.highwater(tp) or 0) - read[tp]) for tp in read))
+        # A dropped fetch is noticed when the next one comes, and on a quiet feed there may be no next one.
+        untaken = {tp.partition: end for tp in owned if (end := self.app.fetched_offset(tp)) not in (None, read[tp])}
+        before, self._untaken = self._untaken, {} if self.writing.locked() else untaken
+        if before.items() & self._untaken.items():
+            await self.app.consumer.perform_seek()
 
-    async def serve(self) -> None:
+    async def _check_layout(self) -> None:
+        with suppress(KafkaError):
+            now = await asyncio.to_thread(layout.describe, self.admin, self.site, self._layout)
+            if change := layout.changes(self.site, self._layout, now):
+                raise UserError(f"{change} while this worker was running.")
+            self._broker_at = time.monotonic()
+
+    async def serve(self) -> NoReturn:
         """Until SIGTERM or Ctrl-C."""
         stopping = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        PROBES.is_ready = lambda: self.is_ready and time.monotonic() - self._broker_at < 3 * LAYOUT_SECONDS
         await self.outbox.start()
-        running = asyncio.create_task(or_exit(self._run_app()))
+        work = [self.app.start(), *(self._every(*timer) for timer in self.timers())]
+        running = [asyncio.create_task(or_exit(one)) for one in work]
         await stopping.wait()
-        running.cancel()
-        await or_exit(asyncio.wait_for(self.stop(), STOP_SECONDS))
+        running[0].cancel()
+        await or_exit(asyncio.wait_for(self.app.stop(), STOP_SECONDS))
+        log.info("stopped")
+        exit_now(0)
 
-    async def _run_app(self) -> None:
-        await self.app.start()
-        while self.app.crash_reason is None:
-            await asyncio.sleep(0.5)
-        raise self.app.crash_reason
-
-    async def stop(self) -> None:
-        await self.app.stop()
-        await self.outbox.stop()
+    async def _every(self, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+        try:
+            while True:
+                await asyncio.sleep(seconds)
+                await work()
+        except Exception:
+            with suppress(TimeoutError):  # a worker that has just woken must first make good what it sent late
+                await asyncio.wait_for(self.writing.acquire(), STOP_SECONDS)
+            raise
 
 
 async def or_exit(work: Awaitable[object]) -> None:
@@ -121,46 +176,10 @@ async def or_exit(work: Awaitable[object]) -> None:
         await work
     except Exception:
         log.exception("stopping, so that a restart can redo the unfinished work")
-        exit_now()
+        exit_now(1)
 
 
-def exit_now() -> NoReturn:
-    """Without Faust's shutdown, which would commit offsets."""
+def exit_now(status: int) -> NoReturn:
+    """Without Faust's shutdown, which would commit offsets, and without waiting for a thread that waits for Kafka."""
     logging.shutdown()
-    os._exit(1)
-
-
-def _new_app(site: Site, role: str, partitions: int, records_per_fetch: int) -> App:
-    settings = connection(site.kafka)
-    return App(
-        group(site, role),
-        broker=[f"kafka://{server}" for server in settings["bootstrap_servers"]],
-        broker_credentials=_credentials(settings),
-        store="memory://",
-        key_serializer="raw",
-        value_serializer="raw",
-        web_enabled=False,
-        topic_allow_declare=False,
-        topic_disable_leader=True,
-        topic_partitions=partitions,
-        table_standby_replicas=0,
-        broker_session_timeout=SESSION_SECONDS,
-        broker_heartbeat_interval=1,
-        broker_commit_interval=0.25,
-        broker_commit_every=None,
-        broker_max_poll_records=records_per_fetch,
-        consumer_max_fetch_size=2**21,
-        stream_buffer_maxsize=8,
-        stream_recovery_delay=0,
-    )
-
-
-def _credentials(settings: dict[str, Any]) -> Any:
-    """SASL takes its own TLS context: with the app's, Faust would send the password in the clear."""
-    context, mechanism = settings.get("ssl_context"), settings.get("sasl_mechanism")
-    if mechanism == "GSSAPI":
-        return faust.GSSAPICredentials(ssl_context=context)
-    if mechanism:
-        username, password = settings.get("sasl_plain_username"), settings.get("sasl_plain_password")
-        return faust.SASLCredentials(username=username, password=password, ssl_context=context, mechanism=mechanism)
-    return faust.SSLCredentials(context) if context else None
+    os._exit(status)

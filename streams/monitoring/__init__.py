@@ -1,0 +1,1 @@
+"""Prometheus metrics, the liveness and readiness probes, and what `fallwatch status` checks."""
