@@ -116,7 +116,7 @@ class Kafka(Section):
 
     @model_validator(mode="after")
     def _whole_login(self) -> Self:
-        if (self.sasl not in (None, "GSSAPI")) != bool(self.username) or bool(self.username) != bool(self.password_file):
+        if len({self.sasl not in (None, "GSSAPI"), bool(self.username), bool(self.password_file)}) > 1:
             raise ValueError("PLAIN and SCRAM need sasl, username and password_file together; see docs/security.md")
         if self.key_file and not self.certificate_file:
             raise ValueError("key_file needs certificate_file")
