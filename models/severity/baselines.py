@@ -1,8 +1,11 @@
 """The five models that the paper compares its ensemble with."""
 
+import warnings
+
 import numpy as np
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401  (it makes the next import work)
 from sklearn.impute import IterativeImputer
 
@@ -45,8 +48,10 @@ def baseline_risks(ensemble: Ensemble, training: Falls, test: Falls, seed: int) 
 def _imputed(training: Falls, test: Falls, seed: int) -> tuple[Floats, Floats]:
     """All the views as one, with each missing number predicted from the features that go with it most."""
     names = common_names(_joined(training), training.patients)
-    imputer = IterativeImputer(max_iter=2, tol=np.inf, n_nearest_features=10, skip_complete=True, random_state=seed)
-    return imputer.fit_transform(_with_gaps(training, names)), imputer.transform(_with_gaps(test, names))
+    imputer = IterativeImputer(max_iter=3, n_nearest_features=10, skip_complete=True, random_state=seed)
+    # Chained equations with a fresh draw of predictors each pass wander, and are not meant to settle.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return imputer.fit_transform(_with_gaps(training, names)), imputer.transform(_with_gaps(test, names))
 
 
 def _joined(falls: Falls) -> list[Values]:

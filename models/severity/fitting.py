@@ -13,6 +13,7 @@ from models.training.rows import TooLittleData
 from schemas.outputs import digest
 
 FEWEST_OF_EACH = 30
+FEWEST_PATIENTS = 15
 
 
 def usable(falls: list[FallExample]) -> list[FallExample]:
@@ -20,17 +21,16 @@ def usable(falls: list[FallExample]) -> list[FallExample]:
 
 
 def is_enough(falls: list[FallExample]) -> bool:
-    return all(
-        len({fall.patient for fall in falls if fall.harmful is side}) >= FEWEST_OF_EACH for side in (True, False)
-    )
+    sides = [[fall.patient for fall in falls if fall.harmful is side] for side in (True, False)]
+    return all(len(side) >= FEWEST_OF_EACH and len(set(side)) >= FEWEST_PATIENTS for side in sides)
 
 
 def fit_severity(falls: list[FallExample], seed: int, *, quick: bool = False, with_race: bool = False) -> SeverityIndex:
     """`quick` cross-validates once in 5 folds, and not ten times in 10."""
     if not is_enough(falls := usable(falls)):
         raise TooLittleData(
-            f"No severity index: it needs {FEWEST_OF_EACH} patients who fell with moderate harm or worse and as many "
-            "without, and the history has too few whose harm is recorded."
+            f"No severity index: it needs {FEWEST_OF_EACH} falls with moderate harm or worse and as many without, each "
+            f"by {FEWEST_PATIENTS} patients, and the history has too few whose harm is recorded."
         )
     table = Falls.of(falls, with_race=with_race)
     return index_of(fit_ensemble(table, seed, 1, 5) if quick else fit_ensemble(table, seed), table)

@@ -8,7 +8,10 @@ from models.logistic import deviances, fit_many, standardised, with_intercept
 
 
 def choose(columns: Floats, is_flag: Mask, harmful: Mask, patients: Ints, repeats: int, folds: int, seed: int) -> Ints:
-    """Adds or drops one column at a time, while that lowers the held-out deviance."""
+    """Adds or drops one column at a time, while that lowers the held-out deviance. A view's flag follows its outputs.
+
+    An output may also come in with its flag, since alone it is misled by the falls that lack the view.
+    """
     dealt = np.array([patient_folds(patients, harmful, folds, seed + repeat) for repeat in range(repeats)])
     training = (dealt[:, None] != np.arange(folds)[:, None]).reshape(repeats * folds, -1).astype(float)
     everyone = np.ones(len(harmful))
@@ -30,6 +33,10 @@ def choose(columns: Floats, is_flag: Mask, harmful: Mask, patients: Ints, repeat
 
     chosen: frozenset[int] = frozenset()
     varied = np.flatnonzero(scaled.any(axis=0)).tolist()
-    while (best := min([chosen, *(chosen ^ {column} for column in varied)], key=error)) != chosen:
+    flags = np.flatnonzero(is_flag)
+    pairs = [{column, flag} for column in varied if (flag := int(flags[flags.searchsorted(column)])) in varied]
+    while True:
+        best = min([chosen, *(chosen ^ {column} for column in varied), *(chosen | pair for pair in pairs)], key=error)
+        if best == chosen:
+            return np.array(sorted(chosen), int)
         chosen = best
-    return np.array(sorted(chosen), int)

@@ -1,0 +1,83 @@
+"""Compares the candidates on the hospital's held-out patients. It keeps its own unless another is clearly better."""
+
+from dataclasses import replace
+
+import numpy as np
+import xgboost
+from scipy.special import expit
+
+from models.boosted.model import BoostedModel
+from models.boosted.search import Sample, platt
+from models.boosted.stored import BoostedFit
+from models.bundle import Bundle
+from models.evaluation.discrimination import GRID, auc, average_precision, roc_curve
+from models.federated.hospital import Candidate
+from models.federated.messages import FOLDS
+from models.report.cohort import cohort_section, summary_of
+from models.report.sections import Line, Plot, Section, Table, interval, percent
+from models.training.examples import Examples
+from models.training.landmarks import Landmarks
+from models.training.thresholds import cutoffs_for
+from models.training.verdicts import validated
+from schemas.site import Site
+
+OWN = "separate"
+
+
+def choose(
+    candidates: dict[str, Candidate], examples: Examples, own: Bundle | None, site: Site
+) -> tuple[Bundle, list[Section]]:
+    """`own` is the hospital's bundle, if it has one. Only its boosted model is ever replaced."""
+    at = Landmarks(examples.rows)
+    areas = {name: auc(each.held_out, at.fell, at.patients) for name, each in candidates.items()}
+    gains = {name: (area - areas[OWN]).estimate for name, area in areas.items() if name != OWN}
+    best = max((name for name, gain in gains.items() if gain.low > 0), key=lambda name: gains[name].value, default=OWN)
+    precision = {name: average_precision(each.held_out, at.fell) for name, each in candidates.items()}
+    rows = [
+        (name.capitalize(), interval(area.estimate), interval(gains.get(name), "+.3f"), percent(precision[name], 2))
+        for name, area in areas.items()
+    ]
+    roc = [
+        Line(name.capitalize(), GRID.tolist(), roc_curve(c.held_out, at.fell).tolist())
+        for name, c in candidates.items()
+    ]
+    figures = "; ".join(f"{name} {area.value:.3f}" for name, area in areas.items())
+    verdict = "keeps its own model: no other is clearly better" if best == OWN else f"takes the {best} model"
+    section = Section(
+        "Learning from other hospitals",
+        [
+            "The separate model learns from this hospital alone. A retrained one starts from another hospital's, and a "
+            f"federated one is grown at each in turn. All are judged on this hospital's patients in {FOLDS}-fold "
+            "cross-validation. Another replaces the separate model only if its gain's whole interval is above 0.",
+            Table("A fall in the next 24 hours", ("Model", "AUC", "Gain over separate", "Average precision"), rows),
+            Plot("ROC curves", "False positive rate", "Sensitivity", roc, "xy"),
+        ],
+        {
+            "chosen": best,
+            "auc": {name: area.value for name, area in areas.items()},
+            "auc_intervals": {name: area.estimate for name, area in areas.items()},
+            "auc_gain": gains,
+            "average_precision": precision,
+        },
+        f"AUC on held-out patients: {figures}. This hospital {verdict}.",
+    )
+    keeps = own is not None and own.boosted is not None and best == OWN
+    bundle = own if own and keeps else _with_model(own or Bundle(), best, candidates[best], examples, at, site)
+    return bundle, [section, cohort_section(examples, at.rows)]
+
+
+def _with_model(own: Bundle, name: str, winner: Candidate, examples: Examples, at: Landmarks, site: Site) -> Bundle:
+    """Calibrated, cut into bands and set against the rules here, whoever grew the trees."""
+    trees, budget = winner.trees, site.models.alerts_per_100_beds
+    intercept, slope = platt(winner.held_out, Sample(at.rows.features, at.fell, np.ones(len(at.fell)), at.patients))
+    at.scores["boosted"] = risks = expit(intercept + slope * winner.held_out)
+    rounds = xgboost.Booster(model_file=bytearray(trees.model)).num_boosted_rounds()
+    data = summary_of(examples) | {"mapping": site.mapping_version, "alerts_per_100_beds": budget, "boosted": name}
+    return replace(
+        own,
+        boosted=BoostedModel(trees.model, BoostedFit(trees.features, winner.settings, rounds, intercept, slope)),
+        simulated=own.simulated or trees.simulated,
+        cutoffs=own.cutoffs | {"boosted": cutoffs_for(risks, at, budget)},
+        validated="cox" if own.validated == "cox" else validated(at),
+        data=own.data | data,
+    )

@@ -1,0 +1,58 @@
+"""From a hospital's examples to the comparison, and the bundle that it should use."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from models.boosted.search import DEFAULT, Trial
+from models.bundle import Bundle, load_bundle
+from models.federated.choice import OWN, choose
+from models.federated.hospital import Hospital
+from models.federated.messages import FederationError, Finish, Trees
+from models.report.sections import Section
+from models.training.examples import Examples
+from models.training.progress import Progress
+from models.training.rows import TooLittleData
+from schemas.site import Site
+
+
+def trees_in(folder: Path) -> Trees:
+    bundle = load_bundle(folder)
+    if not bundle.boosted:
+        raise FederationError(f"The bundle in {folder} has no boosted model to continue from.")
+    return Trees(bundle.boosted.fit.features, bundle.boosted.trees, bundle.simulated)
+
+
+def learn_from_others(
+    examples: Examples,
+    site: Site,
+    own: Bundle | None,
+    other: Trees | None,
+    federate: Callable[[Hospital], Finish] | None,
+    seed: int,
+    progress: Progress,
+) -> tuple[Bundle, list[Section]]:
+    """The separate model has the settings of `own`. With no `other`, a fellow member's model is the one retrained."""
+    with threadpool_limits(1):
+        progress("Fitting this hospital's own model", 0, None)
+        try:
+            hospital = Hospital(examples, [_trial_of(own)], seed)
+        except TooLittleData as reason:
+            raise FederationError(f"{reason} Without one there is nothing to compare: give a longer history.") from None
+        candidates, federated = {OWN: hospital.separate}, {}
+        if federate:
+            progress("Federating", 0, None)
+            result = federate(hospital)
+            other, federated = other or result.neighbours, {"federated": hospital.federated(result.federated)}
+        if other:
+            progress("Retraining another hospital's model", 0, None)
+            candidates["retrained"] = hospital.retrained(other)
+        return choose(candidates | federated, examples, own, site)
+
+
+def _trial_of(own: Bundle | None) -> Trial:
+    if not (own and own.boosted):
+        return DEFAULT
+    fit = own.boosted.fit  # its JSON gives every setting as a float, which XGBoost refuses for a depth
+    return Trial({name: int(x) if x % 1 == 0 else x for name, x in fit.settings.items()}, fit.rounds)
