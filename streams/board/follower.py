@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import GroupAuthorizationFailedError
+from kafka.errors import BrokerResponseError
 
 from schemas.outputs import digest
 from schemas.site import Site
@@ -18,6 +18,12 @@ from streams.kafka.topics import group, topic
 
 FOLLOWED = ("risk", "alerts", "falls")
 WATCHED = ("ingest", "score", "notes")
+FETCHING = {
+    "isolation_level": "read_committed",
+    "auto_offset_reset": "earliest",
+    "enable_auto_commit": False,
+    "max_poll_records": 1000,
+}
 CHECK_SECONDS = 2
 PRUNE_SECONDS = 6 * 3600
 BEHIND_RECORDS = 5000
@@ -45,10 +51,9 @@ class Follower:
     def _follow(self) -> None:
         """Until the topics are no longer the ones that it began with."""
         counts = client.ensure_topics(self._site, FOLLOWED)
-        fetching = {"isolation_level": "read_committed", "max_poll_records": 1000, "auto_offset_reset": "earliest"}
         with (
             client.admin(self._site) as admin,
-            closing(KafkaConsumer(**client.settings(self._site), **fetching)) as consumer,
+            closing(KafkaConsumer(**client.settings(self._site), **FETCHING)) as consumer,
         ):
             self._health.behind = True
             identity, layout = self._describe(admin)
@@ -68,10 +73,10 @@ class Follower:
         return identity, [len(described["partitions"]) for described in found]
 
     def _stopped_roles(self, admin: Any) -> frozenset[str]:
-        """A group that the board may not describe is taken to be running."""
+        """A group that cannot be described, for want of a right or a coordinator, is taken to be running."""
         try:
             groups = admin.describe_groups([group(self._site, role) for role in WATCHED])
-        except GroupAuthorizationFailedError:
+        except BrokerResponseError:
             return frozenset()
         return frozenset(
             role for role in WATCHED if groups[group(self._site, role)]["group_state"] in ("Empty", "Dead")

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from aiohttp import web
 
+from schemas.outputs import to_json
 from streams.board.bed_days import month_of
 from streams.board.board import BOARD, USER
 from streams.board.charts import stay_chart
@@ -14,7 +15,7 @@ from streams.board.handover import changes_since, shift_start
 from streams.board.history import EVERYTHING, ward_scope
 from streams.board.huddle import huddle_of
 from streams.board.quality import LEVELS, RATED, as_csv, quality_of, total, u_chart
-from streams.board.review import review_queue
+from streams.board.review import note_labels, review_queue
 from streams.board.ward import is_stale, ward_rows
 
 T = TypeVar("T")
@@ -84,9 +85,19 @@ async def review(request: web.Request) -> web.Response:
     board, name = request.app[BOARD], request.query.get("ward") or None
     board.check_fresh(request, EVERYTHING)
     queue = review_queue(board.history, board.clock(), name)
-    patients = tuple(sorted({case.fall.patient for cases in queue for case in cases}))
+    patients = tuple(sorted({case.fall.patient for pile in queue.values() for case in pile.cases}))
     board.audit.view(request[USER], "review", patients=patients)
     return board.page(request, "review", queue=queue, ward=name, notes_stopped="notes" in board.health.stopped)
+
+
+@routes.get("/review/labels.jsonl")
+async def labels(request: web.Request) -> web.Response:
+    """The file that `fallwatch train --note-labels` reads."""
+    board = request.app[BOARD]
+    board.audit.record(request[USER], "export_labels")
+    lines = [to_json({"id": note, "fall": fall}) + b"\n" for note, fall in note_labels(board.history).items()]
+    download = {"Content-Disposition": 'attachment; filename="labels.jsonl"'}
+    return web.Response(body=b"".join(lines), content_type="application/jsonl", headers=download)
 
 
 @routes.get("/falls")

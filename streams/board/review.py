@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from models.notes.lexicon import GROUPS
 from schemas.outputs import Fall, Risk
+from streams.board.bed_days import FOREVER
 from streams.board.database import stay_token
 from streams.board.history import History
 
+UNDECIDED = ("suspected", "doubtful")
+MOST_SHOWN = 100
 UNDO_FOR = timedelta(hours=24)
 CUES = frozenset(
     word for group in ("fell", "fall", "descent", "ground", "posture", "impact") for word in GROUPS[group].split()
@@ -23,33 +26,42 @@ class Case(NamedTuple):
     undocumented: bool
 
 
-class Queue(NamedTuple):
-    suspected: list[Case]
-    doubtful: list[Case]
-    confirmed: list[Case]
-    """Still with no report."""
-    dismissed: list[Case]
-    """Lately, so that a slip can be undone."""
+class Pile(NamedTuple):
+    cases: list[Case]
+    total: int
+    """With those past the most that a page shows."""
 
 
-def review_queue(history: History, now: datetime, ward: str | None = None) -> Queue:
-    """The longest wait first, so that a new fall does not move the others under a reviewer's hand."""
+def review_queue(history: History, now: datetime, ward: str | None = None) -> dict[str, Pile]:
+    """By status. The longest wait is first, so that a new fall does not move the others under a reviewer's hand.
 
-    def cases(status: str, **recent: float) -> list[Case]:
-        return [
-            _case(history, fall, now.timestamp() - found_at)
-            for fall, found_at in history.falls_with(status, **recent)
+    Decided falls are newest first: the confirmed until they are reported, and the dismissed while they can be undone.
+    """
+    queue = {}
+    for status in (*UNDECIDED, "confirmed", "dismissed"):
+        since = (now - UNDO_FOR).timestamp() if status == "dismissed" else -FOREVER
+        falls = [
+            (fall, now.timestamp() - found_at)
+            for fall, found_at in history.falls_with(status, changed_since=since)
             if fall.evidence and ward in (None, fall.ward)
         ]
-
-    dismissed = cases("dismissed", changed_since=(now - UNDO_FOR).timestamp())
-    return Queue(cases("suspected"), cases("doubtful"), cases("confirmed")[::-1], dismissed[::-1])
+        shown = (falls if status in UNDECIDED else falls[::-1])[:MOST_SHOWN]
+        queue[status] = Pile([_case(history, fall, waited) for fall, waited in shown], len(falls))
+    return queue
 
 
 def _case(history: History, fall: Fall, waited_seconds: float) -> Case:
     token = stay_token(fall.patient, fall.stay)
     overdue = any(alert.kind == "undocumented_fall" and alert.fall == fall.fall for alert in history.open_alerts(token))
     return Case(fall, token, history.stay(token), waited_seconds, overdue)
+
+
+def note_labels(history: History) -> dict[str, bool]:
+    """Whether each reviewed note describes a fall. A confirmed fall's later notes may only refer back to it."""
+    standing = {note for fall, _ in history.falls_with("suspected", "confirmed", "reported") for note in fall.notes}
+    dismissed = [note for fall, _ in history.falls_with("dismissed") for note in fall.notes]
+    confirmed = {note: True for fall, _ in history.falls_with("confirmed") for note in fall.notes[:1]}
+    return {note: False for note in dismissed if note not in standing} | confirmed
 
 
 def marked(passage: str) -> list[tuple[str, bool]]:

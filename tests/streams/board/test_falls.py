@@ -7,6 +7,7 @@ import pytest
 from models.simulation import feed, simulate
 from streams.board.quality import Tally, u_chart
 from streams.replay import Replay
+from streams.training.notes import read_labels
 from tests.messages import START, Patient, Scored, segment
 from tests.streams.board.served import noted_fall
 
@@ -35,6 +36,21 @@ def test_the_queue_has_the_longest_wait_first_and_note_text_stays_text(board):
         assert "<script>alert" not in shown.body
         assert "<mark>found</mark> on the <mark>floor</mark>" in shown.body
     assert "Nothing is waiting" in board.fetch("/review?ward=5E").text
+
+
+def test_a_long_queue_says_how_much_it_leaves_out(board):
+    board.take(*(noted_fall(Patient(), n, "Fell.", name=f"f{n}") for n in range(130)))
+    page = board.fetch("/review")
+    assert page.body.count("<article") == 100
+    assert "Suspected 130" in page.text
+    assert "Only 100 are shown" in page.text
+
+
+def test_verdicts_are_labels_that_training_reads(board, tmp_path):
+    notes = {"confirmed": ["a", "later"], "dismissed": ["b", "c", "also"], "suspected": ["also"], "doubtful": ["d"]}
+    board.take(*(noted_fall(Patient(), 1, "Fell.", kind, kind) | {"notes": ids} for kind, ids in notes.items()))
+    (file := tmp_path / "labels.jsonl").write_text(board.fetch("/review/labels.jsonl").body)
+    assert read_labels(file, board.site) == {"a": True, "b": False, "c": False}
 
 
 def test_a_verdict_is_refused_for_a_reported_fall_or_an_unknown_choice(board):
