@@ -64,7 +64,6 @@ class OruReceiver(Receiver, Section):
     receiving_facility: str = ""
     processing_id: Literal["P", "T", "D"] = "P"
     identifier_type: str = "MR"
-    identifier_digits: Annotated[int, Field(ge=0, le=40)] = 0
 
     @model_validator(mode="after")
     def _encrypted(self) -> Self:
@@ -106,6 +105,7 @@ class Deliver(Section):
     fhir: FhirTopic = FhirTopic()
     oru: list[OruReceiver] = []
     webhook: list[Webhook] = []
+    identifier_digits: Annotated[int, Field(ge=0, le=40)] = 0
     attempts: Annotated[int, Field(ge=1, le=100)] = 3
     retry_seconds: Annotated[float, Field(gt=0, le=60)] = 1
     settle_seconds: Seconds = 120

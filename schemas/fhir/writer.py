@@ -92,7 +92,7 @@ def _record_number(result: Charted, site: Site) -> Json:
     aliases = (alias for alias, authority in site.identity.aliases.items() if authority == result.authority)
     system = next(filter(URI.fullmatch, (result.authority, *aliases)), None)
     issuer = {"system": system} if system else {"assigner": {"display": result.authority}}
-    return issuer | {"value": result.identifier}
+    return issuer | {"value": result.identifier.rjust(site.deliver.identifier_digits, "0")}
 
 
 def _encounter(stay: str) -> Json | None:

@@ -18,7 +18,7 @@ def oru(result: Charted, receiver: OruReceiver, site: Site, now: datetime) -> by
     order = {1: "1", 3: _field(result.id, OWN_APPLICATION), 4: _code("band", site), 7: at, 25: "F"}
     body = [
         # The name is required, and Fallwatch publishes none: U is "unspecified" in table 0200.
-        _segment("PID", {1: "1", 3: _patient(result, receiver), 5: "^^^^^^U", 18: visit * in_account}),
+        _segment("PID", {1: "1", 3: _patient(result, receiver, site), 5: "^^^^^^U", 18: visit * in_account}),
         _segment("PV1", {1: "1", 2: "I", 19: "" if in_account else visit}),
         _segment("OBR", order),
         *(_segment("OBX", row | {1: str(n), 11: "F", 14: at}) for n, row in enumerate(_rows(result, site), 1)),
@@ -46,8 +46,8 @@ def _rows(result: Charted, site: Site) -> list[dict[int, str]]:
     return [*rows, {2: "TX", 3: _code("reasons", site), 5: _field(result.reasons)}]
 
 
-def _patient(result: Charted, receiver: OruReceiver) -> str:
-    number = result.identifier.rjust(receiver.identifier_digits, "0")
+def _patient(result: Charted, receiver: OruReceiver, site: Site) -> str:
+    number = result.identifier.rjust(site.deliver.identifier_digits, "0")
     authority = _field(result.authority)
     assigner = f"&{authority}&URI" if ":" in authority else authority
     return f"{_field(number)}^^^{assigner}^{_field(receiver.identifier_type)}"

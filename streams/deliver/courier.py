@@ -17,6 +17,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
+import prometheus_client
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata
 
 from schemas.outputs import DeadLetter, stamp, to_json
@@ -40,6 +41,10 @@ CONSUMING = {
     "max_poll_interval_ms": 600_000,
     "max_poll_records": 2000,
 }
+OUTCOMES = ("delivered", "retried", "refused", "unreadable")
+DELIVERIES = prometheus_client.Counter(
+    "fallwatch_deliveries", "What became of each attempt to deliver.", ["receiver", "outcome"]
+)
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +58,8 @@ class Route(NamedTuple):
 
 class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, site: Site, route: Route, stopping: threading.Event) -> None:
-        self.counts: Counter[str] = Counter()
+        self.is_ready = False
+        self._counts = {outcome: DELIVERIES.labels(route.name, outcome) for outcome in OUTCOMES}
         self._site = site
         self._route = route
         self._stopping = stopping
@@ -74,6 +80,7 @@ class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
             try:
                 self._follow()
             except client.BrokerError:
+                self.is_ready = False
                 log.warning("Kafka failed; trying again", extra={"receiver": self._route.name}, exc_info=True)
                 self._stopping.wait(BATCH_SECONDS)
 
@@ -86,6 +93,7 @@ class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
             closing(Producer(site)) as self._producer,
             closing(KafkaConsumer(**options)) as self._consumer,
         ):
+            self._consumer.topics()  # with no metadata yet, the group's first assignment would be empty
             self._consumer.subscribe([topic(site, route.kind.source)], listener=self)
             policy = None
             while not self._stopping.is_set():
@@ -95,6 +103,7 @@ class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
                     policy = route.policy(
                         load_ledger(site, route.name, route.kind.entry, self._producer), self._deliver
                     )
+                    self.is_ready = True
                     log.info("ready", extra={"receiver": route.name})
                 if policy:
                     self._turn(policy, fetched)
@@ -127,7 +136,7 @@ class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             output = self._decode(record.value or b"")
         except (msgspec.DecodeError, UnicodeDecodeError):
-            self.counts["unreadable"] += 1
+            self._counts["unreadable"].inc()
             log.warning("unreadable record", extra={"source": f"{record.topic}/{record.partition}/{record.offset}"})
         else:
             policy.take(output, datetime.fromtimestamp(record.timestamp / 1000, UTC), datetime.now(UTC))
@@ -154,7 +163,7 @@ class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
         except Refused as refusal:
             return self._refused(item, refusal)
         del self._refusals[item.id]
-        self.counts["delivered"] += 1
+        self._counts["delivered"].inc()
         self._wait = 0.0
         return True
 
@@ -171,14 +180,14 @@ class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
         stamp(letter)
         self._producer.send("dead-letters", letter.id, to_json(letter))
         self._producer.confirm()
-        self.counts["refused"] += 1
+        self._counts["refused"].inc()
         self._wait = 0.0
         log.error("not delivered", extra={"receiver": name, "cause": str(refusal), "dead_letter": letter.id})
         return False
 
     def _back_off(self, failure: Unavailable) -> None:
         self._wait = min(max(2 * self._wait, self._site.deliver.retry_seconds), LONGEST_WAIT_SECONDS)
-        self.counts["retries"] += 1
+        self._counts["retried"].inc()
         details = {"receiver": self._route.name, "cause": str(failure), "retry_in_seconds": self._wait}
         log.warning("a delivery failed", extra=details)
         self._stopping.wait(self._wait)

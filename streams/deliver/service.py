@@ -1,11 +1,8 @@
 """The `deliver` role: one thread for each receiver."""
 
 import asyncio
-import logging
 import signal
 import threading
-import time
-from collections import Counter
 from functools import partial
 
 from schemas.deliver import OruReceiver, Webhook
@@ -20,9 +17,6 @@ from streams.deliver.webhook import WebhookSender
 from streams.monitoring.probes import PROBES
 
 STOP_SECONDS = 8
-COUNT_SECONDS = 60
-
-log = logging.getLogger(__name__)
 
 
 def routes(site: Site) -> list[Route]:
@@ -54,25 +48,13 @@ async def serve_deliveries(site: Site) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     couriers = {route.name: Courier(site, route, stopping) for route in routes(site)}
     threads = [threading.Thread(target=courier.run, name=name, daemon=True) for name, courier in couriers.items()]
+    PROBES.is_ready = lambda: all(courier.is_ready for courier in couriers.values())
     for thread in threads:
         thread.start()
-    PROBES.is_ready = lambda: not stopping.is_set()
-    count_at = time.monotonic() + COUNT_SECONDS
     while all(thread.is_alive() for thread in threads) and not stopping.is_set():
         await asyncio.sleep(0.2)
-        if time.monotonic() >= count_at:
-            count_at += COUNT_SECONDS
-            _log_counts(couriers)
     asked = stopping.is_set()
     stopping.set()
     await asyncio.gather(*(asyncio.to_thread(thread.join, STOP_SECONDS) for thread in threads))
-    _log_counts(couriers)
     if not asked:
         raise UserError("The deliveries to one receiver stopped: see the error above.")
-
-
-def _log_counts(couriers: dict[str, Courier]) -> None:
-    for name, courier in couriers.items():
-        counts, courier.counts = courier.counts, Counter()
-        if counts:
-            log.info("the last minute", extra={"receiver": name, "deliveries": dict(counts)})
