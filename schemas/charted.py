@@ -54,8 +54,8 @@ class Charted(NamedTuple):
 def charted(risk: Risk, result_id: str) -> Charted:
     authority, _, identifier = risk.patient.partition("|")
     chance = None if risk.simulated else validated_risk(msgspec.to_builtins(risk))
-    score = risk.boosted or risk.cox
-    basis = f"model {score.model}" if score and risk.band_basis == "model" else "rules, not a validated model"
+    score = getattr(risk, risk.band_model) if risk.band_model else None
+    basis = f"model {score.model}" if score else "rules, not a validated model"
     return Charted(
         id=result_id,
         authority=authority,

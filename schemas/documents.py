@@ -2,9 +2,10 @@
 
 import base64
 import binascii
+import html
+import re
 from datetime import datetime, timedelta
 from hashlib import blake2b
-from html.parser import HTMLParser
 
 from striprtf.striprtf import rtf_to_text
 
@@ -13,25 +14,22 @@ from schemas.parsed import Unreadable
 
 TEXT_TYPES = ("plain", "txt", "rtf", "html", "markdown")
 BREAKS = frozenset({"br", "p", "div", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6"})
+TAG = re.compile(r"<([/!?]?+[A-Za-z-][A-Za-z0-9]*+)[^<>]*+>")
+HIDDEN = ("script", "style", "title")
 MARKUP = ("<!doctype html", "<html", "<?xml", "<body", "<div", "<p>", "<p ", "<span")
 
 
-class _HtmlText(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-        self._hidden = False
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._hidden = tag in ("script", "style", "title")
-        self.parts.append("\n" if tag in BREAKS else " " if tag in ("td", "th") else "")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._hidden = False
-
-    def handle_data(self, data: str) -> None:
-        if not self._hidden:
-            self.parts.append(data)
+def _html_text(markup: str) -> str:
+    """html.parser takes minutes on a few hundred kilobytes of unclosed tags, and a note must not stall the stream."""
+    parts, hidden = [], False
+    for n, piece in enumerate(TAG.split(markup)):
+        if n % 2:
+            name = piece.lower()
+            hidden = name in HIDDEN
+            parts.append("\n" if name in BREAKS else " " if name in ("td", "th") else "")
+        elif not hidden:
+            parts.append(html.unescape(piece))
+    return "".join(parts)
 
 
 def is_text(media_type: str) -> bool:
@@ -55,10 +53,7 @@ def plain_text(text: str, media_type: str = "") -> str:
     if text.startswith("{\\rtf"):
         text = rtf_to_text(text, errors="replace")  # type: ignore[no-untyped-call]
     elif "html" in media_type.lower() or text[:20].lower().startswith(MARKUP):
-        parser = _HtmlText()
-        parser.feed(text)
-        parser.close()
-        text = "".join(parser.parts)
+        text = _html_text(text)
     # RTF writes characters beyond the basic plane as UTF-16 halves.
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\r\n", "\n").strip()
 

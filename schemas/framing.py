@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 
 import orjson
@@ -12,7 +13,7 @@ from schemas.limits import MESSAGE_BYTES
 HL7_START = re.compile(
     rb"[\r\n\x0b\x1c\x00](?:\xef\xbb\xbf)?(?:(?:MSH|FHS|BHS)[!-/:-@\[-`{-~][!-/:-@\[-`{-~]{1,6}|[BF]TS(?:[|!]|[\r\n]))"
 )
-JSON_LINE = re.compile(rb"\n")
+JSON_LINE = re.compile(rb"[\r\n]")
 JSON_DOCUMENT = re.compile(rb"\n(?<=^[}\]]\n)|\n(?<=^[}\]]\r\n)", re.MULTILINE)
 LONGEST_MATCH = 16
 
@@ -24,23 +25,22 @@ def split_messages(chunks: Iterable[bytes], warn: Callable[[str], None]) -> Iter
     """
     chunks = iter(chunks)
     first = next(chunks, b"").removeprefix(BOM).lstrip(PADDING)
-    if first[:1] in (b"{", b"["):
-        pieces = _cut(chain([first], chunks), JSON_LINE if _is_json_lines(first) else JSON_DOCUMENT)
+    in_lines = _is_json_lines(first)
+    if in_lines or first[:1] in (b"{", b"["):
+        pieces = _cut(chain([first], chunks), JSON_LINE if in_lines else JSON_DOCUMENT)
         return filter(None, (piece.strip(PADDING).removeprefix(BOM) for piece in pieces))
     return _unbatched(_cut(chain([first], chunks), HL7_START), warn)
 
 
 def _is_json_lines(start: bytes) -> bool:
-    """Whether any of the first lines is a whole object, with no indent. The very first may be the damaged one."""
-    lines = start.split(b"\n", 3)[:3]
-    if len(lines) == 1:
+    """Whether any of the first lines is a whole record, with no indent. The very first may be a title, or damaged."""
+    lines = JSON_LINE.split(start, 6)[:6]
+    if len(lines) == 1 or start[:3] == b"MSH":
         return start[:1] == b"{"
     for line in lines:
-        try:
-            if line[:1] == b"{" and orjson.loads(line):
+        with suppress(orjson.JSONDecodeError):
+            if line[:1] == b"{" and orjson.loads(line).keys() & {"resourceType", "type", "text"} and start[:1] != b"[":
                 return True
-        except orjson.JSONDecodeError:
-            continue
     return False
 
 

@@ -64,6 +64,7 @@ class Risk(Output, kw_only=True, tag="risk"):
     falls: int = 0
     band: Band = "unknown"
     band_basis: str = "rules"
+    band_model: Literal["cox", "boosted"] | None = None
     criteria: tuple[str, ...] = ()
     cox: CoxScore | None = None
     boosted: BoostedScore | None = None

@@ -7,10 +7,7 @@ BANDS = {"high": 3, "unknown": 2, "moderate": 1, "low": 0}
 
 def validated_risk(risk: dict[str, Any]) -> float | None:
     """The chance of a fall in 24 hours from the model that sets the band, or None while the rules do."""
-    if risk["band_basis"] == "rules":
-        return None
-    score = risk["boosted"] or risk["cox"]
-    return score["risk_24h"] if score and score.get("calibrated", True) else None
+    return risk[risk["band_model"]]["risk_24h"] if risk["band_model"] else None
 
 
 def urgency(risk: dict[str, Any]) -> tuple[float, ...]:

@@ -26,5 +26,6 @@ def stored_letters(site: Site, reason: str, since: datetime | None) -> Iterator[
 
 
 def is_resubmittable(letter: DeadLetter) -> bool:
-    """A training message that a listener turned away would get past that listener by being resubmitted."""
-    return not letter.truncated and letter.code != "wrong_processing_id"
+    """A training message that a listener turned away would get past that listener by being resubmitted, and
+    a result that a receiver refused is no input at all."""
+    return not letter.truncated and letter.code not in ("wrong_processing_id", "not_delivered")

@@ -53,8 +53,9 @@ def _group(context: Context, obr: Segment, rows: list[Segment], reports: bool) -
         elif concept:
             context.parsed.unmapped.append(("observations", *concept[0][:2]))
     if reports:
+        several = len({fall.raw(14) for fall in falls}) > 1
         for row in falls:
-            _fall(context, obr, row, details, several=len({fall.raw(14) for fall in falls}) > 1)
+            _fall(context, obr, row, details, several)
         if not falls:  # an incident's narrative is no note: it may be privileged, and is never quoted
             read_report(context, obr, lines)
 

@@ -54,7 +54,7 @@ def assess(record: Record, stay: Stay, now: datetime, site: Site, bundle: Bundle
     risk = describe(record, stay, now, site)
     risk.cox = bundle.cox.score(inputs) if bundle.cox else score_published(inputs, site.models.falls_per_1000_days)
     if site.models.sets_band and (by_model := _band_by_model(risk, factors, inputs, bundle)):
-        (risk.band, rules), risk.band_basis = by_model, "model"
+        (risk.band, rules), risk.band_basis, risk.band_model = by_model, "model", bundle.validated
     else:
         risk.band, rules = band_of(factors, inputs, site)
     risk.criteria = tuple(["+".join(rule) for rule in rules])

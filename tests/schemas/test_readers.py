@@ -74,11 +74,12 @@ def test_json_is_read_alone_in_lines_in_sequence_or_as_a_list(indent, end):
         assert [fact.patient for fact in found] == ["FHIR|0", "FHIR|1", "FHIR|2"]
 
 
-def test_one_damaged_line_of_ndjson_costs_only_that_line():
+@pytest.mark.parametrize("end", [b"\n", b"\r", b"\r\n"])
+def test_one_damaged_line_of_ndjson_costs_only_that_line(end):
     good = json.dumps({"resourceType": "Patient", "id": "1"}).encode()
-    for lines in ([good[:20], good, good], [good, good[:20], good]):
-        read = [READ(raw) for raw in split_messages([b"\n".join(lines)], print)]
-        assert sorted(fault.code for parsed in read for fault in parsed.faults) == ["bad_json"]
+    for lines in ([good[:20], good, good], [good, good[:20], good], [b"# Exported on Monday", good, good]):
+        read = [READ(raw) for raw in split_messages([end.join(lines)], print)]
+        assert sum(len(parsed.faults) for parsed in read) == 1
         assert sum(bool(parsed.facts) for parsed in read) == 2
 
 
@@ -220,7 +221,10 @@ def attachment(media_type, text):
     "message",
     [
         attachment("text/plain; charset=windows-1252", "She fell & cried at 37°.".encode("cp1252")),
-        attachment("text/html", b"<style>p{}</style><p>She <b>fell</b> &amp; cried at 37&deg;.</p>"),
+        attachment(
+            "text/html",
+            b"<!DOCTYPE html><!-- x --><style>p{}</style><p class=a>She <b>fell</b> &amp; cried at 37&deg;.</p>",
+        ),
         attachment("application/rtf", rb"{\rtf1\ansi{\fonttbl{\f0 Arial;}}She fell & cried at 37\'b0.}"),
         P.note(r"{\E\rtf1\E\ansi She fell & cried at 37\E\'b0.}", 0),
         P.note(r"{\rtf1\ansi She fell & cried at 37\'b0.}", 0),

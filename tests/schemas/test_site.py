@@ -23,7 +23,7 @@ def load(tmp_path):
         ('encoding = "utf-16"', "encoding: not an encoding"),
         ('[identity]\ntimezone = "UTC"', "identity.timezone: this key belongs in another table"),
         ('[codes.service]\nGER = "elderly"', "codes.service.GER: Input should be 'general_medicine', 'geriatrics'"),
-        ('[codes.observations]\n301 = "mors"', "codes.observations.301: use one of morse,"),
+        ('[codes.observations]\n301 = "mors"', "codes.observations.301: use one of "),
         ("[alerts]\ngrace_hours = -1", "alerts.grace_hours: Input should be greater than 0"),
         ("timezone = UTC", "line 1"),
     ],

@@ -23,7 +23,7 @@ from tests.messages import Patient, Scored
 
 ann = Patient()
 RULES = msgspec.convert(Scored(ann.admit(), ann.morse(60, 1), notes=False).risk, Risk)
-MODEL = replace(RULES, band_basis="model", boosted=BoostedScore(0.0123, "boosted-1"))
+MODEL = replace(RULES, band_basis="model", band_model="boosted", boosted=BoostedScore(0.0123, "boosted-1"))
 RISKS = {
     "rules": RULES,
     "model": MODEL,
@@ -88,7 +88,7 @@ def test_the_risk_assessment_gives_a_percentage_for_24_hours():
     assert prediction["whenPeriod"] == {"start": "2026-03-02T09:00:00Z", "end": "2026-03-03T09:00:00Z"}
 
 
-@pytest.mark.parametrize("risk", [RULES, replace(MODEL, band_basis="rules"), RISKS["simulated"]])
+@pytest.mark.parametrize("risk", [RULES, replace(MODEL, band_basis="rules", band_model=None), RISKS["simulated"]])
 def test_no_percentage_is_charted_but_a_validated_models(risk):
     assert risk.cox.risk_24h > 0
     written = hl7_of(risk).decode() + json.dumps(fhir_of(risk))
