@@ -28,12 +28,9 @@ def build_adapter(out: Path, hardware: Hardware) -> None:
     adapter.save(network, out)
 
 
-def build_screen(out: Path, hardware: Hardware) -> None:
-    skipping.fit_screen(passages.load("train")).save(out)
-
-
-def build_gate(out: Path, hardware: Hardware) -> None:
-    gate = skipping.fit_gate(Network(ENCODER, hardware), passages.load("train"))
+def build_skipping(out: Path, hardware: Hardware) -> None:
+    screen, gate = skipping.fit(Network(ENCODER, hardware), passages.load("train") + passages.load("dev"))
+    screen.save(out)
     save_file({name: value.half() for name, value in gate.state_dict().items()}, out / "gate.safetensors")
 
 
@@ -45,7 +42,7 @@ def build_thresholds(out: Path, hardware: Hardware) -> None:
     manifest.write(out, Manifest(chosen, ENCODER))
 
 
-STEPS = {"adapter": build_adapter, "screen": build_screen, "gate": build_gate, "thresholds": build_thresholds}
+STEPS = {"adapter": build_adapter, "skipping": build_skipping, "thresholds": build_thresholds}
 
 
 def _say(message: str) -> None:
@@ -63,7 +60,7 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     for name, step in STEPS.items():
         if name in options.only:
-            _say(f"Building the {name}")
+            _say(f"Building: {name}")
             torch.manual_seed(SCHEDULE.seed)
             step(options.out, hardware)
     _say(f"Wrote {manifest.version(options.out)}" if "thresholds" in options.only else "The thresholds are unchanged")

@@ -2,14 +2,18 @@
 
 1. The screen scores every sentence by its words.
 2. The gate reads what is left with the encoder's lowest layers, a sentence at a time.
-3. The whole encoder reads what is still left, among its neighbours.
+3. The whole encoder reads what is still left, a sentence at a time.
+4. If that could be a fall, it reads the sentence again among its neighbours, which may place the fall elsewhere.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from models.notes import sentences
 from models.notes.manifest import Pinned
@@ -20,6 +24,7 @@ from models.notes.screen import Screen
 if TYPE_CHECKING:
     from models.notes.network import Network
 
+_WORTH_CONTEXT = 0.02
 # What places a fall at home mostly comes before it.
 _CHARS_BEFORE = 260
 _CHARS_AFTER = 140
@@ -46,7 +51,7 @@ class Cascade:
         self._weights, self._pinned, self._encoder = weights, pinned, encoder
         self._device, self._threads = device, threads
         self._network: Network | None = None
-        self._screen = Screen.load(weights)
+        self.screen = Screen.load(weights)
         self.forget()
 
     def forget(self) -> None:
@@ -71,17 +76,24 @@ class Cascade:
             scored[window.text] += [Scored(*window.spans[at], probabilities[at]) for at in window.candidates]
         return scored
 
+    def kept(self, every: Sequence[str]) -> list[int]:
+        """Which of the sentences the screen and the gate leave for the whole encoder."""
+        logits = self.screen.logits(every)
+        screened: list[int] = np.flatnonzero(logits >= 0).tolist()
+        gated = self._gate([_one_line(every[index]) for index in screened])
+        return [index for index, logit in zip(screened, gated, strict=True) if logits[index] + logit >= 0]
+
     def windows(self, texts: Sequence[str]) -> list[Window]:
-        """What the first two stages leave for the whole encoder."""
+        """The sentences that still look like a fall when read alone, with their neighbours."""
         spans = [list(sentences.split(text)) for text in texts]
-        places = [(text, at) for text, own in enumerate(spans) for at in range(len(own))]
         every = [text[start:end] for text, own in zip(texts, spans, strict=True) for start, end in own]
-        screened = (self._screen.logits(every) >= 0).tolist()
-        gated = self._gate([_one_line(sentence) for sentence in compress(every, screened)])
+        firsts = list(accumulate(map(len, spans), initial=0))
+        kept = self.kept(every)
         candidates: dict[int, list[int]] = {}
-        for (text, at), logit in zip(compress(places, screened), gated, strict=True):
-            if logit >= 0:
-                candidates.setdefault(text, []).append(at)
+        for index, (alone,) in zip(kept, self.read([(_one_line(every[index]),) for index in kept]), strict=True):
+            if alone >= _WORTH_CONTEXT:
+                text = bisect_right(firsts, index) - 1
+                candidates.setdefault(text, []).append(index - firsts[text])
         return [
             Window(text, around, tuple(_one_line(texts[text][start:end]) for start, end in around), inside)
             for text, own in candidates.items()

@@ -32,9 +32,18 @@ class Projection(nn.Module):
         self.register_buffer("bias", tensors[f"{name}.bias"].to(dtype))
         self.down: nn.Parameter | None = None
         self.up: nn.Parameter | None = None
+        self._weight_step: Tensor | None = None
+
+    def quantize(self) -> None:
+        self.weight, step = _to_int8(self.weight)
+        self._weight_step = step.T
 
     def forward(self, states: Tensor) -> Tensor:
-        dtype = self.weight.dtype
+        dtype = self.bias.dtype
+        if self._weight_step is not None:
+            rows, step = _to_int8(states.flatten(0, -2))
+            product = torch._int_mm(rows, self.weight.T).float().mul_(step)
+            return torch.addcmul(self.bias, product, self._weight_step).to(dtype).view(*states.shape[:-1], -1)
         states = states.to(dtype)
         output = functional.linear(states, self.weight, self.bias)
         if self.down is None or self.up is None:
@@ -83,6 +92,12 @@ class Layer(nn.Module):
         output: Tensor = self.output_norm(states + self.narrow(functional.gelu(self.widen(states))))
         return output
 
+    def quantize(self, positions: Tensor) -> None:
+        self._project(positions, slice(None))  # Done once, so it may as well be done at full precision.
+        for module in self.children():
+            if isinstance(module, Projection):
+                module.quantize()
+
     def _project(self, positions: Tensor, used: slice) -> Tensor:
         if self.query.down is not None:
             return _heads(torch.stack([self.query(positions[used]), self.key(positions[used])]))
@@ -102,6 +117,12 @@ class Deberta(nn.Module):
         self.register_buffer("positions", Norm(tensors, "encoder")(tensors["encoder.rel_embeddings.weight"].float()))
         self.layers = nn.ModuleList(Layer(tensors, f"encoder.layer.{index}", dtype) for index in range(depth))
 
+    def quantize(self) -> None:
+        """Switches the linear layers to int8, for reading on a CPU."""
+        for layer in self.layers:
+            assert isinstance(layer, Layer)
+            layer.quantize(self.positions)
+
     def forward(self, tokens: Tensor, depth: int | None = None) -> Tensor:
         """Each token's state after `depth` layers, or all of them. Token 0 is padding."""
         padding = torch.where(tokens == 0, -1e9, 0.0)[:, None, None, :]
@@ -111,6 +132,13 @@ class Deberta(nn.Module):
         for layer in list(self.layers)[:depth]:
             states = layer(states, padding, self.positions, used, distances)
         return states
+
+
+def _to_int8(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row has a step of its own, so a token's result cannot depend on the rest of the batch."""
+    rows = rows.float()
+    step = rows.abs().amax(1, keepdim=True).clamp(min=1e-6) / 127
+    return (rows / step).round_().to(torch.int8), step
 
 
 def _heads(states: Tensor) -> Tensor:

@@ -12,6 +12,8 @@ from models.notes.reading import ModelUnavailable
 class Hardware:
     device: torch.device
     dtype: torch.dtype
+    int8: bool = False
+    """Whether the linear layers run in int8, and only the rest in `dtype`."""
 
     @classmethod
     def choose(cls, device: str | None = None, *, threads: int | None = None, training: bool = False) -> "Hardware":
@@ -28,9 +30,11 @@ class Hardware:
             return cls(chosen, torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32)
         if chosen.type == "cuda":
             return cls(chosen, torch.float16)
-        # Without the instructions, bfloat16 is emulated and slower than float32.
-        native = chosen.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        return cls(chosen, torch.bfloat16 if native else torch.float32)
+        if chosen.type != "cpu":
+            return cls(chosen, torch.float32)
+        # Without the instructions, bfloat16 and int8 are emulated and slower than float32.
+        dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        return cls(chosen, dtype, int8=not training and torch.cpu._is_vnni_supported())
 
     def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
         """Indices grouped by length. A CPU pays for every padded token, and a GPU for every batch."""

@@ -1,6 +1,7 @@
 """`model.json`: what a folder of weights holds, which encoder it belongs to, and its thresholds."""
 
 import hashlib
+import shutil
 from pathlib import Path
 from typing import Literal
 
@@ -36,6 +37,9 @@ def read(folder: Path) -> Manifest:
 
 def write(folder: Path, manifest: Manifest) -> None:
     (folder / "model.json").write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    # safetensors writes for the owner alone, and the service may run as another user.
+    for path in folder.rglob("*.safetensors"):
+        shutil.copymode(folder / "model.json", path)
 
 
 def version(folder: Path) -> str:

@@ -31,15 +31,15 @@ Window = Sequence[Tokens]
 
 
 class Gate(nn.Module):
-    """Whether a sentence could describe a fall, whatever its context. Below zero, it could not."""
+    """Whether a sentence could describe a fall, whatever its context. Its logit is added to the screen's."""
 
     def __init__(self, width: int, features: int = 128) -> None:
         super().__init__()
         self.detect = nn.Linear(width, features)
         self.weigh = nn.Linear(features, 1)
 
-    def forward(self, states: Tensor, tokens: Tensor) -> Tensor:
-        strongest = (self.detect(states).relu() * (tokens != 0)[..., None]).amax(1)
+    def forward(self, states: Tensor, present: Tensor) -> Tensor:
+        strongest = (self.detect(states).relu() * present[..., None]).amax(1)
         logits: Tensor = self.weigh(strongest)[:, 0]
         return logits
 
@@ -62,6 +62,8 @@ class Network(nn.Module):
                 raise manifest.unreadable(merged, error) from error
         self.encoder = Deberta(tensors, DEPTH, hardware.dtype)
         self.to(hardware.device).eval()
+        if hardware.int8:
+            self.encoder.quantize()
 
     def projections(self, first_layer: int = 0) -> list[Projection]:
         layers = list(self.encoder.layers)[first_layer:]
@@ -92,7 +94,7 @@ class Network(nn.Module):
     def gate_logits(self, sentences: Sequence[str]) -> list[float]:
         def run(windows: Sequence[Window]) -> Tensor:
             tokens, _ = self.pad(windows)
-            logits: Tensor = self.gate(self.encoder(tokens, GATE_DEPTH), tokens)
+            logits: Tensor = self.gate(self.encoder(tokens, GATE_DEPTH), tokens != 0)
             return logits[:, None]
 
         return [row[0] for row in self._in_batches([[tokens] for tokens in self.tokenize(sentences)], run)]

@@ -56,9 +56,9 @@ def _passages(record: Record, cascade: Cascade, sure: float) -> Iterator[Passage
         window, scores = max(scored, key=lambda pair: max(pair[1][at] for at in pair[0].candidates))
         best = max(window.candidates, key=scores.__getitem__)
         marks = tuple(at == best or score >= sure for at, score in enumerate(scores))
-        yield Passage("fall", "site", "", window.sentences, marks)
+        yield Passage("fall", "site", " ".join(window.sentences), window.sentences, marks)
     elif not record.fall:
         for window, scores in scored:
             # A sure finding that only lacks a report may be an unreported fall, which is what the model is for.
             if record.notes[window.text].label is False or max(scores) < sure:
-                yield Passage("none", "site", "", window.sentences, (False,) * len(scores))
+                yield Passage("none", "site", " ".join(window.sentences), window.sentences, (False,) * len(scores))

@@ -5,13 +5,14 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from models.notes.network import Network
+from models.notes.network import Network, Window, length
 from models.notes.training.passages import Passage
 
 _RANK = 16
@@ -19,6 +20,9 @@ _FROZEN_LAYERS = 3
 _BATCH = 12
 _WARM_UP = 0.06
 _SMOOTHING = 0.01
+# Most passages are soon learned. Each later epoch revisits only a share of those, which halves the time.
+_LEARNED_LOSS = 0.13
+_REVISITED = 0.35
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,22 +59,23 @@ def fit(
     chance = random.Random(schedule.seed)
     parameters = list(_trained(network).values())
     optimizer = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    last_loss: dict[str, float] = {}
     for epoch in range(schedule.epochs):
-        batches = _batches(draw_epoch(chance), chance)
-        network.train()
-        total = 0.0
+        drawn = draw_epoch(chance)
+        due = [p for p in drawn if last_loss.get(p.text, math.inf) > _LEARNED_LOSS or chance.random() < _REVISITED]
+        batches = _batches(network, due, chance)
         for step, batch in enumerate(batches):
             done = (epoch + (step + 0.5) / len(batches)) / schedule.epochs
-            rate = schedule.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            optimizer.param_groups[0]["lr"] = rate
-            loss = _loss(network, batch)
-            torch.autograd.backward(loss)
+            optimizer.param_groups[0]["lr"] = schedule.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            passages, windows = zip(*batch, strict=True)
+            losses = torch.stack(list(map(_loss, passages, network(windows))))
+            torch.autograd.backward(losses.sum() / _BATCH)
             nn.utils.clip_grad_norm_(parameters, 1.0)
             optimizer.step()
             optimizer.zero_grad()
-            total += loss.item()
-        network.eval()
-        progress(f"Epoch {epoch + 1} of {schedule.epochs}: loss {total / len(batches):.3f}")
+            last_loss.update(zip((passage.text for passage in passages), losses.tolist(), strict=True))
+        loss = fmean(last_loss.values())
+        progress(f"Epoch {epoch + 1} of {schedule.epochs}: {len(due)} of {len(drawn)} passages, loss {loss:.3f}")
 
 
 def _trained(network: Network) -> dict[str, nn.Parameter]:
@@ -82,23 +87,23 @@ def _trained(network: Network) -> dict[str, nn.Parameter]:
     return adapters | dict(network.head.named_parameters("head"))
 
 
-def _batches(passages: Sequence[Passage], chance: random.Random) -> list[list[Passage]]:
+def _batches(
+    network: Network, passages: Sequence[Passage], chance: random.Random
+) -> list[list[tuple[Passage, Window]]]:
     """Batches of nearly equal length, in random order."""
-    ordered = sorted(passages, key=lambda passage: sum(map(len, passage.sentences)) * chance.uniform(0.95, 1.05))
-    batches = [ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH)]
+    examples: list[tuple[Passage, Window]] = [(passage, network.tokenize(passage.sentences)) for passage in passages]
+    examples.sort(key=lambda example: length(example[1]) + 2 * chance.random())
+    batches = [examples[start : start + _BATCH] for start in range(0, len(examples), _BATCH)]
     chance.shuffle(batches)
     return batches
 
 
-def _loss(network: Network, batch: Sequence[Passage]) -> Tensor:
+def _loss(passage: Passage, padded: Tensor) -> Tensor:
     """A note is judged by its strongest sentence, and quoted by each: the loss has a term for both."""
-    losses = []
-    for passage, row in zip(batch, network([network.tokenize(passage.sentences) for passage in batch]), strict=True):
-        logits = row[: len(passage.sentences)]
-        marked = torch.tensor(passage.shows_fall, device=logits.device)
-        strongest = (logits[marked] if passage.fall else logits).max()
-        losses.append(_cross_entropy(strongest, marked.any()) + 0.5 * _cross_entropy(logits, marked))
-    return torch.stack(losses).mean()
+    logits = padded[: len(passage.sentences)]
+    marked = torch.tensor(passage.shows_fall, device=logits.device)
+    strongest = (logits[marked] if passage.fall else logits).max()
+    return _cross_entropy(strongest, marked.any()) + 0.5 * _cross_entropy(logits, marked)
 
 
 def _cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:

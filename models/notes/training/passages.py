@@ -32,8 +32,9 @@ class Passage:
         return list(compress(self.sentences, self.shows_fall))
 
     @property
-    def has_keyword(self) -> bool:
-        return _KEYWORD.search(self.text) is not None
+    def keyword_free_fall(self) -> bool:
+        """A fall that is not called one: the marked sentences have no form of "fall" or "fell"."""
+        return self.fall and not any(map(_KEYWORD.search, self.marked))
 
 
 def load(split: str) -> list[Passage]:

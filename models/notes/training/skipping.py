@@ -1,11 +1,11 @@
-"""Fits the two stages that skip text, the screen and the gate, and sets each to lose very few falls."""
+"""Fits the two stages that skip text, the screen and the gate, and sets them to lose very few falls."""
 
 import random
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
@@ -19,65 +19,43 @@ from models.notes.training.passages import Passage
 
 # Falls elsewhere, near misses and other people's falls are neither: only the whole encoder can tell those apart.
 _SKIPPABLE = ("none", "sense", "risk", "denial")
-# The share of falls by an unseen author that one stage may lose. Together they must keep 99%.
-_LOSS_ALLOWED = 0.003
+# The share of an unseen author's keyword-free falls that each stage may lose. Together they must keep 99%.
+_LOSS_ALLOWED = 0.004
 _FOLDS = 4
 
-_GATE_EPOCHS = 6
+_GATE_EPOCHS = 5
 _GATE_BATCH = 32
-
-Stage = TypeVar("Stage")
-
-
-def fit_screen(passages: Sequence[Passage]) -> Screen:
-    cut_off = _cut_off(passages, _regress, lambda fitted, sentences: float(fitted.logits(sentences).max()))
-    fitted = _regress(passages)
-    return Screen(fitted.weights, fitted.bias - cut_off)
+_GATE_DROPOUT = 0.2
 
 
-def fit_gate(network: Network, passages: Sequence[Passage]) -> Gate:
+def fit(network: Network, passages: Sequence[Passage]) -> tuple[Screen, Gate]:
+    """The screen passes a sentence whose logit reaches zero, and the gate one whose two logits sum to zero or more."""
     states = _low_states(network, list(dict.fromkeys(_examples(passages)[0])))
-
-    def logits(gate: Gate, sentences: Sequence[str], dropout: float = 0.0) -> Tensor:
-        padded = pad_sequence([states[sentence] for sentence in sentences], batch_first=True).float()
-        scores: Tensor = gate(torch.nn.functional.dropout(padded, dropout), padded[..., 0])
-        return scores
-
-    def fit(some: Sequence[Passage]) -> Gate:
-        examples = sorted(zip(*_examples(some), strict=True), key=lambda example: len(states[example[0]]))
-        batches = [examples[start : start + _GATE_BATCH] for start in range(0, len(examples), _GATE_BATCH)]
-        gate = Gate(network.head.in_features)
-        optimizer = torch.optim.AdamW(gate.parameters(), weight_decay=0.1, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-3, total_steps=_GATE_EPOCHS * len(batches))
-        for epoch in range(_GATE_EPOCHS):
-            for batch in random.Random(epoch).sample(batches, len(batches)):
-                sentences, labels = zip(*batch, strict=True)
-                loss = binary_cross_entropy_with_logits(logits(gate, sentences, 0.2), torch.tensor(labels).float())
-                torch.autograd.backward(loss)
-                optimizer.step()
-                optimizer.zero_grad()
-                schedule.step()
-        return gate.requires_grad_(False)
-
-    cut_off = _cut_off(passages, fit, lambda gate, sentences: float(logits(gate, sentences).max()))
-    gate = fit(passages)
-    gate.weigh.bias.sub_(cut_off)
-    return gate
+    unseen = _logits_of_unseen_falls(passages, states)
+    screen_cut_off = float(np.quantile([words.max() for words, _ in unseen], _LOSS_ALLOWED))
+    sums = [(words + meaning)[words >= screen_cut_off] for words, meaning in unseen]
+    sum_cut_off = float(np.quantile([own.max() for own in sums if own.size], _LOSS_ALLOWED))
+    words, gate = _fit_screen(passages), _fit_gate(passages, states)
+    gate.weigh.bias.sub_(sum_cut_off - screen_cut_off)
+    return Screen(words.weights, words.bias - screen_cut_off), gate
 
 
-def _cut_off(
-    passages: Sequence[Passage],
-    fit: Callable[[Sequence[Passage]], Stage],
-    best_logit: Callable[[Stage, Sequence[str]], float],
-) -> float:
-    """The logit that all but `_LOSS_ALLOWED` of falls reach, when the stage is fitted without their authors."""
+def _logits_of_unseen_falls(
+    passages: Sequence[Passage], states: dict[str, Tensor]
+) -> list[tuple[NDArray[np.float64], NDArray[np.float32]]]:
+    """Both stages' logits for the marked sentences of each keyword-free fall, when fitted without its author."""
     authors = sorted({passage.author for passage in passages})
     logits = []
     for fold in range(_FOLDS):
         unseen = authors[fold::_FOLDS]
-        stage = fit([passage for passage in passages if passage.author not in unseen])
-        logits += [best_logit(stage, p.marked) for p in passages if p.fall and p.author in unseen]
-    return float(np.quantile(logits, _LOSS_ALLOWED))
+        seen = [passage for passage in passages if passage.author not in unseen]
+        words, gate = _fit_screen(seen), _fit_gate(seen, states)
+        logits += [
+            (words.logits(passage.marked), _gate_logits(gate, [states[text] for text in passage.marked]).numpy())
+            for passage in passages
+            if passage.author in unseen and passage.keyword_free_fall
+        ]
+    return logits
 
 
 def _examples(passages: Sequence[Passage]) -> tuple[list[str], list[bool]]:
@@ -86,7 +64,7 @@ def _examples(passages: Sequence[Passage]) -> tuple[list[str], list[bool]]:
     return falls + others, [True] * len(falls) + [False] * len(others)
 
 
-def _regress(passages: Sequence[Passage]) -> Screen:
+def _fit_screen(passages: Sequence[Passage]) -> Screen:
     sentences, labels = _examples(passages)
     columns, sentence = screen.features(sentences)
     entries = (np.ones(columns.size), (np.tile(sentence, len(columns)), columns.ravel()))
@@ -97,6 +75,32 @@ def _regress(passages: Sequence[Passage]) -> Screen:
     scale[0] = 0
     model = LogisticRegression(C=0.1, solver="liblinear", intercept_scaling=10).fit(present.multiply(scale), labels)
     return Screen((model.coef_[0] * scale).astype(np.float32), float(model.intercept_[0]))
+
+
+def _fit_gate(passages: Sequence[Passage], states: dict[str, Tensor]) -> Gate:
+    examples = [(states[sentence], label) for sentence, label in zip(*_examples(passages), strict=True)]
+    random.Random(0).shuffle(examples)
+    examples.sort(key=lambda example: len(example[0]))
+    batches = [examples[start : start + _GATE_BATCH] for start in range(0, len(examples), _GATE_BATCH)]
+    gate = Gate(examples[0][0].shape[1])
+    optimizer = torch.optim.AdamW(gate.parameters(), weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 2e-3, total_steps=_GATE_EPOCHS * len(batches))
+    for epoch in range(_GATE_EPOCHS):
+        for batch in random.Random(epoch).sample(batches, len(batches)):
+            sentences, labels = zip(*batch, strict=True)
+            logits = _gate_logits(gate, sentences, _GATE_DROPOUT)
+            torch.autograd.backward(binary_cross_entropy_with_logits(logits, torch.tensor(labels).float()))
+            optimizer.step()
+            optimizer.zero_grad()
+            schedule.step()
+    return gate.requires_grad_(False)
+
+
+def _gate_logits(gate: Gate, sentences: Sequence[Tensor], dropout: float = 0.0) -> Tensor:
+    padded = pad_sequence(list(sentences), batch_first=True).float()
+    kept = (torch.rand(len(padded), 1, padded.shape[2]) >= dropout) / (1 - dropout)
+    logits: Tensor = gate(padded * kept, padded[..., 0] != 0)
+    return logits
 
 
 def _low_states(network: Network, sentences: list[str]) -> dict[str, Tensor]:

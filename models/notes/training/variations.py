@@ -25,7 +25,8 @@ def _shorten(passage: Passage, chance: random.Random) -> Passage:
 
 def _excerpt(passage: Passage, chance: random.Random) -> Passage:
     """One marked sentence alone. Writers make falls longer than other passages, and length must not decide."""
-    return replace(passage, sentences=(chance.choice(passage.marked),), shows_fall=(True,))
+    sentence = chance.choice(passage.marked)
+    return replace(passage, text=sentence, sentences=(sentence,), shows_fall=(True,))
 
 
 def _surround(passage: Passage, ordinary: Sequence[str], chance: random.Random) -> Passage:
