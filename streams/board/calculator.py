@@ -16,8 +16,8 @@ from schemas.reader import Reader
 from schemas.site import Site
 from streams.board.wording import label
 from streams.engine.engine import Engine
-from streams.engine.publishing import Batch, finish
 from streams.engine.intake import entries_of
+from streams.engine.publishing import Batch, finish
 
 # The ICD-10 code that stands for each condition, since a trained model may use codes as well as groups.
 CONDITIONS: dict[DiagnosisGroup, str] = {

@@ -46,7 +46,17 @@ def modelled(board, patient, chance, hours, basis="model"):
     boosted = {"risk_24h": chance, "model": "boosted-1"}
     board.now = patient.time(hours)
     as_of = board.now.isoformat()
-    board.take(risk | {"id": as_of, "as_of": as_of, "band_basis": basis, "boosted": boosted, "simulated": True})
+    board.take(
+        risk
+        | {
+            "id": as_of,
+            "as_of": as_of,
+            "band_basis": basis,
+            "band_model": "boosted" if basis == "model" else None,
+            "boosted": boosted,
+            "simulated": True,
+        }
+    )
 
 
 def test_a_validated_model_orders_the_ward_and_shows_its_percentage(board):
