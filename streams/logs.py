@@ -1,6 +1,7 @@
 """JSON log lines that hold no patient data, at any level and in any crash."""
 
 import logging
+import re
 import sys
 import threading
 import traceback
@@ -12,8 +13,13 @@ from models.notes.reading import ModelUnavailable
 from schemas.errors import UserError
 
 OWN = ("streams", "models", "schemas")
-FAUST_SUBCLASSES = "streams.kafka.faust_internals"
+FAUST_SUBCLASSES = ("streams.kafka.faust_internals", "streams.agents.table")
+CHATTY = ("kafka.net.selector", "kafka.coordinator.consumer", "kafka.admin._groups", "mode.timers")
+"""These warn of a busy machine, or of what is normal here."""
 CLIENTS = ("aiokafka", "kafka")
+QUOTATION = re.compile(r"""[\n(<{'"]""")
+"""Where a value may begin, in a message that a library formatted before it logged it."""
+REPEAT_SECONDS = 30
 STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({}))) | {"message"}
 
 
@@ -26,14 +32,15 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         package = record.name.partition(".")[0]
-        package = "faust" if record.name == FAUST_SUBCLASSES else package
+        package = "faust" if record.name in FAUST_SUBCLASSES else package
         trusted = package in OWN or package in CLIENTS
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "role": self.role,
+            "pid": record.process,
             "logger": record.name,
-            "message": record.getMessage() if trusted else str(record.msg).partition("\n")[0],
+            "message": record.getMessage() if trusted else QUOTATION.split(str(record.msg))[0],
         }
         if package in OWN:
             line |= {name: value for name, value in vars(record).items() if name not in STANDARD_FIELDS}
@@ -45,14 +52,36 @@ class _Formatter(logging.Formatter):
         return orjson.dumps(line, default=str).decode()
 
 
+class _Repeats(logging.Filter):
+    """With the broker away, the clients would log hundreds of lines a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._logged_at: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name.partition(".")[0] not in CLIENTS:
+            return True
+        place = record.pathname, record.lineno
+        if record.created - self._logged_at.get(place, 0) < REPEAT_SECONDS:
+            return False
+        self._logged_at[place] = record.created
+        return True
+
+
 def start_logging(role: str, level: str) -> None:
     """`level` applies to Fallwatch's own lines. Below warnings, other libraries log whole records."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(role))
+    handler.addFilter(_Repeats())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for package in OWN:
         logging.getLogger(package).setLevel(level.upper())
-    logging.getLogger(FAUST_SUBCLASSES).setLevel(logging.WARNING)
+    for names, least in ((FAUST_SUBCLASSES, logging.WARNING), (CHATTY, logging.ERROR)):
+        for name in names:
+            logging.getLogger(name).setLevel(least)
     log = logging.getLogger(__name__)
     sys.excepthook = lambda *info: log.critical("crashed", exc_info=info)
     threading.excepthook = lambda crash: log.critical("a thread crashed", exc_info=crash.exc_value)
+    sys.unraisablehook = lambda crash: log.error("an error could not be raised", exc_info=crash.exc_value)
+    logging.captureWarnings(True)

@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 import time
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 from kafka import TopicPartition
 from kafka.admin import OffsetSpec
 
-from streams.engine.packing import keep_furthest, unpack_state
+from streams.engine.packing import keep_furthest, peek_state, unpack_state
 from streams.kafka import client
 from streams.kafka.topics import SOURCES, group, topic
 from streams.processes import end_with_parent, stop_all
@@ -53,13 +55,37 @@ class Services:
         if self.log.exists():
             print(self.log.read_text())
 
-    def start(self, role, *options):
+    def start(self, role, *options, patch=""):
+        """`patch` is Python that the process runs first, to bring about a fault at an exact moment."""
+        program = [sys.executable, "-c", f"{patch}\nfrom streams.cli import main; main()"] if patch else COMMAND
         with self.log.open("ab") as log:
-            command = [*COMMAND, "run", "--role", role, *map(str, options)]
+            command = [*program, "run", "--role", role, *map(str, options)]
             self.processes.append(
                 subprocess.Popen(command, env=os.environ | self.env, stdout=log, stderr=log, preexec_fn=end_with_parent)
             )
         return self.processes[-1]
+
+    def logged(self, process, message):
+        """The process's log lines with this message."""
+        lines = (line for line in self.log.read_text().split("\n")[:-1] if f'"pid":{process.pid},' in line)
+        return [line for line in map(json.loads, lines) if line["message"] == message]
+
+    def get(self, process, path):
+        """The status and the text from the process's monitoring port."""
+        port = eventually(lambda: self.logged(process, "monitoring"))[0]["port"]
+        try:
+            with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}", timeout=30) as response:
+                return response.status, response.read().decode()
+        except HTTPError as error:
+            return error.code, error.read().decode()
+
+    def ready(self, process):
+        eventually(lambda: self.get(process, "/ready")[0] == 200)
+        return process
+
+    def metrics(self, process):
+        lines = self.get(process, "/metrics")[1].splitlines()
+        return {line.rpartition(" ")[0]: float(line.rpartition(" ")[2]) for line in lines if line[0] != "#"}
 
     def command(self, *arguments, **options):
         return fallwatch(*arguments, env=self.env, **options)
@@ -68,14 +94,19 @@ class Services:
         """With no key the messages are spread over the partitions, and so lose their order."""
         client.publish(self.site, ((raw, f"{n if key is None else key}#{n}") for n, raw in enumerate(messages)))
 
+    def read(self, name):
+        return client.read_topic(self.site, name, from_start=True, to_end=True)
+
     def records(self, name):
-        return [json.loads(record.value) for record in client.read_topic(self.site, name, from_start=True, to_end=True)]
+        return [json.loads(record.value) for record in self.read(name)]
+
+    def packed_states(self):
+        keep_furthest(saved := {}, self.read("state"))
+        return saved
 
     def states(self):
         """Each key's saved state."""
-        saved = {}
-        keep_furthest(saved, client.read_topic(self.site, "state", from_start=True, to_end=True))
-        return {key: unpack_state(packed) for key, packed in saved.items()}
+        return {key: unpack_state(packed) for key, packed in self.packed_states().items()}
 
     def end_offsets(self, name):
         count = client.ensure_topics(self.site, [name])[name]
@@ -85,10 +116,11 @@ class Services:
 
     def lag(self, roles):
         """How many offsets each role has yet to commit. The ends are read last, so that 0 all round means done."""
+        counts = client.ensure_topics(self.site, [SOURCES[role] for role in roles])
         with client.admin(self.site) as admin:
-            count = self.site.kafka.partitions
             partitions = {
-                role: [TopicPartition(topic(self.site, SOURCES[role]), n) for n in range(count)] for role in roles
+                role: [TopicPartition(topic(self.site, SOURCES[role]), n) for n in range(counts[SOURCES[role]])]
+                for role in roles
             }
             committed = {}
             for role, some in partitions.items():
@@ -97,17 +129,19 @@ class Services:
         done = {tp: max(committed[tp].offset, 0) if tp in committed else 0 for tp in ends}
         return {role: sum(ends[tp].offset - done[tp] for tp in some) for role, some in partitions.items()}
 
-    def settle(self, roles=("ingest", "score"), seconds=120):
-        """Wait until all that was published is scored and saved, and the alerts that follow from it are decided."""
-        client.ensure_topics(self.site)
-
-        def is_quiet():
-            if any(self.lag(roles).values()):
+    def is_settled(self, roles=("ingest", "score")):
+        """Whether all that was published is scored and saved, and the alerts that follow from it are decided."""
+        if any(self.lag(roles).values()):
+            return False
+        now, events = time.time(), self.end_offsets("events")
+        for packed in self.packed_states().values():
+            if until := peek_state(packed)[1]:
+                waiting = until.timestamp() <= now
+            else:
+                waiting = (state := unpack_state(packed)).behind or (state.due and state.due.timestamp() <= now)
+            if waiting:
                 return False
-            now = time.time()
-            waiting = any(
-                state.behind or (state.due and state.due.timestamp() <= now) for state in self.states().values()
-            )
-            return not waiting and not any(self.lag(roles).values())
+        return not any(self.lag(roles).values()) and events == self.end_offsets("events")
 
-        eventually(is_quiet, seconds)
+    def settle(self, roles=("ingest", "score"), seconds=120):
+        eventually(lambda: self.is_settled(roles), seconds)

@@ -101,8 +101,8 @@ SHELVES: dict[type[Fact], str] = {
     Medication: "medications",
     Observation: "observations",
     FallReport: "reports",
+    Finding: "findings",  # before the notes, since an old note's header is kept only if its finding is there
     Note: "notes",
-    Finding: "findings",
     Verdict: "verdicts",
     Concern: "concerns",
     Acknowledgement: "acknowledgements",

@@ -5,12 +5,11 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from kafka import TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.protocol.consumer import IsolationLevel
 
 from schemas.site import Site
-from streams.kafka.topics import group, topic
+from streams.kafka import groups
 
 CATCH_UP_SECONDS = 2.0
 """An ingest that takes longer than this to reach a given offset has a backlog."""
@@ -22,7 +21,7 @@ class InputWatch:
         self.site = site
         self.stale = False
         self.checked_at = 0.0
-        self._partitions = [TopicPartition(topic(site, "in"), n) for n in range(partitions)]
+        self._partitions = groups.partitions_of(site, "in", partitions)
         self._admin = admin
 
     async def caught_up_to(self) -> datetime | None:
@@ -35,13 +34,9 @@ class InputWatch:
         starts = self._offsets(OffsetSpec.EARLIEST)
         last_ms = max(found.timestamp or 0 for found in self._offsets(OffsetSpec.MAX_TIMESTAMP).values())
         self.stale = began - last_ms / 1000 > self.site.stale_hours * 3600
-        name = group(self.site, "ingest")
         while time.time() - began < CATCH_UP_SECONDS:
-            committed = self._admin.list_group_offsets({name: self._partitions})[name]
-            if all(
-                max(starts[tp].offset, committed[tp].offset if tp in committed else 0) >= end.offset
-                for tp, end in ends.items()
-            ):
+            committed = groups.committed(self._admin, self.site, "ingest", self._partitions)
+            if all(max(starts[tp].offset, committed.get(tp, 0)) >= end.offset for tp, end in ends.items()):
                 return datetime.fromtimestamp(int(began), UTC)
             time.sleep(POLL_SECONDS)
         return None

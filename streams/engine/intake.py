@@ -45,7 +45,7 @@ def _detector(**settings: Any) -> "Detector":
 
 
 def read_notes(detector: "Detector", notes: Sequence[Note], zone: tzinfo) -> list[list[AnyFact]]:
-    """For each note, its header and its finding, or nothing if it describes no fall."""
+    """For each note, its finding and its header, or nothing if it describes no fall."""
     results: list[list[AnyFact]] = []
     for note, result in zip(notes, detector.read([note.text for note in notes]), strict=True):
         if not result.mentions:
@@ -63,7 +63,7 @@ def read_notes(detector: "Detector", notes: Sequence[Note], zone: tzinfo) -> lis
             model=detector.version,
             mentions=tuple(_placed(mention, note, zone) for mention in result.mentions if mention in likeliest),
         )
-        results.append([replace(note, text=""), finding])
+        results.append([finding, replace(note, text="")])  # an old header is kept only if its finding is there
     return results
 
 

@@ -15,6 +15,9 @@ from schemas.events import AnyFact, Merge, Movement, Reassignment
 from schemas.identity import is_provisional
 from streams.engine.state import Addressed, Facts, Handover, Join, PatientState, new_state
 
+UNDONE = "unmerge"
+"""The `message` of the tombstone that `fallwatch unmerge` leaves. No other withdrawal keeps two charts apart."""
+
 
 def holds(state: PatientState, key: str) -> bool:
     return key == state.key or key in state.absorbed
@@ -22,7 +25,8 @@ def holds(state: PatientState, key: str) -> bool:
 
 def awaited_keys(state: PatientState) -> list[str]:
     """The keys that a merge names, and whose charts have yet to be joined with this one."""
-    named = {key for merge in state.record.chart.merges.values() for key in (merge.patient, merge.into)}
+    merges = (merge for merge in state.record.chart.merges.values() if merge.message != UNDONE)
+    named = {key for merge in merges for key in (merge.patient, merge.into)}
     return sorted(key for key in named if not holds(state, key))
 
 

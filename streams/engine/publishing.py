@@ -54,6 +54,8 @@ def publish(state: PatientState, changed: set[str], batch: Batch, site: Site, bu
     assessment = assess(record, stay, now, site, bundle)
     risk = assessment.risk
     risk.stale = state.stale
+    if site.models.sets_band or state.told.cutoff:
+        _note_model(state, assessment, site, bundle)
     row = bundle.boosted.row(assessment.inputs, risk.band != "low") if bundle.boosted else None
     if _is_new(state, risk, row) or displaced or now >= state.scored_at + timedelta(hours=site.rescore_hours):
         state.scored_at = now
@@ -61,6 +63,15 @@ def publish(state: PatientState, changed: set[str], batch: Batch, site: Site, bu
         if row:
             batch.unscored.append((risk, row))
     return assessment
+
+
+def _note_model(state: PatientState, assessment: Assessment, site: Site, bundle: Bundle) -> None:
+    """A patient whom a new model puts in the high band has not changed, so that alert interrupts no one."""
+    cutoff = bundle.cutoffs[bundle.validated].high if site.models.sets_band and bundle.validated else 0.0
+    stay = assessment.risk.stay
+    if cutoff != state.told.cutoff and stay in state.told.stays and ["model"] in assessment.rules:
+        state.told.notified.setdefault(f"{stay}/model/", state.clock)
+    state.told.cutoff = cutoff
 
 
 def restate(state: PatientState, batch: Batch, older: list[Risk | Fall | Alert]) -> None:

@@ -29,6 +29,8 @@ class Told(Struct, omit_defaults=True):
     alerts: dict[str, OpenAlert] = {}
     notified: dict[str, datetime] = {}
     """When someone was last interrupted about each subject."""
+    cutoff: float = 0.0
+    """The risk at which a model made the band high when the patient was last scored. Each bundle has its own."""
 
 
 class PatientState(Struct, omit_defaults=True):

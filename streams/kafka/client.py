@@ -12,7 +12,7 @@ from schemas.errors import UserError
 from schemas.limits import KAFKA_RECORD_BYTES
 from schemas.site import Site
 from streams.kafka.connection import connection
-from streams.kafka.topics import EVERY_TOPIC, TOPICS, topic
+from streams.kafka.topics import EVERY_TOPIC, TEMPORARY, TOPICS, topic
 
 CONNECT_MS = 10_000
 UNACKNOWLEDGED_BYTES = 2**24
@@ -53,7 +53,8 @@ def ensure_topics(site: Site, names: Iterable[str] = TOPICS) -> dict[str, int]:
         if missing := wanted.keys() - client.list_topics():
             replicas = site.kafka.replicas or min(3, len(client.describe_cluster()["brokers"]))
             for full_name in sorted(missing):
-                configs = TOPICS[wanted[full_name]] | EVERY_TOPIC | {"min.insync.replicas": max(1, replicas - 1)}
+                configs = (TOPICS | TEMPORARY)[wanted[full_name]] | EVERY_TOPIC
+                configs["min.insync.replicas"] = max(1, replicas - 1)
                 layout = {"num_partitions": site.kafka.partitions, "replication_factor": replicas}
                 with suppress(TopicAlreadyExistsError):  # another process is starting too
                     client.create_topics({full_name: layout | {"configs": {k: str(v) for k, v in configs.items()}}})

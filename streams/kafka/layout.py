@@ -45,7 +45,7 @@ def record_layout(site: Site, layout: Layout) -> None:
     client.publish(site, [(msgspec.json.encode(layout), "layout#")], "layout")
 
 
-def check_layout(site: Site) -> None:
+def check_layout(site: Site, record: bool = True) -> None:
     """The first start records the layout."""
     with client.admin(site) as admin:
         found = describe(admin, site)
@@ -62,7 +62,7 @@ def check_layout(site: Site) -> None:
             f"The site file asks for {site.kafka.partitions} partitions, and patient state is stored on "
             f"{counts.pop()}. Set `partitions` back, or move the state. {REMEDY}"
         )
-    if recorded is None:
+    if recorded is None and record:
         record_layout(site, found)
 
 

@@ -33,6 +33,8 @@ TOPICS: dict[str, dict[str, object]] = {
     "deliveries": {"cleanup.policy": "compact", "segment.ms": DAY_MS},
     "dead-letters": _deleted_after(30),
 }
+PARKED = "parked-state"
+TEMPORARY: dict[str, dict[str, object]] = {PARKED: {"cleanup.policy": "compact"}}
 EVERY_TOPIC = {"max.message.bytes": KAFKA_RECORD_BYTES}
 
 

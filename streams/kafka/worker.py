@@ -40,7 +40,9 @@ class Worker:
         self.site = site
         self.source = SOURCES[self.role]
         self.outbox = Outbox(site, partitions)
-        self.admin = KafkaAdminClient(**client.settings(site))
+        with client.explained(site):
+            self.admin = KafkaAdminClient(**client.settings(site))
+            self._layout = layout.describe(self.admin, site, {self.source, *layout.BOUND})
         self.app = new_app(site, self.role, partitions[self.source], self.records_per_fetch)
         self.app.agent(self.app.topic(topic(site, self.source)), name=self.role)(self._agent)
         self.writing = asyncio.Lock()
@@ -48,7 +50,6 @@ class Worker:
         self.is_ready = False
         """False from the start of a rebalance until the tables have been recovered."""
         self._ready_at = self._broker_at = time.monotonic()
-        self._layout = layout.describe(self.admin, site, {self.source, *layout.BOUND})
         self._expected: dict[int, int] = {}
         self._untaken: dict[int, int] = {}
         self._latency = metrics.LATENCY.labels(self.role)

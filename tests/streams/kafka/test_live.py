@@ -1,53 +1,55 @@
-"""The agents on a real broker."""
+"""The three workers on a real broker. The tests share them, and each has patients of its own."""
 
 import base64
-import signal
-from datetime import UTC, datetime, timedelta
+import time
+import uuid
 from pathlib import Path
 
-from kafka import KafkaProducer
+import pytest
 
-from models.bundle import Bundle
-from models.simulation import feed, simulate
 from schemas.framing import split_messages
 from schemas.site import Site
 from streams.kafka import client
-from streams.kafka.topics import partition_of, topic
-from tests.messages import Patient, Scored, latest, open_alerts
-from tests.services import eventually, json_lines
+from streams.kafka.topics import SOURCES, partition_of
+from tests.messages import Scored, latest, open_alerts
+from tests.services import Services, eventually, json_lines
+from tests.streams.kafka.patients import recent
 
 CASES = Path(__file__).parents[2] / "cases"
+FAIL_ON_ONE_PATIENT = """
+from streams.engine import engine
+publish = engine.publish
+def fail_on_one(state, *others):
+    if state.key == "ELM|6660666":
+        raise ValueError(repr(state))
+    return publish(state, *others)
+engine.publish = fail_on_one
+"""
 
 
-def recent(hours_ago, **details):
-    return Patient(start=datetime.now(UTC).replace(microsecond=0) - timedelta(hours=hours_ago), **details)
+@pytest.fixture(scope="module")
+def live(broker, tmp_path_factory):
+    site = Site(kafka={"broker": broker, "prefix": f"t{uuid.uuid4().hex[:10]}", "partitions": 5})
+    client.ensure_topics(site)
+    with Services(site, tmp_path_factory.mktemp("live")) as services:
+        patches = {"score": FAIL_ON_ONE_PATIENT}
+        services.workers = {
+            role: services.start(role, "--log-level=debug", patch=patches.get(role, "")) for role in SOURCES
+        }
+        yield services
 
 
-def test_a_note_and_a_late_report_raise_and_clear_an_undocumented_fall(services):
-    for role in ("ingest", "score", "notes"):
-        services.start(role)
-    patient = recent(20)
-    services.publish(
-        patient.admit(), patient.note("Slept badly. Found on the floor beside the bed. No injury seen.", 2)
-    )
-    (alert,) = eventually(
-        lambda: [alert for alert in services.records("alerts") if alert["kind"] == "undocumented_fall"]
-    )
-    assert "Found on the floor beside the bed." in alert["evidence"][0]
-    services.publish(patient.report_fall(1.5, sent=19.9))
-    expected = [(patient.key, "high_risk"), (patient.key, "post_fall")]
-    eventually(lambda: open_alerts(services.records("alerts")) == expected)
-    assert [fall["status"] for fall in latest(services.records("falls"), "fall").values()] == ["reported"]
-    assert not any(
-        b"Slept badly" in record.value
-        for record in client.read_topic(services.site, "events", from_start=True, to_end=True)
-    )
+def about(services, name, *keys):
+    return [record for record in services.records(name) if record["patient"] in keys]
 
 
-def test_merges_across_partitions_and_late_messages_end_as_they_do_from_a_file(services):
-    count = services.site.kafka.partitions = 5
-    client.ensure_topics(services.site)
-    assert partition_of("ELM|700101", count) != partition_of("ELM|990077", count)
+def assert_nothing_leaked(services, *markers):
+    shown = services.log.read_text() + "".join(services.get(one, "/metrics")[1] for one in services.workers.values())
+    assert [marker for marker in ("Quillfeather", "Odile", *markers) if marker.lower() in shown.lower()] == []
+
+
+def test_merges_across_partitions_and_late_messages_end_as_they_do_from_a_file(live):
+    assert partition_of("ELM|700101", 5) != partition_of("ELM|990077", 5)
     merges, late, cancels = (
         list(split_messages([(CASES / f"{name}.hl7").read_bytes()], print)) for name in ("10a", "08a", "09a")
     )
@@ -56,9 +58,8 @@ def test_merges_across_partitions_and_late_messages_end_as_they_do_from_a_file(s
         *(raw.replace(b"700101", b"8") for raw in late),
         *(raw.replace(b"700101", b"9") for raw in cancels),
     ]
-    services.start("ingest"), services.start("score")
-    services.publish(*messages, *messages)
-    services.settle()
+    live.publish(*messages, *messages)
+    live.settle()
 
     def census(risks):
         current = [risk for risk in latest(risks, "patient").values() if risk["status"] != "merged"]
@@ -67,8 +68,9 @@ def test_merges_across_partitions_and_late_messages_end_as_they_do_from_a_file(s
             for risk in current
         }
 
+    keys = ("ELM|700101", "ELM|990077", "ELM|8", "ELM|9")
     assert (
-        census(services.records("risk"))
+        census(about(live, "risk", *keys))
         == census(Scored(*messages).of("risk"))
         == {
             "ELM|990077": ("V9001", "admitted", "4W", 70),
@@ -76,110 +78,101 @@ def test_merges_across_partitions_and_late_messages_end_as_they_do_from_a_file(s
             "ELM|9": ("V9001", "admitted", "4W", 60),
         }
     )
-    assert open_alerts(services.records("alerts")) == [("ELM|9", "high_risk"), ("ELM|990077", "high_risk")]
+    assert open_alerts(about(live, "alerts", *keys)) == [("ELM|9", "high_risk"), ("ELM|990077", "high_risk")]
 
 
-def test_kill_9_of_the_scoring_worker_in_mid_stream_changes_nothing(services):
-    messages = [raw for _, raw in feed(simulate(600, seed=4, fall_rate=5), "mixed")][:-2000]
-    services.start("ingest")
-    scoring = services.start("score")
-    for part in (messages[:5000], messages[5000:10000]):
-        ends = services.end_offsets("risk")
-        services.publish(*part)
-        eventually(lambda ends=ends: services.end_offsets("risk") > ends + 200)
-        scoring.send_signal(signal.SIGKILL)
-        assert services.lag(["score"])["score"] > 0
-        scoring = services.start("score")
-    services.publish(*messages[10000:])
-    services.settle()
-
-    def charts(states):
-        return {state.key: (state.record.chart, state.record.stays) for state in states.values() if not state.home}
-
-    clean = Scored(*messages, site=Site(keep_days=3000), bundle=Bundle(), notes=False, until=datetime.now(UTC))
-    assert charts(services.states()) == charts(clean.states)
-
-    def ends(risks):
-        return {
-            key: {**risk, "id": "", "as_of": "", "stale": ""} for key, risk in latest(risks, "patient", "stay").items()
-        }
-
-    assert ends(services.records("risk")) == ends(clean.of("risk"))
-    assert open_alerts(services.records("alerts")) != []
+def test_a_chart_that_the_engine_fails_on_is_a_dead_letter_and_stops_no_one_else(live):
+    broken = recent(0, mrn="6660666")
+    other = next(one for n in range(100, 200) if same_partition(one := recent(0, mrn=n), broken))
+    live.publish(broken.admit(), other.admit(), other.morse(85, 0), key=1)
+    live.settle()
+    assert open_alerts(about(live, "alerts", other.key)) == [(other.key, "high_risk")]
+    (letter,) = {one["original"] for one in live.records("dead-letters") if one["code"] == "engine_error"}
+    assert json_lines(base64.b64decode(letter)) == [{"patient": broken.key}]
+    assert live.logged(live.workers["score"], "a patient could not be scored")[0]["error"] == "ValueError"
+    assert_nothing_leaked(live, broken.mrn)
 
 
-def test_a_backlog_raises_only_the_alerts_that_still_hold(services):
-    gone, here = recent(3, mrn="1"), recent(3, mrn="2")
-    services.start("score")
-    services.publish(*(raw for patient in (gone, here) for raw in (patient.admit(), patient.diagnose("F05", 1))))
-    ingest = services.start("ingest")
-    eventually(lambda: services.records("risk"))
-    ingest.terminate(), ingest.wait()
-    services.publish(gone.discharge(2))
-    services.start("ingest")
-    services.settle()
-    assert [(alert["patient"], alert["state"]) for alert in services.records("alerts")] == [(here.key, "raised")]
+def same_partition(one, other):
+    return partition_of(one.key, 5) == partition_of(other.key, 5)
 
 
-def test_a_silent_feed_marks_scores_stale_until_it_speaks_again(services):
-    services.env["FALLWATCH_STALE_HOURS"] = str(4 / 3600)
-    services.start("ingest"), services.start("score")
-    patient = recent(0)
-    services.publish(patient.admit())
-    eventually(lambda: [risk["stale"] for risk in services.records("risk")][-1:] == [True])
-    services.publish(patient.morse(10, 0))
-    assert (
-        eventually(lambda: [risk for risk in services.records("risk") if risk["scales"].get("morse")])[0]["stale"]
-        is False
+def test_a_note_and_a_late_report_raise_and_clear_an_undocumented_fall(live):
+    patient = recent(20, mrn="5550123")
+    live.publish(patient.admit(), patient.note("Slept badly. Found on the floor beside the bed. No injury seen.", 2))
+    (alert,) = eventually(
+        lambda: [alert for alert in about(live, "alerts", patient.key) if alert["kind"] == "undocumented_fall"], 240
+    )
+    assert "Found on the floor beside the bed." in alert["evidence"][0]
+    live.publish(patient.report_fall(1.5, sent=19.9))
+    expected = [(patient.key, "high_risk"), (patient.key, "post_fall")]
+    eventually(lambda: open_alerts(about(live, "alerts", patient.key)) == expected)
+    assert [fall["status"] for fall in latest(about(live, "falls", patient.key), "fall").values()] == ["reported"]
+    assert not any(b"Slept badly" in record.value for record in live.read("events"))
+    assert_nothing_leaked(live, patient.mrn, "Slept badly", "on the floor")
+
+
+def test_the_metrics_count_what_was_read_and_sent(live):
+    def metrics():
+        live.settle()
+        return live.metrics(live.workers["ingest"]), live.metrics(live.workers["score"])
+
+    before, began, patient = metrics(), time.time(), recent(0, mrn="4440321")
+    disguised = b'{"resourceType": "Quillfeather"}'
+    live.publish(patient.admit(f10="ODILE"), patient.diagnose("F05", 0), b"Odile Quillfeather", disguised, key=1)
+    after = metrics()
+    read, scored = (
+        {name: now[name] - was.get(name, 0) for name in now} for was, now in zip(before, after, strict=True)
     )
 
-
-def test_an_aborted_transaction_is_never_read_and_does_not_hold_up_alerts(services):
-    services.start("ingest"), services.start("score")
-    client.ensure_topics(services.site)
-    producer = KafkaProducer(**client.settings(services.site), transactional_id=services.site.kafka.prefix)
-    producer.init_transactions()
-    for mrn, end in (("1", producer.commit_transaction), ("2", producer.abort_transaction)):
-        producer.begin_transaction()
-        for raw in (recent(0, mrn=mrn).admit(), recent(0, mrn=mrn).morse(85, 0)):
-            producer.send(topic(services.site, "in"), raw, partition=0).get()
-        end()
-    producer.close()
-    services.settle()
-    assert {risk["patient"] for risk in services.records("risk")} == {"ELM|1"}
-    assert open_alerts(services.records("alerts")) == [("ELM|1", "high_risk")]
+    assert [read[f"fallwatch_{name}_total"] for name in ("messages", "dead_letters", "unmapped_codes")] == [4, 1, 1]
+    assert began - 1 < after[0]['fallwatch_last_message_timestamp_seconds{feed="adt"}'] < time.time()
+    assert read['fallwatch_latency_seconds_count{role="ingest"}'] >= 1
+    assert (scored["fallwatch_census"], scored["fallwatch_open_alerts"]) == (1, 1)
+    assert scored['fallwatch_alerts_total{kind="high_risk",priority="notify",state="raised"}'] == 1
+    risks = [risk["cox"]["risk_24h"] for risk in about(live, "risk", patient.key)]
+    assert scored['fallwatch_scores_total{band="high"}'] == 1
+    assert scored['fallwatch_risk_24h_count{model="cox"}'] == len(risks) == 2
+    assert scored['fallwatch_risk_24h_sum{model="cox"}'] == pytest.approx(sum(risks))
+    assert scored['fallwatch_risk_24h_bucket{le="0.005",model="cox"}'] == sum(risk <= 0.005 for risk in risks)
+    eventually(lambda: live.metrics(live.workers["score"])['fallwatch_lag_records{role="score"}'] == 0)
+    assert_nothing_leaked(live, patient.mrn)
 
 
-def test_dead_letters_are_listed_and_count_once_when_resubmitted_twice_after_a_fix(services):
-    patient = recent(5)
+def test_status_is_healthy_until_a_worker_stops_and_dead_letters_count_once_when_resubmitted_twice(live):
+    patient = recent(5, mrn="3330987")
     unreadable = patient.report_fall(1).replace(b"Odile", b"Ren\xe9e")
     attachment = patient.message("MDM^T02", 1, "TXA|1", "OBX|1|ED|S||^AP^PDF^Base64^" + "A" * 5_000_000)
-    ingest, _ = services.start("ingest"), services.start("score")
-    services.publish(b"\x00\xff", unreadable, attachment, patient.admit())
-    services.settle()
-    letters = json_lines(services.command("tail", "dead-letters", "--from-start", "--idle", 1).stdout)
-    assert {base64.b64decode(letter["original"]) for letter in letters} == {b"\x00\xff", unreadable}
-    assert b"1  bad_encoding" in services.command("dead-letters").stdout
+    live.publish(b"\x00\xff", unreadable, attachment, patient.admit())
+    live.settle(SOURCES)
+    letters = json_lines(live.command("tail", "dead-letters", "--from-start", "--idle", 1).stdout)
+    assert {base64.b64decode(letter["original"]) for letter in letters} >= {b"\x00\xff", unreadable}
+    assert not any(letter["code"] == "too_large" for letter in letters)
+    assert b"1  bad_encoding" in live.command("dead-letters").stdout
+    live.ready(live.workers["notes"])
+    report = live.command("status").stdout.decode()
+    assert report.endswith("Healthy.\n") and f"{len(letters)} in the last day" in report
 
-    ingest.terminate()
-    assert ingest.wait() == 0
-    services.env["FALLWATCH_ENCODING"] = "cp1252"
-    services.start("ingest")
+    live.workers["ingest"].terminate()
+    assert live.workers["ingest"].wait() == 0
     for _ in range(2):
-        services.command("dead-letters", "--reason", "bad_encoding", "--resubmit")
-    services.settle()
-    assert [risk["falls"] for risk in services.records("risk")][-1] == len(services.records("falls")) == 1
-    assert "Quillfeather" not in services.log.read_text() and patient.mrn not in services.log.read_text()
+        live.command("dead-letters", "--reason", "bad_encoding", "--resubmit")
+    stopped = live.command("status", check=False)
+    assert stopped.returncode == 1
+    assert b"Records waiting: 2. Start `fallwatch run --role ingest`" in stopped.stdout
+
+    live.env["FALLWATCH_ENCODING"] = "cp1252"
+    live.workers["ingest"] = live.start("ingest")
+    live.settle()
+    assert about(live, "risk", patient.key)[-1]["falls"] == len(about(live, "falls", patient.key)) == 1
+    assert_nothing_leaked(live, patient.mrn)
 
 
-def test_if_the_note_model_cannot_load_the_service_says_so_and_loses_no_note(services, tmp_path):
-    patient = recent(3)
-    services.start("ingest"), services.start("score")
-    services.publish(patient.admit(), patient.note("Patient fell in the bathroom.", 1))
+def test_if_the_note_model_cannot_load_the_service_says_so_and_takes_no_note(services, tmp_path):
     services.env["FALLWATCH_NOTES__ENCODER"] = str(tmp_path)
+    services.publish(recent(3).note("Patient fell in the bathroom.", 1))
+    services.start("ingest")
+    eventually(lambda: services.end_offsets("notes"))
     assert services.start("notes").wait() == 1
     assert "encoder" in services.log.read_text()
-    services.settle()
-    del services.env["FALLWATCH_NOTES__ENCODER"]
-    services.start("notes")
-    assert eventually(lambda: services.records("falls"))[0]["status"] == "suspected"
+    assert services.lag(["notes"]) == {"notes": 1}

@@ -1,0 +1,49 @@
+"""Commands for whoever looks after a running system."""
+
+from typing import Annotated
+
+import typer
+
+from streams.cli.options import Broker, SiteFile, open_site, parse_moment, say
+
+app = typer.Typer()
+
+
+@app.command()
+def status(site_file: SiteFile = None, broker: Broker = None) -> None:
+    """Say whether the system is healthy, and what to do if it is not. Exits 1 if it is not."""
+    from streams.monitoring.status import findings
+
+    problems = 0
+    for level, subject, text in findings(open_site(site_file, broker=broker)):
+        print(f"{level:<8} {subject:<13} {text}", flush=True)
+        problems += level == "problem"
+    print("Not healthy." if problems else "Healthy.")
+    raise typer.Exit(1 if problems else 0)
+
+
+@app.command()
+def rebuild(
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Replay only what arrived from then on.")] = None,
+    site_file: SiteFile = None,
+    broker: Broker = None,
+) -> None:
+    """Move patient state to new topics and replay the input, after a topic was lost or to change the partitions."""
+    from streams.repairs.rebuild import rebuild
+
+    site = open_site(site_file, broker=broker)
+    charts, partitions = rebuild(site, parse_moment(since, "--since", site))
+    say(f"Charts kept: {charts:,}. Partitions: {partitions}. Start the workers, and they will replay the input.")
+
+
+@app.command()
+def unmerge(
+    patient: Annotated[str, typer.Argument(help="The identifier that the merge retired, such as 'ELM|700101'.")],
+    site_file: SiteFile = None,
+    broker: Broker = None,
+) -> None:
+    """Undo a wrong merge, and give each patient back what arrived under their own identifier."""
+    from streams.repairs.unmerge import unmerge
+
+    unmerge(open_site(site_file, broker=broker), patient.strip())
+    say("The merge is undone. Start the workers, and they will score both patients again.")
