@@ -55,7 +55,7 @@ def run_demo(seconds: float | None) -> None:
         supervisor.add("score")
         supervisor.add("board")
 
-        screen.step(f"The ward board is at http://127.0.0.1:{site.board.port}/wards/{WARD}")
+        screen.footer = f"The ward board is at http://127.0.0.1:{site.board.port}/wards/{WARD}"
         screen.step(f"Live. In another terminal, try: fallwatch tail alerts --broker {site.kafka.broker}")
         stopping = threading.Event()
         threads = stack.enter_context(ThreadPoolExecutor(2))

@@ -26,6 +26,7 @@ Record = dict[str, Any]
 class Screen:
     def __init__(self) -> None:
         self.inbox: deque[Record] = deque()
+        self.footer = ""
         self.shown_at = 0.0
         """When the first ranking was shown. Until then the wards are still loading, and nothing is printed."""
         self._console = Console(highlight=False, markup=False, emoji=False)
@@ -72,6 +73,7 @@ class Screen:
             )
         self._console.print()
         self._console.print(table)
+        self._console.print(self.footer, end="\n\n", soft_wrap=True)
         if not self.shown_at:
             self.shown_at = time.monotonic()
             self._alerts = [alert for alert in self._alerts if alert["kind"] not in ("high_risk", "high_injury_risk")]

@@ -24,6 +24,7 @@ from streams.engine.state import (
     Position,
     Refresh,
     Tick,
+    is_from_feed,
     is_late,
     new_state,
 )
@@ -65,13 +66,14 @@ class Engine:
 
     def _receive(self, state: PatientState, entry: Addressed, batch: Batch) -> None:
         """Events update the state and the risk. If the alerts should change too, the patient is due a tick."""
-        state.heard_at = max(state.heard_at, entry.received_at)
+        if from_feed := is_from_feed(entry):
+            state.heard_at = max(state.heard_at, entry.received_at)
         changed = self._fold(state, entry, batch)
         if state.record.chart.reassignments and (leaving := merging.reassign(state, entry.received_at)):
             batch.forwards += leaving
             changed.add("movements")
         if changed and not state.home and self._may_publish(state):
-            state.stale = False
+            state.stale &= not from_feed
             assessment = publish(state, changed, batch, self.site, self.bundle)
             wanted = alerts.wanted_alerts(state.record, assessment, state.clock, UNDATED, self.site)
             settled = alerts.is_settled(state, wanted, state.clock)

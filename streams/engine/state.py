@@ -68,6 +68,13 @@ def is_late(entry: "Facts") -> bool:
     return entry.received_at - entry.facts[0].known_at > LATE
 
 
+def is_from_feed(entry: "Addressed") -> bool:
+    """What staff enter on the board says nothing of whether the hospital's feed is alive."""
+    if isinstance(entry, Facts):
+        return not isinstance(entry.facts[0], Verdict | Concern | Acknowledgement)
+    return not isinstance(entry, Refresh)
+
+
 def new_state(key: str) -> PatientState:
     return PatientState(key, new_record(key), Told())
 
