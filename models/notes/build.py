@@ -8,15 +8,15 @@ import torch
 from safetensors.torch import save_file
 
 from models.notes import manifest, thresholds
-from models.notes.cascade import Cascade
+from models.notes.cascade import WORTH_CONTEXT, Cascade
 from models.notes.hardware import Hardware
 from models.notes.manifest import Manifest, Pinned
 from models.notes.network import Network
 from models.notes.training import adapter, passages, skipping, variations
 
 ENCODER = Pinned("cross-encoder/nli-deberta-v3-base", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7", "4f8e817a7db0618b")
-SCHEDULE = adapter.Schedule(epochs=3, learning_rate=8e-4, seed=0)
-# Two in five development passages are falls. Far fewer of a ward's fall-like passages are.
+SCHEDULE = adapter.Schedule(epochs=6, learning_rate=8e-4, seed=0)
+# Three in five development passages are falls. Far fewer of a ward's fall-like passages are.
 NEGATIVE_WEIGHT = 3.0
 
 
@@ -38,7 +38,7 @@ def build_thresholds(out: Path, hardware: Hardware) -> None:
     dev = passages.load("dev")
     scored = Cascade(out, ENCODER, None, str(hardware.device), None).score([passage.text for passage in dev])
     scores = [max((sentence.probability for sentence in own), default=0.0) for own in scored]
-    chosen = thresholds.choose(scores, [passage.fall for passage in dev], NEGATIVE_WEIGHT)
+    chosen = thresholds.choose(scores, [passage.fall for passage in dev], NEGATIVE_WEIGHT, lowest=WORTH_CONTEXT)
     manifest.write(out, Manifest(chosen, ENCODER))
 
 

@@ -24,7 +24,9 @@ from models.notes.screen import Screen
 if TYPE_CHECKING:
     from models.notes.network import Network
 
-_WORTH_CONTEXT = 0.02
+WORTH_CONTEXT = 0.05
+"""A sentence that scores less when read alone is cleared. Context mostly rules a fall out, and seldom in."""
+
 # What places a fall at home mostly comes before it.
 _CHARS_BEFORE = 260
 _CHARS_AFTER = 140
@@ -91,7 +93,7 @@ class Cascade:
         kept = self.kept(every)
         candidates: dict[int, list[int]] = {}
         for index, (alone,) in zip(kept, self.read([(_one_line(every[index]),) for index in kept]), strict=True):
-            if alone >= _WORTH_CONTEXT:
+            if alone >= WORTH_CONTEXT:
                 text = bisect_right(firsts, index) - 1
                 candidates.setdefault(text, []).append(index - firsts[text])
         return [
