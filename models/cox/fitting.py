@@ -39,9 +39,7 @@ def followed_rows(rows: Rows) -> Mask:
 def fit_cox(form: str, rows: Rows, within: Mask, seed: int, without: tuple[str, ...] = ()) -> Fitted:
     """lifelines takes time in proportion to rows times distinct event times, so it gets whole hours and a sample."""
     within, fell = within & followed_rows(rows), rows["ends_in_fall"]
-    falls = int((within & fell).sum())
-    controls = min(max(CONTROLS_A_FALL * falls, FEWEST_CONTROLS), MOST_CONTROLS)
-    sample, weights = weighted_sample(fell, within, falls, controls, seed)
+    sample, weights = _case_cohort(rows, within, seed)
     terms = [term for term in terms_of(FORMS[form], rows, within) if term.feature not in without]
     if not terms:
         raise TooLittleData("its predictors do not vary among the patients who fell")
@@ -54,6 +52,15 @@ def fit_cox(form: str, rows: Rows, within: Mask, seed: int, without: tuple[str, 
     hours_left = rows["hours_left"][within & rows.at_landmark]
     in_bed_share = np.minimum(hours_left, HORIZON_HOURS).mean(dtype=float) / HORIZON_HOURS if len(hours_left) else 1
     return Fitted(CoxFit(form, fitted, _baseline(fitted, rows, within), round(float(in_bed_share), 4)), covariance)
+
+
+def _case_cohort(rows: Rows, within: Mask, seed: int) -> tuple[Ints, Floats]:
+    """Every row that ends in a fall. Those that follow one are few and weigh heavily, so they are sampled apart."""
+    fell, (counts, codes) = rows["ends_in_fall"], rows.levels("falls")
+    falls, after_a_fall = int((within & fell).sum()), (counts > 0)[codes]
+    controls = min(max(CONTROLS_A_FALL * falls, FEWEST_CONTROLS), MOST_CONTROLS)
+    parts = [weighted_sample(fell, within & side, falls, controls, seed) for side in (after_a_fall, ~after_a_fall)]
+    return np.concatenate([sample for sample, _ in parts]), np.concatenate([weights for _, weights in parts])
 
 
 def partial_likelihood(design: Floats, start: Ints, stop: Ints, event: Mask, weights: Floats) -> tuple[Floats, Floats]:

@@ -80,6 +80,8 @@ def _term(feature: str, values: Floats, rows: Floats, falls: Floats, cap: float)
     ).tolist()
     if falls[1:][values[1:] != median].sum() < FEWEST_FALLS_A_LEVEL or highest - lowest < SPLINES.get(feature, 0):
         return None
+    # One patient who falls a dozen times must not decide the slope, or be given a hazard that swamps the baseline.
+    highest = max(median, float(values[1:][np.cumsum(falls[:0:-1])[::-1] >= FEWEST_FALLS_A_LEVEL].max()))
     curved = feature in SPLINES and len(set(knots)) == len(knots)
     return Term(feature, lowest, min(highest, cap), median, can_mark_missing, tuple(knots) if curved else ())
 

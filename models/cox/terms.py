@@ -32,7 +32,9 @@ class Term(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         return (spline_basis(x, self.knots) if self.knots else [x]) + [float(missing)] * self.marks_missing
 
     def effect(self, value: float) -> float:
-        return sum(beta * x for beta, x in zip(self.betas, self.basis(value), strict=True))
+        """On the log hazard, against `fill`. Against 0, a year such as 2026 would overflow the hazard."""
+        parts = zip(self.betas, self.basis(value), self.basis(self.fill), strict=True)
+        return sum(beta * (x - centre) for beta, x, centre in parts)
 
 
 def context_of(inputs: Inputs) -> Features:

@@ -3,10 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
-from models.cox.fitting import at_risk_by_hour, partial_likelihood
+from models.cox.fitting import at_risk_by_hour, falls_a_day, fit_cox, partial_likelihood
+from models.cox.report import log_hazard_ratios
 from models.cox.sample_size import cox_snell_r2, falls_needed, patients_needed
 from models.cox.splines import spline_basis
+from models.training.rows import COLUMNS, Rows
 
 DATA = {
     "heart": ("heart.csv", "start", "stop", "event"),
@@ -73,3 +76,22 @@ def test_the_anticipated_r2_is_a_little_under_that_of_a_fit_with_that_concordanc
     ratio = 2 * (0.75 * x[order] - np.log(risk_sets / np.arange(20_000, 18_000, -1))).sum()
     assert 0.6 < cox_snell_r2(concordance, 2000, 20_000) / (1 - np.exp(-ratio / 20_000)) < 1
     assert falls_needed(20, 0.7, 100, 10_000) > 2 * falls_needed(20, 0.8, 100, 10_000) > 300
+
+
+def test_a_trend_over_the_years_and_one_patient_who_keeps_falling_leave_the_risks_calibrated():
+    rng, size = np.random.default_rng(1), 60_000
+    table = np.zeros(size, COLUMNS)
+    table["start"] = 12 * rng.integers(10, size=size)
+    table["stop"], table["hours_left"] = table["start"] + 12, np.inf
+    years, falls = rng.uniform(2024, 2027, size).round(2), (rng.random(size) < 0.02).astype(float)
+    table["ends_in_fall"] = rng.random(size) < 0.005 * np.exp(0.6 * (years - 2025)) * 2.5**falls
+    falls[:30] = np.arange(30)
+    values = np.c_[rng.integers(20, 100, size), years, falls].ravel()
+    features = sparse.csr_array((values, [0, 1, 2] * size, range(0, 3 * size + 1, 3)))
+    rows, everyone = Rows(table, features, ["age", "years", "falls"]), np.ones(size, bool)
+    fitted = fit_cox("refitted", rows, everyone, 1)
+    ratios = log_hazard_ratios(fitted)
+    assert ratios["years"].value == pytest.approx(0.6 * 3, abs=0.5)
+    assert ratios["falls"].value == pytest.approx(np.log(2.5), abs=0.4)
+    expected = falls_a_day(fitted.fit, rows, everyone)[30:].sum() / 2
+    assert expected == pytest.approx(table["ends_in_fall"].sum(), rel=0.02)
