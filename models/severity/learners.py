@@ -19,6 +19,7 @@ from models.severity.views import Values
 
 MOST_FEATURES = 500
 PENALTIES = (0.03, 0.1, 0.3, 1.0)  # scikit-learn's C
+LASSO = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 10, "tol": 1e-3, "max_iter": 5000}
 WAVES = 64
 
 
@@ -53,10 +54,7 @@ def matrix_of(rows: Sequence[Values], names: list[str]) -> sparse.csr_array:
 
 def fit_logistic(matrix: Any, harmful: Mask, patients: Ints, folds: int, seed: int) -> Learner:
     """With a LASSO penalty, since most of a view's codes have nothing to do with harm."""
-    models = [
-        LogisticRegression(C=c, l1_ratio=1, solver="liblinear", intercept_scaling=10, tol=1e-3, random_state=seed)
-        for c in PENALTIES
-    ]
+    models = [LogisticRegression(C=c, random_state=seed, **LASSO) for c in PENALTIES]
     fold_of = patient_folds(patients, harmful, folds, seed)
     tried = np.array([_out_of_fold(model, matrix, harmful, fold_of) for model in models])
     best = np.argmin(deviances(tried, harmful, np.ones(1)))

@@ -7,6 +7,7 @@ import typer
 
 from streams.cli.options import say
 from streams.cli.training import watched
+from streams.terminal import printable
 
 app = typer.Typer()
 
@@ -44,7 +45,7 @@ def points(
     with watched() as progress:
         findings = develop_points(request, out, Options(name, rounds, seed, risk_cuts), progress)
     for finding in findings:
-        say(finding)
+        say(printable(finding))
     say(f"Read {out / 'report.html'}." + (f" Print {out / CARD}." if (out / CARD).exists() else ""))
 
 
