@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from models.patient.record import Record, new_record
-from schemas.events import END_OF_TIME, UNDATED, AnyFact
+from schemas.events import END_OF_TIME, UNDATED, Acknowledgement, AnyFact, Concern, Verdict
 from schemas.outputs import Alert, Fall, Risk
 
 LATE = timedelta(minutes=15)
