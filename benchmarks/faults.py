@@ -9,13 +9,38 @@ import math
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, deque
+from datetime import UTC, datetime, timedelta
+from itertools import groupby, takewhile
 from pathlib import Path
 from random import Random
 
+import msgspec
+import psutil
 import typer
+from msgspec.structs import replace
 
+from models.bundle import Bundle
+from models.simulation import feed, simulate
+from schemas.identity import is_provisional
+from schemas.reader import Reader
+from schemas.site import Kafka, Site
+from streams.engine.intake import entries_of
+from streams.engine.state import PatientState, Tick
+from streams.files import Received
+from streams.kafka import client
+from streams.kafka.broker import free_port, local_broker
+from streams.kafka.topics import partition_of
+from streams.processes import stop_all
+from streams.repairs.stored import Writer
+from streams.replay import Replay
+from tests.services import Services
 from tests.streams.kafka.chaos import FAULTS, trial
+from tests.streams.kafka.patients import Log, recent
+
+BEDS = 5000
+UNCOMPACTED_SAVES = 9
+"""Of each patient in a bed: about half an hour of the state topic at 25 messages a second."""
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
 
@@ -43,8 +68,77 @@ def faults(
 
 
 @app.command()
-def recovery() -> None:
-    pass
+def recovery(kills: int = 3) -> None:
+    """The worker is started again at once, as a supervisor does."""
+    with tempfile.TemporaryDirectory() as scratch, local_broker(port := free_port(), Path(scratch) / "kafka"):
+        services = Services(Site(kafka=Kafka(broker=f"127.0.0.1:{port}")), Path(scratch))
+        states, writer = _large_hospital(), Writer(services.site)
+        in_beds = [state for state in states if state.in_bed]
+        saves = writer.states(states) + sum(writer.states(in_beds) for _ in range(UNCOMPACTED_SAVES))
+        print(f"{len(in_beds):,} in beds and {len(states) - len(in_beds):,} who have left, in {saves:,} records.")
+        try:
+            services.start("ingest")
+            worker = services.ready(services.start("score"))
+            for n in range(kills):
+                _await_scores(services, f"before{n}")
+                worker.kill()
+                began, worker = time.monotonic(), services.start("score")
+                _await_scores(services, f"after{n}")
+                process = psutil.Process(worker.pid)
+                print(
+                    f"Scores flowed on every partition {time.monotonic() - began:.1f} s after kill -9. The worker had "
+                    f"used {sum(process.cpu_times()[:2]):.1f} s of CPU and {process.memory_info().rss / 1e6:.0f} MB."
+                )
+        finally:
+            stop_all(services.processes)
+
+
+def _large_hospital() -> list[PatientState]:
+    """Copies of a simulated hospital's last 45 days, each under other record numbers."""
+    site, now = Site(), datetime.now(UTC).replace(microsecond=0)
+    reader, replay = Reader(site), Replay(site, Bundle(), notes=False)
+    stays = simulate(45 * 50, seed=1, start=now - timedelta(days=45), days=45)
+    sent = takewhile(lambda message: message[0] < now.timestamp(), feed(stays, "hl7"))
+    deque(
+        replay.run((Received(datetime.fromtimestamp(at, UTC), raw, "", reader.read(raw)) for at, raw in sent), now), 0
+    )
+    originals = [replace(state, position=(-1, 0)) for state in replay.engine.states.values()]
+    copies, text = math.ceil(BEDS / sum(state.in_bed for state in originals)), msgspec.json.encode(originals)
+    return [
+        state
+        for n in range(copies)
+        for state in msgspec.json.decode(text.replace(b"|70", b"|%d-70" % n), type=list[PatientState])
+    ]
+
+
+def _await_scores(services: Services, name: str) -> None:
+    """Admits a patient on each partition, and returns once all of them have a score."""
+    count = services.site.kafka.partitions
+    patients = {partition_of(one.key, count): one for one in (recent(0, mrn=f"{name}-{n}") for n in range(50))}.values()
+    waiting, batches = (
+        {one.key.encode() for one in patients},
+        client.read_batches(services.site, "risk", from_start=False),
+    )
+    next(batches)
+    services.publish(*(one.admit() for one in patients))
+    while waiting:
+        waiting -= {record.key for record in next(batches)}
+
+
+@app.command()
+def memory(days: int = 365, admissions_a_day: int = 50) -> None:
+    """Drives the object that holds a worker's patients, since a live worker's clock cannot be run through a year."""
+    reader, log, process = Reader(Site()), Log(), psutil.Process()
+    messages = feed(simulate(days * admissions_a_day, seed=1, days=days), "mixed")
+    before = process.memory_info().rss
+    print("day  in beds   left  growth in MB  KB for each who has left, census included")
+    for hour, (at, sent) in enumerate(groupby(messages, lambda message: message[0] // 3600 * 3600 + 3600), 1):
+        now = datetime.fromtimestamp(at, UTC)
+        log.apply([*(entry for _, raw in sent for entry in entries_of(reader.read(raw), now)[0]), Tick(now)])
+        if hour % (60 * 24) == 0 or hour == days * 24:
+            in_beds, grown = len(log.partition.in_beds()), process.memory_info().rss - before
+            left = sum(not is_provisional(key) for key in log.partition.stored) - in_beds
+            print(f"{hour // 24:>3}  {in_beds:>7,} {left:>6,}  {grown / 1e6:>12.1f}  {grown / left / 1000:.2f}")
 
 
 if __name__ == "__main__":

@@ -34,10 +34,21 @@ def explained(site: Site) -> Iterator[None]:
     try:
         yield
     except KafkaError as error:
-        raise BrokerError(
-            f"Kafka at {site.kafka.broker} failed with {type(error).__name__}. Check --broker and the site file's "
-            "[kafka] table, or start a local one with `fallwatch broker`."
-        ) from None
+        cause = type(error).__name__
+        raise BrokerError(f"Kafka at {site.kafka.broker} failed with {cause}. {_advice(site, cause)}") from None
+
+
+def _advice(site: Site, cause: str) -> str:
+    """The client reports a refused certificate or password as a timeout."""
+    protocol = connection(site.kafka)["security_protocol"]
+    if "Authorization" in cause:
+        return "Grant the ACLs that docs/security.md lists."
+    if protocol == "PLAINTEXT":
+        return "Check --broker and the site file's [kafka] table, or start a local one with `fallwatch broker`."
+    keys = ["ca_file", "certificate_file"] * ("SSL" in protocol) + ["sasl", "username", "password_file"] * (
+        "SASL" in protocol
+    )
+    return f"Check that it is up, that its certificate bears that name, and these under [kafka]: {', '.join(keys)}."
 
 
 @contextmanager

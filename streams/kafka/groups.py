@@ -27,4 +27,6 @@ def committed(admin: Any, site: Site, role: str, partitions: list[TopicPartition
 
 def require_stopped(admin: Any, site: Site) -> None:
     if running := [role for role, count in workers(admin, site).items() if count]:
-        raise UserError(f"Stop these workers first: {', '.join(running)}. The gateway can go on taking messages.")
+        raise UserError(
+            f"Stop these workers first: {', '.join(running)}. One that crashed counts for a few seconds more."
+        )

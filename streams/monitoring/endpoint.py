@@ -14,6 +14,7 @@ from streams.monitoring.probes import PROBES
 
 PORT_STEP = 10
 """Further workers of one role on one machine take every tenth port, which leaves the other roles' ports free."""
+READY = Gauge("fallwatch_ready", "1 while the role is doing its job.", ["role"])
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +52,7 @@ class _Server(ThreadingTCPServer):
 
 
 def start_endpoint(role: str, host: str, port: int) -> None:
-    Gauge("fallwatch_ready", "1 while the role is doing its job.", ["role"]).labels(role).set_function(
-        lambda: PROBES.is_ready()
-    )
+    READY.labels(role).set_function(lambda: PROBES.is_ready())
     server = _bind(host, port)
     threading.Thread(target=server.serve_forever, args=(3600,), daemon=True).start()
     log.info("monitoring", extra={"host": host, "port": server.server_address[1]})

@@ -68,7 +68,8 @@ async def _watch(site, admin, producer):
         await app.consumer.perform_seek()
         send(b"c")
         seen.after_seek = await fetches_to(END + 1)
-        app.consumer.pause_partitions([tp])  # the next fetch is already waiting
+        await asyncio.sleep(0.2)  # for the next fetch to be waiting
+        app.consumer.pause_partitions([tp])
         send(b"d")
         await asyncio.sleep(0.5)
         app.consumer.resume_partitions([tp])

@@ -1,0 +1,181 @@
+"""Every kind of client against a broker with TLS, mutual TLS, SASL and ACLs switched on."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import psutil
+import pytest
+import trustme
+from cryptography.hazmat.primitives import serialization
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ACLResourcePatternType,
+    ResourcePattern,
+    ResourceType,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
+from pydantic import ValidationError
+
+from schemas.site import Site
+from streams.gateway.mllp_frames import framed
+from streams.kafka import client
+from streams.kafka.broker import free_port, local_broker
+from tests.services import Services, eventually
+from tests.streams.kafka.patients import recent
+
+PASSWORD = "correct-horse-battery"
+ACLS = {
+    ("TOPIC", "."): ("READ", "WRITE", "DESCRIBE_CONFIGS", "CREATE"),
+    ("GROUP", "-"): ("READ",),
+}
+"""As docs/security.md lists them, each for the names that start with the prefix and this character."""
+
+
+def write_identity(certificate, file):
+    """Java reads a key only as PKCS #8."""
+    key = serialization.load_pem_private_key(certificate.private_key_pem.bytes(), None)
+    pkcs8 = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    file.write_bytes(pkcs8 + certificate.cert_chain_pems[0].bytes())
+
+
+def broker_settings(ports, folder):
+    login = "org.apache.kafka.common.security"
+    settings = {
+        "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
+        "controller.quorum.voters": f"1@127.0.0.1:{ports['CONTROLLER']}",
+        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL",
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": folder / "broker.pem",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": folder / "ca.pem",
+        "ssl.principal.mapping.rules": "RULE:.*CN=([^,]*).*/$1/,DEFAULT",
+        "listener.name.mutual.ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "listener.name.sasl.plain.sasl.jaas.config": f'{login}.plain.PlainLoginModule required user_fw="{PASSWORD}";',
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
+    }
+    scram = f"{login}.scram.ScramLoginModule required;"
+    return settings | {f"listener.name.sasl.scram-sha-{bits}.sasl.jaas.config": scram for bits in (256, 512)}
+
+
+@pytest.fixture(scope="module")
+def secured(tmp_path_factory):
+    """`modes` holds the [kafka] table for each way of connecting."""
+    folder, authority = tmp_path_factory.mktemp("secured"), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    write_identity(authority.issue_cert("127.0.0.1"), folder / "broker.pem")
+    write_identity(authority.issue_cert("fw.test", common_name="fw"), folder / "client.pem")
+    (folder / "password").write_text(PASSWORD + "\n")
+    ports = {name: free_port() for name in ("PLAINTEXT", "CONTROLLER", "TLS", "MUTUAL", "SASL")}
+    tls = {name: {"broker": f"127.0.0.1:{port}", "ca_file": folder / "ca.pem"} for name, port in ports.items()}
+    login = tls["SASL"] | {"username": "fw", "password_file": folder / "password"}
+    modes = {"tls": tls["TLS"], "mutual": tls["MUTUAL"] | {"certificate_file": folder / "client.pem"}}
+    modes |= {name: login | {"sasl": name} for name in ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")}
+    with local_broker(ports["PLAINTEXT"], folder / "kafka", broker_settings(ports, folder)):
+        with client.admin(Site(kafka={"broker": f"127.0.0.1:{ports['PLAINTEXT']}"})) as admin:
+            for mechanism in (ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512):
+                admin.alter_user_scram_credentials([UserScramCredentialUpsertion("fw", mechanism, PASSWORD)])
+            admin.create_acls([acl for prefix in modes for acl in acls(prefix)])
+        yield SimpleNamespace(folder=folder, modes=modes)
+
+
+def acls(prefix):
+    for (kind, joint), operations in ACLS.items():
+        names = ResourcePattern(ResourceType[kind], prefix + joint, ACLResourcePatternType.PREFIXED)
+        yield from (ACL("User:fw", "*", ACLOperation[one], ACLPermissionType.ALLOW, names) for one in operations)
+
+
+def connected(secured, mode, folder):
+    settings = secured.modes[mode] | {"prefix": mode, "partitions": 1}
+    services = Services(Site(kafka=settings), folder)
+    services.env |= {f"FALLWATCH_KAFKA__{key.upper()}": str(value) for key, value in settings.items()}
+    return services
+
+
+def test_each_way_of_connecting_carries_a_message_through_a_faust_worker(secured, tmp_path):
+    """Ingest has one client of each kind: Faust's, aiokafka's producer, and kafka-python's three."""
+    with ExitStack() as stack:
+        every = [stack.enter_context(connected(secured, mode, tmp_path)) for mode in list(secured.modes)[:-1]]
+        for services in every:
+            services.start("ingest")
+        for services in every:
+            services.publish(recent(0).admit())
+            assert b"ELM|700101" in eventually(lambda services=services: list(services.read("events")))[0].value
+
+
+def runs(process, role):
+    """Until it has replaced its program, a new child has its parent's command line."""
+    eventually(lambda: "-P" in process.cmdline())
+    return role in process.cmdline()
+
+
+def test_the_supervised_roles_are_restarted_work_with_the_listed_acls_leak_nothing_and_stop_cleanly(secured, tmp_path):
+    with connected(secured, "SCRAM-SHA-512", tmp_path) as services:
+        services.env["FALLWATCH_BOARD__DATA"] = str(tmp_path)
+        ports = {name: free_port() for name in ("mllp", "http", "board")}
+        options = [f"--role={role}" for role in ("score", "gateway", "board", "deliver")]
+        options += [f"--{name}-port={port}" for name, port in ports.items()]
+        supervisor = services.start("ingest", *options, "--log-level=debug")
+        eventually(lambda: len(psutil.Process(supervisor.pid).children()) == 5)
+        (killed,) = (child for child in psutil.Process(supervisor.pid).children() if runs(child, "gateway"))
+        killed.kill()
+        eventually(lambda: services.logged(supervisor, "a role stopped"))
+        eventually(lambda: len(psutil.Process(supervisor.pid).children()) == 5)
+        roles = [services.ready(child) for child in psutil.Process(supervisor.pid).children()]
+        workers = [role for role in roles if runs(role, "ingest") or runs(role, "score")]
+
+        patient, acks = recent(0), b""
+        messages = patient.admit(), patient.morse(85, 0), patient.note("She sleepwalks.", 0).replace(b"MSH|", b"PID|")
+        with socket.create_connection(("127.0.0.1", ports["mllp"]), timeout=60) as connection:
+            connection.sendall(b"".join(map(framed, messages)))
+            while acks.count(b"MSA|") < 3:
+                acks += connection.recv(4096) or pytest.fail("the gateway closed the connection")
+        eventually(lambda: services.records("alerts") and services.records("fhir"))
+        report = services.command("status", check=False).stdout.decode()
+        assert [line.split()[1] for line in report.splitlines() if line.startswith("problem")] == ["notes"]
+        shown = acks.decode() + report + "".join(services.get(role, "/metrics")[1] for role in roles)
+
+        supervisor.terminate()
+        assert supervisor.wait(30) == 0 and not any(role.is_running() for role in roles)
+        assert [len(services.logged(role, "stopped")) for role in workers] == [1, 1]
+        shown += services.log.read_text()
+        assert shown.count('"level":"error"') == 1
+        assert [marker for marker in ("Quillfeather", patient.mrn, "sleepwalks", PASSWORD) if marker in shown] == []
+
+
+def test_a_client_that_should_be_kept_out_is_told_what_to_check(secured, tmp_path, monkeypatch):
+    monkeypatch.setattr(client, "CONNECT_MS", 3000)
+    (tmp_path / "wrong").write_text("wrong")
+    trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
+    modes = secured.modes
+    refused = [
+        (modes["PLAIN"] | {"password_file": tmp_path / "wrong"}, "password_file"),
+        (modes["SCRAM-SHA-512"] | {"password_file": tmp_path / "wrong"}, "password_file"),
+        (modes["tls"] | {"ca_file": tmp_path / "other.pem"}, "ca_file"),
+        (modes["tls"] | {"broker": modes["tls"]["broker"].replace("127.0.0.1", "localhost")}, "ca_file"),
+        (modes["mutual"] | {"certificate_file": None}, "certificate_file"),
+        (modes["PLAIN"] | {"prefix": "theirs"}, "ACLs"),
+    ]
+
+    def refusal(settings):
+        with pytest.raises(client.BrokerError) as error:
+            client.ensure_topics(Site(kafka=settings))
+        return str(error.value)
+
+    with ThreadPoolExecutor(len(refused)) as threads:
+        for text, (_, advice) in zip(threads.map(refusal, [one for one, _ in refused]), refused, strict=True):
+            assert advice in text
+
+
+def test_half_a_login_is_a_mistake_in_the_site_file():
+    for half in ({"sasl": "PLAIN", "username": "fw"}, {"username": "fw", "password_file": "password"}):
+        with pytest.raises(ValidationError, match="need sasl, username and password_file together"):
+            Site(kafka=half)
