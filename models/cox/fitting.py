@@ -17,7 +17,7 @@ from models.cox.published import FOLLOW_UP_HOURS
 from models.cox.terms import Term
 from models.evaluation.arrays import Floats, Ints, Mask
 from models.evaluation.splits import weighted_sample
-from models.training.rows import HORIZON_HOURS, Rows, TooLittleData
+from models.training.rows import Rows, TooLittleData
 
 CONTROLS_A_FALL = 25
 FEWEST_CONTROLS, MOST_CONTROLS = 10_000, 200_000
@@ -49,9 +49,10 @@ def fit_cox(form: str, rows: Rows, within: Mask, seed: int, without: tuple[str, 
     betas, covariance = partial_likelihood(design[used], start[used], stop[used], fell[sample][used], weights[used])
     ends = pairwise([0, *accumulate(len(term.basis(0)) for term in terms)])
     fitted = tuple(replace(t, betas=tuple(betas[a:b].round(8).tolist())) for t, (a, b) in zip(terms, ends, strict=True))
-    hours_left = rows["hours_left"][within & rows.at_landmark]
-    in_bed_share = np.minimum(hours_left, HORIZON_HOURS).mean(dtype=float) / HORIZON_HOURS if len(hours_left) else 1
-    return Fitted(CoxFit(form, fitted, _baseline(fitted, rows, within), round(float(in_bed_share), 4)), covariance)
+    fit, midnights = CoxFit(form, fitted, _baseline(fitted, rows, within), 1.0), within & rows.at_landmark
+    if seen := rows.fell[midnights].sum():
+        fit = replace(fit, day_factor=round(float(seen / cox_risks(fit, rows, midnights).sum()), 4))
+    return Fitted(fit, covariance)
 
 
 def _case_cohort(rows: Rows, within: Mask, seed: int) -> tuple[Ints, Floats]:
@@ -110,7 +111,7 @@ def falls_a_day(fit: CoxFit, rows: Rows, which: Mask) -> Floats:
 
 def cox_risks(fit: CoxFit, rows: Rows, which: Mask) -> Floats:
     """Of a fall in the next 24 hours, as `CoxModel.score` gives it."""
-    return -np.expm1(-falls_a_day(fit, rows, which) * fit.in_bed_share)
+    return -np.expm1(-falls_a_day(fit, rows, which) * fit.day_factor)
 
 
 def _design(term: Term, rows: Rows, which: Ints) -> Floats:

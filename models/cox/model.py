@@ -34,8 +34,8 @@ class CoxFit(Struct, frozen=True, forbid_unknown_fields=True):
     terms: tuple[Term, ...]
     baseline: tuple[tuple[int, float], ...]
     """From each day of the stay, the falls a day at a linear predictor of 0. The last rate goes on for ever."""
-    in_bed_share: float
-    """Of the next 24 hours, on average. Some patients go home, and cannot then fall on the ward."""
+    day_factor: float
+    """From the hazard now to the next 24 hours as they went, in which some patients left and others got worse."""
 
     def daily_baseline(self) -> list[float]:
         """For each day of follow-up."""
@@ -52,7 +52,7 @@ class CoxModel:
         self._effect = lru_cache(65536)(self._effect_over_missing)
         self._reference = self._sum(REFERENCE)
         all_missing = math.exp(sum(term.effect(math.nan) for term in fit.terms) + self._reference)
-        self._daily = [rate * all_missing * fit.in_bed_share for rate in fit.daily_baseline()]
+        self._daily = [rate * all_missing * fit.day_factor for rate in fit.daily_baseline()]
 
     def score(self, inputs: Inputs) -> CoxScore | None:
         """Against the same patient as the published model. None where the age is not known."""

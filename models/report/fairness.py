@@ -37,15 +37,16 @@ def fairness_section(at: Landmarks, bundle: Bundle, seed: int) -> Section:
         for name, flagged in flags.items()
     }
     first = next(iter(audits))
-    missed = [
-        f"{trait} {pair.group}" if trait == "age" else pair.group
+    uneven = [
+        trait
         for trait, found in audits[first].items()
         for pair in found.pairs
-        if pair.against == found.majority
-        and (fnr := pair.ratios["fnr"])
-        and fnr.ratio > 1
-        and not fnr.within_80_percent_rule
+        if pair.against == found.majority and (fnr := pair.ratios["fnr"]) and not fnr.within_80_percent_rule
     ]
+    finding = (
+        f"The share of falls that the high band of the {NAMES[first]} misses differs by more than the 80% rule allows, "
+        f"by: {', '.join(dict.fromkeys(uneven))}. See Fairness."
+    )
     return Section(
         "Fairness",
         [
@@ -56,8 +57,7 @@ def fairness_section(at: Landmarks, bundle: Bundle, seed: int) -> Section:
             *(block for name, found in audits.items() for block in _tables(NAMES[name], found, name != first)),
         ],
         {"fairness": audits},
-        f"The high band of the {NAMES[first]} misses more falls than the 80% rule allows in: {', '.join(missed)}."
-        * bool(missed),
+        finding if uneven else "",
     )
 
 
