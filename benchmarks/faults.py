@@ -38,6 +38,7 @@ from tests.services import Services
 from tests.streams.kafka.chaos import FAULTS, trial
 from tests.streams.kafka.patients import Log, recent
 
+DAY = 24 * 3600
 BEDS = 5000
 UNCOMPACTED_SAVES = 9
 """Of each patient in a bed: about half an hour of the state topic at 25 messages a second."""
@@ -132,13 +133,13 @@ def memory(days: int = 365, admissions_a_day: int = 50) -> None:
     messages = feed(simulate(days * admissions_a_day, seed=1, days=days), "mixed")
     before = process.memory_info().rss
     print("day  in beds   left  growth in MB  KB for each who has left, census included")
-    for hour, (at, sent) in enumerate(groupby(messages, lambda message: message[0] // 3600 * 3600 + 3600), 1):
+    for day, (at, sent) in enumerate(groupby(messages, lambda message: (message[0] // DAY + 1) * DAY), 1):
         now = datetime.fromtimestamp(at, UTC)
         log.apply([*(entry for _, raw in sent for entry in entries_of(reader.read(raw), now)[0]), Tick(now)])
-        if hour % (60 * 24) == 0 or hour == days * 24:
+        if day % 60 == 0 or day == days:
             in_beds, grown = len(log.partition.in_beds()), process.memory_info().rss - before
             left = sum(not is_provisional(key) for key in log.partition.stored) - in_beds
-            print(f"{hour // 24:>3}  {in_beds:>7,} {left:>6,}  {grown / 1e6:>12.1f}  {grown / left / 1000:.2f}")
+            print(f"{day:>3}  {in_beds:>7,} {left:>6,}  {grown / 1e6:>12.1f}  {grown / left / 1000:.2f}")
 
 
 if __name__ == "__main__":
