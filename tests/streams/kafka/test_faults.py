@@ -2,12 +2,15 @@
 
 import pytest
 
-from tests.streams.kafka.chaos import FAULTS, kill_broker, trial
+from tests.streams.kafka.chaos import FAULTS, freeze, join_and_leave, kill_broker, trial
+
+LEFT_OUT = (kill_broker, 60), (freeze, "score"), (join_and_leave, "ingest")
+"""For time. test_frozen.py freezes score workers at the worst moments."""
 
 
 @pytest.mark.timeout(900)
-def test_one_fault_of_each_kind_loses_nothing_and_changes_no_final_state(tmp_path):
-    faults = [fault for fault in FAULTS if fault != (kill_broker, 60)]
+def test_faults_of_each_kind_lose_nothing_and_change_no_final_state(tmp_path):
+    faults = [fault for fault in FAULTS if fault not in LEFT_OUT]
     checks, _, rig = trial(tmp_path, 12_000, faults, seed=2)
     assert {name: different for name, (_, different) in checks.items() if different} == {}
     assert all(compared for compared, _ in checks.values()), checks

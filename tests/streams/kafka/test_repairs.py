@@ -1,17 +1,23 @@
 """Topics that no longer fit the stored state are refused, and the commands that put things right."""
 
 import time
+from datetime import UTC, datetime
 
 import pytest
+from kafka.admin import OffsetSpec
+from msgspec.structs import replace
 
 from schemas.errors import UserError
 from schemas.site import Site
-from streams.kafka import client, layout
-from streams.kafka.topics import topic
+from streams.engine.packing import unpack_entries
+from streams.engine.state import new_state
+from streams.kafka import client, groups, layout
+from streams.kafka.topics import group, topic
 from streams.processes import stop_all
 from streams.repairs import rebuild
+from streams.repairs.stored import Writer
 from tests.messages import latest, open_alerts
-from tests.streams.kafka.patients import recent
+from tests.streams.kafka.patients import entries, recent
 
 
 def run_until_settled(services):
@@ -107,3 +113,22 @@ def test_a_changed_site_file_and_topics_that_were_made_wrongly_are_refused(kafka
     client.ensure_topics(kafka_site)
     with pytest.raises(UserError, match=r"set cleanup\.policy=compact"):
         layout.check_layout(kafka_site)
+
+
+def test_a_rebuild_begins_a_half_done_merge_again_and_rewinds_only_as_far_as_it_is_told(services):
+    site, lost, waiting = services.site, recent(1, mrn="2"), recent(1, mrn="3")
+    services.publish(lost.admit(), key=1)
+    time.sleep(0.05)
+    since = datetime.now(UTC)
+    time.sleep(0.05)
+    services.publish(waiting.admit(), key=1)
+    (state := new_state(waiting.key)).record.fold(entries(waiting.merge_into(lost, 1))[-1].facts)
+    Writer(site).states([state, replace(new_state(lost.key), home="ELM|1")])
+    with client.admin(site) as admin:
+        inputs = groups.partitions_of(site, "in", 4)
+        admin.reset_group_offsets(group(site, "ingest"), dict.fromkeys(inputs, OffsetSpec.LATEST))
+
+    assert rebuild.rebuild(site, since) == (1, 4)
+    assert list(services.states()) == [waiting.key]
+    (join,) = (entry for record in services.read("events") for entry in unpack_entries(record.value))
+    assert (join.key, join.other, services.lag(["ingest"])) == (lost.key, waiting.key, {"ingest": 1})
