@@ -225,3 +225,15 @@ def test_labels_are_read_from_a_table_or_json_lines(tmp_path):
     )
     with pytest.raises(UserError, match="line 2"):
         read_labels(tmp_path / "bad.jsonl", Site())
+
+
+def test_an_incident_export_gives_the_falls_from_when_they_were_entered(tmp_path):
+    patient = Patient()
+    (tmp_path / "incidents.csv").write_text(
+        "Incident ID,MRN,Incident Date,Date Entered,Harm Level,Export Date\n"
+        "7,700101,2026-03-03 04:00,2026-03-03 07:00,Major,2026-04-01\n"
+    )
+    found = examples_of(tmp_path, patient.admit(), patient.discharge(90), site=Site(incidents={"authority": "ELM"}))
+    rows = found.rows
+    assert list(rows["stop"][rows["ends_in_fall"]]) == [20] and rows["start"][rows.feature("falls") == 1].min() == 23
+    assert [fall.harmful for fall in found.falls] == [True]
