@@ -131,15 +131,19 @@ def memory(days: int = 365, admissions_a_day: int = 50) -> None:
     """Drives the object that holds a worker's patients, since a live worker's clock cannot be run through a year."""
     reader, log, process = Reader(Site()), Log(), psutil.Process()
     messages = feed(simulate(days * admissions_a_day, seed=1, days=days), "mixed")
-    before = process.memory_info().rss
-    print("day  in beds   left  growth in MB  KB for each who has left, census included")
+    before, rows = process.memory_info().rss, []
+    print("day  in beds   left  growth in MB")
     for day, (at, sent) in enumerate(groupby(messages, lambda message: (message[0] // DAY + 1) * DAY), 1):
         now = datetime.fromtimestamp(at, UTC)
         log.apply([*(entry for _, raw in sent for entry in entries_of(reader.read(raw), now)[0]), Tick(now)])
         if day % 60 == 0 or day == days:
             in_beds, grown = len(log.partition.in_beds()), process.memory_info().rss - before
             left = sum(not is_provisional(key) for key in log.partition.stored) - in_beds
-            print(f"{day:>3}  {in_beds:>7,} {left:>6,}  {grown / 1e6:>12.1f}  {grown / left / 1000:.2f}")
+            print(f"{day:>3}  {in_beds:>7,} {left:>6,}  {grown / 1e6:>12.1f}")
+            rows.append((left, grown))
+    if len(rows) > 1:
+        (left_then, grown_then), (left, grown) = rows[0], rows[-1]
+        print(f"Since the first row: {(grown - grown_then) / (left - left_then) / 1000:.2f} KB for each who has left.")
 
 
 if __name__ == "__main__":
