@@ -61,9 +61,7 @@ def main(
             quix = throughput.quix_command(user_cache_path("fallwatch") / "peers")
             compare("  beside Quix Streams", ours, rate(quix, len(messages)), 2)
         if "latency" in parts:
-            times, wanted = latency.latencies_ms(
-                site, messages[: latency.WARM_UP + 30 * latency.RATE], expected, folder
-            )
+            times, wanted = latency.latencies_ms(site, messages[: 30 * latency.RATE], expected, folder)
             middle, p99 = median(times), times[int(len(times) * 0.99)]
             work = f"Publish to risk at {latency.RATE} a second ({len(times):,} of {wanted:,} matched)"
             report(work, f"median {middle:.1f} ms, p99 {p99:.1f} ms", "20 and 100 ms", middle < 20 and p99 < 100)
@@ -78,4 +76,6 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)
+    app.command()(main)
+    app()

@@ -19,7 +19,7 @@ def latencies_ms(site, messages, expected, folder):
     """A record is matched to its message by its id, which follows from its content."""
     site = fresh_topics(site)
     roles = FALLWATCH | {"notes": [sys.executable, "-m", "streams", "run", "--role", "notes"]}
-    cause = {record["id"]: n for n, record in expected if record["type"] == "risk" and WARM_UP <= n < len(messages)}
+    cause = {record["id"]: n for n, record in expected if record["type"] == "risk" and n < len(messages)}
     with running(roles, site, folder) as processes:
 
         async def measure():
@@ -36,14 +36,15 @@ def latencies_ms(site, messages, expected, folder):
                             found.append((time.perf_counter() - sent[n]) * 1000)
 
                 following, began = asyncio.create_task(follow()), time.perf_counter() + 1
-                for n in range(WARM_UP, len(messages)):
-                    await asyncio.sleep(max(0, began + (n - WARM_UP) / RATE - time.perf_counter()))
+                for n in range(len(messages)):
+                    await asyncio.sleep(max(0, began + n / RATE - time.perf_counter()))
                     sent[n] = time.perf_counter()
                     await producer.send(topic(site, "in"), messages[n], key=b"feed")
                 await asyncio.sleep(2)
                 following.cancel()
                 return sorted(found)
 
-        client.publish(site, ((raw, "feed#") for raw in messages[:WARM_UP]))
+        # The warm-up is about other patients, whose assigning authority has an X added.
+        client.publish(site, ((raw.replace(b"^MR|", b"X^MR|"), "feed#") for raw in messages[:WARM_UP]))
         await_done(site, roles, processes, folder)
         return asyncio.run(measure()), len(cause)

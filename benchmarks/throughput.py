@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 from kafka import TopicPartition
 from kafka.admin import OffsetSpec
+from kafka.errors import BrokerResponseError
 
 from models.bundle import load_bundle
 from schemas.outputs import to_json
@@ -94,7 +95,12 @@ def await_done(site, roles, processes, folder):
             time.sleep(0.5)
             if any(process.poll() is not None for process in processes):
                 sys.exit("A worker stopped:\n" + (folder / "workers.log").read_text()[-3000:])
-            committed = {tp: at.offset for name in groups for tp, at in admin.list_group_offsets(name)[name].items()}
+            try:
+                committed = {
+                    tp: at.offset for name in groups for tp, at in admin.list_group_offsets(name)[name].items()
+                }
+            except BrokerResponseError:  # a new broker has no coordinator yet
+                continue
             read = [f"{site.kafka.prefix}.{name}" for name in ("in", "events", *(["notes"] * ("notes" in roles)))]
             read += [
                 name

@@ -11,7 +11,6 @@ import hl7
 import msgspec
 import numpy as np
 import pandas as pd
-from faust.serializers import codecs
 from lifelines import CoxPHFitter
 
 from models.bundle import load_bundle
@@ -28,14 +27,7 @@ from streams.kafka.topics import group, topic
 
 site = Site()
 reader, bundle = Reader(site), load_bundle(site.models.bundle)
-
-
-class RecordCodec(codecs.Codec):
-    def _dumps(self, value):
-        return msgspec.msgpack.encode(value)
-
-    def _loads(self, packed):
-        return msgspec.msgpack.decode(packed, type=tuple[Record, datetime])
+decode = msgspec.msgpack.Decoder(tuple[Record, datetime]).decode
 
 
 def terms(age, female, source, service, falls):
@@ -57,7 +49,6 @@ def published_cox():
 hazard = published_cox()
 reference = hazard(65, False, "emergency", "general_medicine", 0)
 
-codecs.register("record", RecordCodec())
 app = faust.App(
     group(site, "peer"),
     broker=f"kafka://{site.kafka.broker}",
@@ -70,7 +61,7 @@ app = faust.App(
     stream_recovery_delay=0,
 )
 messages, risks = app.topic(topic(site, "in")), app.topic(topic(site, "risk"))
-patients = app.Table("patients", key_type=bytes, schema=faust.Schema(key_serializer="raw", value_serializer="record"))
+patients = app.Table("patients", key_type=bytes, value_type=bytes)
 
 
 def record_number(raw):
@@ -82,9 +73,10 @@ async def score(stream):
     async for key, raw in stream.group_by(record_number, name="patient").items():
         for entry in entries_of(reader.read(raw), datetime.now(UTC))[0]:
             known_at = max(fact.known_at for fact in entry.facts)
-            record, clock = patients.get(key) or (new_record(entry.key), known_at)
+            record, clock = decode(patients[key]) if key in patients else (new_record(entry.key), known_at)
             record.fold(entry.facts)
-            patients[key] = record, clock = record, max(clock, known_at)
+            clock = max(clock, known_at)
+            patients[key] = msgspec.msgpack.encode((record, clock))
             if (stay := current_stay(record.stays)) and stay.is_open:
                 risk, inputs, *_ = assess(record, stay, clock, site, bundle)
                 service = stay.service if stay.service in published.SERVICES else "other"
