@@ -36,6 +36,7 @@ def read_fhir(document: Json, site: Site, codes: Codebook, parsed: Parsed) -> No
         ) from None
     bundled = {url: resource for url, resource in entries if url}
     bundled |= {f"{resource['resourceType']}/{resource['id']}": resource for _, resource in entries if "id" in resource}
+    _fill_subjects([resource for _, resource in entries])
     for n, (url, resource) in enumerate(entries, 1):
         kind, before = _kind(resource), len(parsed.facts)
         if kind not in READERS:
@@ -52,6 +53,15 @@ def read_fhir(document: Json, site: Site, codes: Codebook, parsed: Parsed) -> No
             parsed.faults.append(
                 Unreadable(error.code, f"resource {n}: {error}") if resource is not document else error
             )
+
+
+def _fill_subjects(resources: list[Json]) -> None:
+    """Converters leave out the subject in a Bundle made from one HL7 v2 message, which is about its one patient."""
+    patients = [resource for resource in resources if resource["resourceType"] == "Patient"]
+    is_message = any(resource["resourceType"] == "MessageHeader" for resource in resources)
+    if is_message and len(patients) == 1 and "id" in patients[0]:
+        for resource in resources:
+            resource.setdefault("subject", {"reference": f"Patient/{patients[0]['id']}"})
 
 
 def _kind(resource: Json) -> str:

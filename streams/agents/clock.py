@@ -19,8 +19,6 @@ POLL_SECONDS = 0.1
 class InputWatch:
     def __init__(self, site: Site, partitions: int, admin: Any) -> None:
         self.site = site
-        self.stale = False
-        self.checked_at = 0.0
         self._partitions = groups.partitions_of(site, "in", partitions)
         self._admin = admin
 
@@ -29,11 +27,9 @@ class InputWatch:
         return await asyncio.to_thread(self._caught_up_to)
 
     def _caught_up_to(self) -> datetime | None:
-        began = self.checked_at = time.time()
+        began = time.time()
         ends = self._offsets(OffsetSpec.LATEST)
         starts = self._offsets(OffsetSpec.EARLIEST)
-        last_ms = max(found.timestamp or 0 for found in self._offsets(OffsetSpec.MAX_TIMESTAMP).values())
-        self.stale = began - last_ms / 1000 > self.site.stale_hours * 3600
         while time.time() - began < CATCH_UP_SECONDS:
             committed = groups.committed(self._admin, self.site, "ingest", self._partitions)
             if all(max(starts[tp].offset, committed.get(tp, 0)) >= end.offset for tp, end in ends.items()):

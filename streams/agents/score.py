@@ -12,7 +12,7 @@ After a crash the unsaved batches are applied again to the saved states, which r
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from kafka.errors import KafkaError
 
@@ -36,7 +36,6 @@ from streams.monitoring import metrics
 
 SAVE_SECONDS = 1.0
 TICK_SECONDS = 0.25
-STALENESS_SECONDS = 10.0
 
 
 class ScoreWorker(Worker):
@@ -109,8 +108,7 @@ class ScoreWorker(Worker):
             return
         now = datetime.now(UTC)
         ticks = {n: self._tick_for(partition, now) for n, partition in self.partitions.items() if self._is_current(n)}
-        due = any(self.partitions[n].engine.schedule.needs(tick) for n, tick in ticks.items())
-        if not due and time.time() - self._watch.checked_at < STALENESS_SECONDS:
+        if not any(self.partitions[n].engine.schedule.needs(tick) for n, tick in ticks.items()):
             return
         at = None
         with suppress(KafkaError):  # with the broker away there is nothing to decide
@@ -127,9 +125,9 @@ class ScoreWorker(Worker):
 
     def _tick_for(self, partition: Partition, at: datetime) -> Tick:
         last_late = max(other.last_late_ms for other in self.partitions.values()) / 1000
-        return Tick(
-            at, self._watch.stale, partition.reports_until, catching_up=time.time() - last_late < CATCH_UP_SECONDS
-        )
+        silence = at - max(other.engine.heard_at for other in self.partitions.values())
+        stale = silence > timedelta(hours=self.site.stale_hours)
+        return Tick(at, stale, partition.reports_until, catching_up=time.time() - last_late < CATCH_UP_SECONDS)
 
     def _is_current(self, n: int) -> bool:
         """Whether scoring has reached the last tick, and the end of the partition or the last few seconds of it."""

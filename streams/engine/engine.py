@@ -43,6 +43,8 @@ class Engine:
         self.site = site
         self.bundle = bundle
         self.states = {state.key: state for state in states}
+        self.heard_at = max((state.heard_at for state in self.states.values()), default=UNDATED)
+        """When the feed last said anything about one of these patients."""
         self.schedule = Schedule()
         self._rescore_after = timedelta(hours=site.rescore_hours)
         self._keep_for = timedelta(days=site.keep_days)
@@ -68,6 +70,7 @@ class Engine:
         """Events update the state and the risk. If the alerts should change too, the patient is due a tick."""
         if from_feed := is_from_feed(entry):
             state.heard_at = max(state.heard_at, entry.received_at)
+            self.heard_at = max(self.heard_at, entry.received_at)
         changed = self._fold(state, entry, batch)
         if state.record.chart.reassignments and (leaving := merging.reassign(state, entry.received_at)):
             batch.forwards += leaving

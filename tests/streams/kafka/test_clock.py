@@ -1,5 +1,6 @@
 """When ticks come, and when they do not."""
 
+import json
 import time
 
 from streams.agents.clock import CATCH_UP_SECONDS
@@ -37,5 +38,10 @@ def test_a_backlog_raises_only_the_alerts_that_still_hold_and_a_silent_feed_make
         return [risk for risk in services.records("risk") if risk["patient"] == here.key]
 
     eventually(lambda: risks()[-1]["stale"])
+    now = here.time(0.1).isoformat()
+    concern = {"type": "concern", "patient": here.key, "id": "c", "stay": here.visit, "at": now, "known_at": now}
+    services.publish(json.dumps(concern).encode())
+    services.settle()
+    assert ("nurse_concern" in risks()[-1]["criteria"], risks()[-1]["stale"]) == (True, True)
     services.publish(here.morse(10, 0.1))
     assert eventually(lambda: [risk for risk in risks() if risk["scales"].get("morse")])[0]["stale"] is False
