@@ -32,6 +32,8 @@ def new_app(site: Site, role: str, partitions: int, records_per_fetch: int) -> A
         broker_commit_interval=0.25,
         broker_commit_every=None,
         broker_max_poll_records=records_per_fetch,
+        # A broker that is starting can report no partitions, and the group then has none until it asks again.
+        consumer_metadata_max_age_ms=5000,
         consumer_max_fetch_size=2**21,
         stream_buffer_maxsize=8,
         stream_recovery_delay=0,

@@ -218,11 +218,11 @@ FAULTS = {
 """Each fault with its target, and how many of 200 it makes up."""
 
 
-def trial(folder, messages, faults, seed, report=print, minutes=math.inf):
+def trial(folder, messages, faults, seed, report=print, minutes=math.inf, extra=()):
     """Returns what `compare` does, and the rig."""
     with ProcessPoolExecutor(1, get_context("spawn")) as aside, Rig(folder, seed) as rig:
-        clean = aside.submit(clean_outcome, messages, seed)
-        rig.run(hospital_feed(messages, seed), faults, report, minutes)
+        clean = aside.submit(clean_outcome, messages, seed, extra)
+        rig.run([*hospital_feed(messages, seed), *extra], faults, report, minutes)
         stop_all([rig.workers.pop(role) for role in SOURCES])
         rig.until(lambda: board_offsets(rig) == sum(map(rig.end_offsets, FOLLOWED)))
         return *compare(rig, clean.result()), rig

@@ -86,11 +86,11 @@ def _facts(state):
     return digest(json.dumps(chart, sort_keys=True))
 
 
-def clean_outcome(count, seed):
+def clean_outcome(count, seed, extra):
     """From the engine alone, with each message once and in order, as `fallwatch score` runs it."""
     site = Site(keep_days=KEEP_DAYS)
     reader, replay = Reader(site), Replay(site, Bundle())
-    read = ((raw, reader.read(raw)) for raw in hospital_feed(count, seed))
+    read = ((raw, reader.read(raw)) for raw in [*hospital_feed(count, seed), *extra])
     batches = replay.run((Received(one.known_at or UNDATED, raw, "", one) for raw, one in read), datetime.now(UTC))
     return outcome(replay.engine.states.values(), (json.loads(to_json(one)) for batch in batches for one in batch))
 

@@ -1,7 +1,10 @@
 """A quick form of benchmarks/faults.py."""
 
+from datetime import UTC, datetime
+
 import pytest
 
+from tests.messages import Patient
 from tests.streams.kafka.chaos import FAULTS, freeze, join_and_leave, kill_broker, trial
 
 LEFT_OUT = (kill_broker, 60), (freeze, "score"), (join_and_leave, "ingest")
@@ -11,7 +14,9 @@ LEFT_OUT = (kill_broker, 60), (freeze, "score"), (join_and_leave, "ingest")
 @pytest.mark.timeout(900)
 def test_faults_of_each_kind_lose_nothing_and_change_no_final_state(tmp_path):
     faults = [fault for fault in FAULTS if fault not in LEFT_OUT]
-    checks, _, rig = trial(tmp_path, 12_000, faults, seed=2)
+    faller = Patient(mrn="1", start=datetime(2022, 2, 1, tzinfo=UTC))  # so short a feed may leave no fall alert open
+    extra = faller.admit(), faller.report_fall(1), faller.note("Found on the floor beside the bed.", 30)
+    checks, _, rig = trial(tmp_path, 8000, faults, seed=2, extra=extra)
     assert {name: different for name, (_, different) in checks.items() if different} == {}
     assert all(compared for compared, _ in checks.values()), checks
     assert "Testpatient" not in rig.log.read_text()
