@@ -111,7 +111,7 @@ def falls_a_day(fit: CoxFit, rows: Rows, which: Mask) -> Floats:
 
 def cox_risks(fit: CoxFit, rows: Rows, which: Mask) -> Floats:
     """Of a fall in the next 24 hours, as `CoxModel.score` gives it."""
-    return -np.expm1(-falls_a_day(fit, rows, which) * fit.day_factor)
+    return -np.expm1(-falls_a_day(fit, rows, which) * fit.day_factor)  # type: ignore[no-any-return]
 
 
 def _design(term: Term, rows: Rows, which: Ints) -> Floats:

@@ -39,7 +39,7 @@ def notes_section(metrics: dict[str, Any]) -> Section:
 
 
 def _name(candidate: str) -> str:
-    return CANDIDATES.get(candidate) or candidate.replace("_", " ").capitalize()
+    return CANDIDATES.get(candidate) or candidate.replace("_", " ").capitalize().replace("Tfidf", "TF-IDF,")
 
 
 def _without_small_cells(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """Fits every model that a history supports, and scores each patient with models that never saw them."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,10 +47,10 @@ def develop(rows: Rows, at: Landmarks, trials: list[Trial], seed: int, progress:
             found.left_out.append(str(reason))
             whole, held_out = None, []
         jobs: list[Future[Any]] = [cox, whole, *held_out] if whole else [cox]
-        for done, job in enumerate(jobs):
-            progress("Fitting and cross-validating", done, len(jobs))
+        progress("Fitting and cross-validating", 0, len(jobs))
+        for done, job in enumerate(as_completed(jobs), 1):
             job.result()
-        progress("Fitting and cross-validating", len(jobs), len(jobs))
+            progress("Fitting and cross-validating", done, len(jobs))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     found.boosted = whole.result() if whole else None
