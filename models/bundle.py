@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = ["Bundle", "BundleError", "load_bundle", "save_bundle"]
 
 T = TypeVar("T")
+NOT_VALIDATED = "`sets_band` is on, but no model in the bundle beat the rules in training, so the rules set the band."
 TREES = "boosted.ubj"
 NOTES = "notes"
 

@@ -88,6 +88,8 @@ class Replay:
         last = min(to, self._heard_at + LONGEST_SILENCE)
         while (due := self.engine.schedule.next_due()) is not None and due < last:
             self._tick(max(due, self.clock))
+        if due is not None and due < to:
+            self._tick(to)
         self.clock = to
 
     def _tick(self, at: datetime) -> None:

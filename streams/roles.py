@@ -1,6 +1,7 @@
 """The services that `fallwatch run` starts, each in a process of its own. A role imports only what it uses."""
 
 import gc
+import logging
 from collections.abc import Awaitable, Callable, Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
@@ -35,6 +36,8 @@ def live_bundle(site: "Site") -> "Bundle":
             f"The models in {site.models.bundle} were fitted on simulated data, and say nothing about real patients. "
             "Train on your own history, or for a trial set `allow_simulated = true` under [models] in the site file."
         )
+    if site.models.sets_band and not bundle.validated:
+        logging.getLogger(__name__).warning(NOT_VALIDATED)
     return bundle
 
 

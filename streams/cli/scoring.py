@@ -23,7 +23,7 @@ def score(
     models: ModelsFolder = None,
 ) -> None:
     """Print the risks, falls, alerts and dead letters that the files give, as JSON Lines."""
-    from models.bundle import load_bundle
+    from models.bundle import NOT_VALIDATED, load_bundle
     from schemas.outputs import to_json
     from streams.files import Received, received_in_order
     from streams.replay import Replay
@@ -32,6 +32,9 @@ def score(
     site = open_site(site_file, models, complete_until=complete_until)
     end = parse_moment(until, "--until", site)
     replay, tally = Replay(site, load_bundle(site.models.bundle)), Tally()
+
+    if site.models.sets_band and not replay.engine.bundle.validated:
+        say(NOT_VALIDATED)
 
     def counted() -> Iterator[Received]:
         for message in received_in_order(paths, site, say):
