@@ -28,7 +28,7 @@ class Role(StrEnum):
 
 
 def live_bundle(site: "Site") -> "Bundle":
-    from models.bundle import load_bundle
+    from models.bundle import NOT_VALIDATED, load_bundle
 
     bundle = load_bundle(site.models.bundle)
     if bundle.simulated and not site.models.allow_simulated:
