@@ -37,10 +37,12 @@ def _is_json_lines(start: bytes) -> bool:
     lines = JSON_LINE.split(start, 6)[:6]
     if len(lines) == 1 or start[:3] == b"MSH":
         return start[:1] == b"{"
-    for line in lines:
+    for n, line in enumerate(lines):
         with suppress(orjson.JSONDecodeError):
-            if line[:1] == b"{" and orjson.loads(line).keys() & {"resourceType", "type", "text"} and start[:1] != b"[":
-                return True
+            if line[:1] == b"{" and start[:1] != b"[":
+                keys = orjson.loads(line).keys()
+                if n == 0 or keys & {"resourceType", "type", "text"}:  # a later line may be a Bundle's entry
+                    return True
     return False
 
 
