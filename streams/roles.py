@@ -1,6 +1,5 @@
 """The services that `fallwatch run` starts, each in a process of its own. A role imports only what it uses."""
 
-import gc
 import logging
 from collections.abc import Awaitable, Callable, Iterable
 from enum import StrEnum
@@ -123,7 +122,6 @@ def serve(role: Role, site: "Site") -> None:
     from streams.monitoring.endpoint import start_endpoint
     from streams.monitoring.probes import PROBES
 
-    gc.set_threshold(50_000, 20, 20)  # facts are many, small and free of cycles
     if site.monitoring.enabled:
         start_endpoint(role, site.monitoring.host, monitoring_port(role, site))
     starts, partitions = prepare([role], site)

@@ -1,5 +1,6 @@
 """The fallwatch command. Each command imports what it needs when it runs, so that the others start quickly."""
 
+import gc
 import sys
 
 import typer
@@ -20,6 +21,7 @@ for commands in (services, operations, topics, schema, scoring, feeds, simulatio
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 20, 20)  # facts are many, small and free of cycles
     try:
         app(prog_name="fallwatch")
     except (UserError, ModelUnavailable) as error:
