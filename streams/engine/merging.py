@@ -44,7 +44,11 @@ def join(state: PatientState, others: list[str], at: datetime) -> list[Addressed
 
 
 def absorb(state: PatientState, other: PatientState) -> set[str]:
-    """Take over another key's chart, and what was published from it. A repeat of the handover adds nothing."""
+    """Take over another key's chart, and what was published from it.
+
+    A repeat of the handover adds no fact. But the crash behind it has also repeated the other key's old records, so
+    those under a retired identifier are retired again.
+    """
     if not holds(state, other.key):
         state.absorbed |= {other.key, *other.absorbed}
         state.record.falls += other.record.falls
@@ -55,6 +59,10 @@ def absorb(state: PatientState, other: PatientState) -> set[str]:
         mine.alerts |= {_unused(name, mine.alerts): alert for name, alert in theirs.alerts.items()}
         mine.falls |= theirs.falls
         mine.notified |= theirs.notified
+    else:
+        mine = state.told
+        retired = {name: told for name, told in other.told.stays.items() if told[0] != state.record.patient}
+        mine.stays |= {_unused(name, mine.stays): told for name, told in retired.items()}
     changed = state.record.fold(other.record.chart.versions())
     state.record.derive({"merges"})
     return changed | {"merges"}

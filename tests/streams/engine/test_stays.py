@@ -2,7 +2,13 @@ from itertools import permutations
 
 import pytest
 
+from models.bundle import Bundle
+from schemas.reader import Reader
 from schemas.site import Site
+from streams.engine.engine import Engine
+from streams.engine.intake import entries_of
+from streams.engine.packing import pack_entries, unpack_entries
+from streams.engine.publishing import Batch
 from tests.messages import Patient, Scored, latest, open_alerts, segment
 
 P = Patient()
@@ -139,3 +145,19 @@ def test_a_site_may_take_each_list_of_diagnoses_as_the_whole_list(lists, band):
         Scored(P.admit(), P.diagnose("F05", 1), P.diagnose("I10", 2), site=Site(diagnosis_lists=lists)).risk["band"]
         == band
     )
+
+
+def test_a_handover_repeated_after_a_crash_retires_the_old_identifier_again():
+    """The crashed partition repeats its old records too, and one of those would otherwise be the last."""
+    retired, survivor = Patient(mrn="9"), Patient(mrn="1", visit="V2")
+    engine, reader, batch = Engine(Site(), Bundle()), Reader(Site()), Batch()
+    for n, raw in enumerate([retired.admit(), retired.discharge(1), retired.merge_into(survivor, 2)]):
+        for entry in entries_of(reader.read(raw), retired.time(2))[0]:
+            engine.apply(entry, (n, 0), batch)
+    (packed,) = pack_entries(batch.forwards)
+    for n in (10, 11):
+        engine.apply(unpack_entries(packed)[0], (n, 0), batch := Batch())
+        assert {(risk.patient, risk.status) for risk in batch.outputs} == {
+            (retired.key, "merged"),
+            (survivor.key, "discharged"),
+        }
