@@ -1,5 +1,6 @@
 import os
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,9 @@ from hypothesis import HealthCheck, settings
 
 from schemas.limits import KAFKA_RECORD_BYTES
 from schemas.site import Site
+from streams.kafka import client
 from streams.kafka.broker import free_port, local_broker
-from tests.services import Services
+from tests.services import Services, eventually
 
 # Several processes share the cores, and threads that spin while they wait would slow them all.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -28,6 +30,17 @@ def docker_answers():
         return False
 
 
+def with_coordinator(address):
+    """A new broker creates its offsets topic when a group is first asked about, and refuses until it has."""
+
+    def answers():
+        with suppress(client.BrokerError), client.admin(Site(kafka={"broker": address})) as admin:
+            return admin.list_group_offsets("none") is not None
+
+    eventually(answers)
+    return address
+
+
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
     """The address of a real Kafka: in a container where a Docker engine answers, and the local broker otherwise."""
@@ -39,11 +52,11 @@ def broker(tmp_path_factory):
         with container.with_env("KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR", "1").with_env(
             "KAFKA_TRANSACTION_STATE_LOG_MIN_ISR", "1"
         ):
-            yield container.get_bootstrap_server()
+            yield with_coordinator(container.get_bootstrap_server())
     elif choice == "local":
         port = free_port()
         with local_broker(port, tmp_path_factory.mktemp("broker")):
-            yield f"127.0.0.1:{port}"
+            yield with_coordinator(f"127.0.0.1:{port}")
     else:
         yield choice
 

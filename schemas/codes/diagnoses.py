@@ -18,7 +18,7 @@ ICD10: dict[DiagnosisGroup, re.Pattern[str]] = {
     "fracture": re.compile(r"S[0-9]2|M80|M484|M84[3-7]"),
 }
 SNOMED: dict[DiagnosisGroup, frozenset[str]] = {
-    "delirium": frozenset({"2776000", "8635005"}),
+    "delirium": frozenset({"2776000"}),
     "dementia": frozenset({"52448006", "26929004", "429998004", "230265002"}),
     "impaired_gait": frozenset({"22325002", "22631008"}),
     "fall_history": FALL_EVENTS | RECURRENT_FALLS | {"428942009"},
