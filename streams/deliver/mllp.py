@@ -11,8 +11,8 @@ from schemas.parsed import Unreadable
 from schemas.site import Site
 from streams.deliver.bands import Change
 from streams.deliver.failures import Refused, Unavailable, unavailable
-from streams.deliver.tls import client_context
 from streams.gateway.mllp_frames import Deframer, NotMllp, framed
+from streams.tls import client_context
 
 ACCEPTED, REFUSED = ("AA", "CA"), ("AE", "AR", "CE", "CR")
 ACK_BYTES = 2**16

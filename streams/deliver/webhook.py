@@ -9,8 +9,8 @@ from schemas.errors import UserError
 from schemas.outputs import Alert, to_json
 from schemas.site import Site
 from streams.deliver.failures import Refused, Unavailable, unavailable
-from streams.deliver.tls import client_context
 from streams.gateway.http_access import read_token
+from streams.tls import client_context
 
 ABOUT_THE_BODY = (400, 409, 413, 422)
 """Any other failure, such as a wrong token or a moved page, would be the same for every alert."""

@@ -21,10 +21,12 @@ from kafka.admin import (
 )
 from pydantic import ValidationError
 
+from schemas.errors import UserError
 from schemas.site import Site
 from streams.gateway.mllp_frames import framed
 from streams.kafka import client
 from streams.kafka.broker import free_port, local_broker
+from streams.kafka.connection import connection
 from tests.services import Services, eventually
 from tests.streams.kafka.patients import recent
 
@@ -173,6 +175,20 @@ def test_a_client_that_should_be_kept_out_is_told_what_to_check(secured, tmp_pat
     with ThreadPoolExecutor(len(refused)) as threads:
         for text, (_, advice) in zip(threads.map(refusal, [one for one, _ in refused]), refused, strict=True):
             assert advice in text
+
+
+def test_a_key_with_a_passphrase_or_a_password_that_is_not_text_is_refused_with_the_remedy(tmp_path):
+    identity = trustme.CA().issue_cert("fallwatch.example")
+    key = serialization.load_pem_private_key(identity.private_key_pem.bytes(), None)
+    locked = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.BestAvailableEncryption(b"secret")
+    )
+    (pem := tmp_path / "client.pem").write_bytes(locked + identity.cert_chain_pems[0].bytes())
+    with pytest.raises(UserError, match=r"under \[kafka\].*no passphrase"):
+        connection(Site(kafka={"certificate_file": pem}).kafka)
+    (password := tmp_path / "password").write_text(PASSWORD, encoding="utf-16")
+    with pytest.raises(UserError, match="not text in UTF-8"):
+        connection(Site(kafka={"sasl": "PLAIN", "username": "fw", "password_file": password}).kafka)
 
 
 def test_half_a_login_is_a_mistake_in_the_site_file():
