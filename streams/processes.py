@@ -1,11 +1,12 @@
-"""Child processes that never outlive their parent."""
+"""How a process is stopped, and child processes that never outlive their parent."""
 
+import asyncio
 import ctypes
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 PR_SET_PDEATHSIG = 1
 STOP_SECONDS = 10
@@ -27,6 +28,12 @@ def interrupt_on_termination() -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, interrupt)
+
+
+def when_asked_to_stop(callback: Callable[[], None]) -> None:
+    """Have the running event loop call this on SIGTERM or Ctrl-C."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, callback)
 
 
 def stop_all(processes: Sequence[subprocess.Popen[bytes]], seconds: float = STOP_SECONDS) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import fcntl
 import logging
-import signal
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, closing
@@ -27,6 +26,7 @@ from streams.board.health import Health
 from streams.board.history import History
 from streams.board.store import Store
 from streams.monitoring.probes import PROBES
+from streams.processes import when_asked_to_stop
 
 BODY_BYTES = 2**16
 NOT_FOUND = "The board has no such page. A stay is dropped some time after it ends."
@@ -106,8 +106,7 @@ async def _listen(runner: web.AppRunner, site: Site) -> None:
 
 async def _follow_until_stopped(follower: Follower) -> None:
     """The thread is a daemon because it may be waiting on a broker that is gone. Its writes are atomic."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, follower.stopping.set)
+    when_asked_to_stop(follower.stopping.set)
     thread = threading.Thread(target=follower.run, name="follower", daemon=True)
     thread.start()
     while not follower.stopping.is_set():

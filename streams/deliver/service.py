@@ -1,7 +1,6 @@
 """The `deliver` role: one thread for each receiver."""
 
 import asyncio
-import signal
 import threading
 from functools import partial
 
@@ -15,6 +14,7 @@ from streams.deliver.courier import Courier, Route
 from streams.deliver.mllp import OruSender
 from streams.deliver.webhook import WebhookSender
 from streams.monitoring.probes import PROBES
+from streams.processes import when_asked_to_stop
 
 STOP_SECONDS = 8
 
@@ -44,8 +44,7 @@ def _webhook(hook: Webhook, site: Site) -> Route:
 async def serve_deliveries(site: Site) -> None:
     """Until SIGTERM or Ctrl-C. The threads are daemons because one may be waiting on a peer that is gone."""
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    when_asked_to_stop(stopping.set)
     couriers = {route.name: Courier(site, route, stopping) for route in routes(site)}
     threads = [threading.Thread(target=courier.run, name=name, daemon=True) for name, courier in couriers.items()]
     PROBES.is_ready = lambda: all(courier.is_ready for courier in couriers.values())

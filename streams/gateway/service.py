@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import signal
 
 from schemas.gateway import Listener
 from schemas.site import Site
@@ -14,6 +13,7 @@ from streams.gateway.mllp import MllpServer
 from streams.gateway.receiver import Receiver
 from streams.gateway.store import Store
 from streams.monitoring.probes import PROBES
+from streams.processes import when_asked_to_stop
 
 STOP_SECONDS = 4
 
@@ -32,8 +32,7 @@ def check_files(site: Site) -> None:
 async def serve_gateway(site: Site) -> None:
     """Until SIGTERM or Ctrl-C."""
     stopping = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    when_asked_to_stop(stopping.set)
     settings, store = site.gateway, Store(site)
     receiver, budget = Receiver(site, store), Budget(settings.buffer_mib)
     servers: list[tuple[Listener, MllpServer | HttpEndpoint]] = [

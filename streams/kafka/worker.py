@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import signal
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -21,6 +20,7 @@ from streams.kafka.outbox import Outbox
 from streams.kafka.topics import SOURCES, topic
 from streams.monitoring import metrics
 from streams.monitoring.probes import PROBES
+from streams.processes import when_asked_to_stop
 
 STOP_SECONDS = 8
 LAYOUT_SECONDS = 5
@@ -148,8 +148,7 @@ class Worker:
     async def serve(self) -> NoReturn:
         """Until SIGTERM or Ctrl-C."""
         stopping = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        when_asked_to_stop(stopping.set)
         PROBES.is_ready = lambda: self.is_ready and time.monotonic() - self._broker_at < 3 * LAYOUT_SECONDS
         await self.outbox.start()
         work = [self.app.start(), *(self._every(*timer) for timer in self.timers())]
