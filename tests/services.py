@@ -8,12 +8,11 @@ import time
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
-from kafka import TopicPartition
 from kafka.admin import OffsetSpec
 
 from streams.engine.packing import keep_furthest, peek_state, unpack_state
-from streams.kafka import client
-from streams.kafka.topics import SOURCES, group, topic
+from streams.kafka import client, groups
+from streams.kafka.topics import SOURCES
 from streams.processes import end_with_parent, stop_all
 
 COMMAND = [sys.executable, "-m", "streams"]
@@ -111,23 +110,19 @@ class Services:
     def end_offsets(self, name):
         count = client.ensure_topics(self.site, [name])[name]
         with client.admin(self.site) as admin:
-            specs = {TopicPartition(topic(self.site, name), n): OffsetSpec.LATEST for n in range(count)}
+            specs = dict.fromkeys(groups.partitions_of(self.site, name, count), OffsetSpec.LATEST)
             return sum(end.offset for end in admin.list_partition_offsets(specs).values())
 
     def lag(self, roles):
         """How many offsets each role has yet to commit. The ends are read last, so that 0 all round means done."""
         counts = client.ensure_topics(self.site, [SOURCES[role] for role in roles])
+        partitions = {role: groups.partitions_of(self.site, SOURCES[role], counts[SOURCES[role]]) for role in roles}
         with client.admin(self.site) as admin:
-            partitions = {
-                role: [TopicPartition(topic(self.site, SOURCES[role]), n) for n in range(counts[SOURCES[role]])]
-                for role in roles
-            }
-            committed = {}
+            done = {}
             for role, some in partitions.items():
-                committed |= admin.list_group_offsets({group(self.site, role): some})[group(self.site, role)]
+                done |= groups.committed(admin, self.site, role, some)
             ends = admin.list_partition_offsets({tp: OffsetSpec.LATEST for some in partitions.values() for tp in some})
-        done = {tp: max(committed[tp].offset, 0) if tp in committed else 0 for tp in ends}
-        return {role: sum(ends[tp].offset - done[tp] for tp in some) for role, some in partitions.items()}
+        return {role: sum(ends[tp].offset - done.get(tp, 0) for tp in some) for role, some in partitions.items()}
 
     def is_settled(self, roles=("ingest", "score")):
         """Whether all that was published is scored and saved, and the alerts that follow from it are decided."""

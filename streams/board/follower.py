@@ -3,27 +3,18 @@
 import logging
 import threading
 import time
-from contextlib import closing
 from typing import Any
 
-from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import BrokerResponseError
 
 from schemas.outputs import digest
 from schemas.site import Site
 from streams.board.health import Health
 from streams.board.store import Published, Store
-from streams.kafka import client
-from streams.kafka.topics import group, topic
+from streams.kafka import client, groups
+from streams.kafka.topics import topic
 
 FOLLOWED = ("risk", "alerts", "falls")
-WATCHED = ("ingest", "score", "notes")
-FETCHING = {
-    "isolation_level": "read_committed",
-    "auto_offset_reset": "earliest",
-    "enable_auto_commit": False,
-    "max_poll_records": 1000,
-}
 CHECK_SECONDS = 2
 PRUNE_SECONDS = 6 * 3600
 BEHIND_RECORDS = 5000
@@ -51,10 +42,7 @@ class Follower:
     def _follow(self) -> None:
         """Until the topics are no longer the ones that it began with."""
         counts = client.ensure_topics(self._site, FOLLOWED)
-        with (
-            client.admin(self._site) as admin,
-            closing(KafkaConsumer(**client.settings(self._site), **FETCHING)) as consumer,
-        ):
+        with client.admin(self._site) as admin, client.reading(self._site, max_poll_records=1000) as consumer:
             self._health.behind = True
             identity, layout = self._describe(admin)
             ends = self._seek(consumer, counts, self._store.resume(identity))
@@ -75,16 +63,13 @@ class Follower:
     def _stopped_roles(self, admin: Any) -> frozenset[str]:
         """A group that cannot be described, for want of a right or a coordinator, is taken to be running."""
         try:
-            groups = admin.describe_groups([group(self._site, role) for role in WATCHED])
+            return frozenset(role for role, count in groups.workers(admin, self._site).items() if not count)
         except BrokerResponseError:
             return frozenset()
-        return frozenset(
-            role for role in WATCHED if groups[group(self._site, role)]["group_state"] in ("Empty", "Dead")
-        )
 
     def _seek(self, consumer: Any, counts: dict[str, int], stored: dict[tuple[str, int], int]) -> dict[Any, int]:
         """Returns where each partition ends."""
-        partitions = [TopicPartition(full, n) for full, name in self._names.items() for n in range(counts[name])]
+        partitions = [one for name in FOLLOWED for one in groups.partitions_of(self._site, name, counts[name])]
         consumer.assign(partitions)
         for partition, first in consumer.beginning_offsets(partitions).items():
             consumer.seek(partition, max(first, stored.get((self._names[partition.topic], partition.partition), 0)))

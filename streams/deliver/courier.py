@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import prometheus_client
-from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata
+from kafka import ConsumerRebalanceListener, OffsetAndMetadata
 
 from schemas.outputs import DeadLetter, stamp, to_json
 from schemas.site import Site
@@ -33,14 +33,7 @@ from streams.kafka.topics import group, partition_of, topic
 LONGEST_WAIT_SECONDS = 60
 BATCH_SECONDS = 5
 """A slow receiver must not keep the consumer from its group for longer than Kafka allows."""
-CONSUMING = {
-    "enable_auto_commit": False,
-    "auto_offset_reset": "earliest",
-    "isolation_level": "read_committed",
-    "session_timeout_ms": 10_000,
-    "max_poll_interval_ms": 600_000,
-    "max_poll_records": 2000,
-}
+CONSUMING = {"session_timeout_ms": 10_000, "max_poll_interval_ms": 600_000, "max_poll_records": 2000}
 OUTCOMES = ("delivered", "retried", "refused", "unreadable")
 DELIVERIES = prometheus_client.Counter(
     "fallwatch_deliveries", "What became of each attempt to deliver.", ["receiver", "outcome"]
@@ -87,11 +80,10 @@ class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
     def _follow(self) -> None:
         site, route = self._site, self._route
         self._partitions = client.ensure_topics(site, [route.kind.source])[route.kind.source]
-        options = client.settings(site) | CONSUMING | {"group_id": group(site, f"deliver-{route.name}")}
         with (
             client.explained(site),
             closing(Producer(site)) as self._producer,
-            closing(KafkaConsumer(**options)) as self._consumer,
+            client.reading(site, group_id=group(site, f"deliver-{route.name}"), **CONSUMING) as self._consumer,
         ):
             self._consumer.topics()  # with no metadata yet, the group's first assignment would be empty
             self._consumer.subscribe([topic(site, route.kind.source)], listener=self)

@@ -11,6 +11,7 @@ from schemas.parsed import Parsed
 from schemas.reader import Reader
 from schemas.site import Identity, Site
 from streams.files import Received
+from streams.staff_entries import is_staff_entry
 
 HEARTBEAT_SECONDS = 600
 
@@ -50,7 +51,8 @@ def topic_messages(site: Site) -> Iterator[Received]:
     reader, last = Reader(site), None
     for record in read_topic(site, "in", from_start=True, to_end=True):
         stored_at, parsed = datetime.fromtimestamp(record.timestamp / 1000, UTC), reader.read(record.value or b"")
-        last = max(stored_at, last or stored_at)
+        if not is_staff_entry(parsed):
+            last = max(stored_at, last or stored_at)
         yield Received(min(parsed.known_at or stored_at, stored_at), b"", "", parsed)
     if last:
         yield Received(last, b"", "", Parsed())
@@ -81,7 +83,7 @@ def _messages(keys: set[str], feed: Iterable[Received], at: datetime | None) -> 
         until = until if until and until <= end else None
         if own or until:
             kept.append(Received(min(message.at, end), b"", message.source, Parsed(facts=own, reports_until=until)))
-        elif message.at <= end:
+        elif message.at <= end and not is_staff_entry(message.parsed):
             first, last = heard.get(period := message.at.timestamp() // HEARTBEAT_SECONDS, (message.at, message.at))
             heard[period] = min(first, message.at), max(last, message.at)
     start = min((message.at for message in kept), default=END_OF_TIME)

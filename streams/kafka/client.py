@@ -1,26 +1,30 @@
 """Creating topics, publishing and reading, for commands that are not Faust agents."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
 
 from schemas.errors import UserError
 from schemas.limits import KAFKA_RECORD_BYTES
 from schemas.site import Site
 from streams.kafka.connection import connection
+from streams.kafka.groups import partitions_of
 from streams.kafka.topics import EVERY_TOPIC, TEMPORARY, TOPICS, topic
 
 CONNECT_MS = 10_000
 UNACKNOWLEDGED_BYTES = 2**24
+READING = {"isolation_level": "read_committed", "auto_offset_reset": "earliest", "enable_auto_commit": False}
 
 
 def settings(site: Site) -> dict[str, Any]:
     return connection(site.kafka) | {
         "bootstrap_timeout_ms": CONNECT_MS,
+        # By default a client may not notice for half a minute that the broker is back, and no tick comes until it has.
+        "reconnect_backoff_max_ms": 2000,
         "receive_message_max_bytes": 4 * KAFKA_RECORD_BYTES,
     }
 
@@ -55,6 +59,13 @@ def _advice(site: Site, cause: str) -> str:
 def admin(site: Site) -> Iterator[Any]:
     with explained(site), closing(KafkaAdminClient(**settings(site))) as client:
         yield client
+
+
+@contextmanager
+def reading(site: Site, **options: Any) -> Iterator[Any]:
+    """A consumer that never sees an aborted transaction, and commits only when it is told to."""
+    with explained(site), closing(KafkaConsumer(**settings(site), **READING, **options)) as consumer:
+        yield consumer
 
 
 def ensure_topics(site: Site, names: Iterable[str] = TOPICS) -> dict[str, int]:
@@ -107,9 +118,8 @@ def read_batches(
 ) -> Iterator[list[Any]]:
     """The topics' records as they come, and an empty batch when none has. `to_end` stops at what was there at first."""
     counts = ensure_topics(site, names)
-    fetching = {"isolation_level": "read_committed", "max_poll_records": 5000, "auto_offset_reset": "earliest"}
-    with explained(site), closing(KafkaConsumer(**settings(site), **fetching)) as consumer:
-        partitions = [TopicPartition(topic(site, name), n) for name, count in counts.items() for n in range(count)]
+    with reading(site, max_poll_records=5000) as consumer:
+        partitions = [one for name, count in counts.items() for one in partitions_of(site, name, count)]
         consumer.assign(partitions)
         ends = consumer.end_offsets(partitions)
         for partition, offset in (consumer.beginning_offsets(partitions) if from_start else ends).items():
@@ -129,3 +139,28 @@ def read_topic(
 ) -> Iterator[Any]:
     for batch in read_batches(site, name, from_start=from_start, idle_seconds=idle_seconds, to_end=to_end):
         yield from batch
+
+
+def newest_record(site: Site, name: str, is_wanted: Callable[[Any], bool]) -> Any:
+    """The topic's last record that is wanted, or None."""
+    partitions = partitions_of(site, name, ensure_topics(site, [name])[name])
+    with reading(site, fetch_max_wait_ms=10) as consumer:
+        lasts = [next(filter(is_wanted, _backwards(consumer, partition)), None) for partition in partitions]
+    return max(filter(None, lasts), key=lambda record: record.timestamp, default=None)
+
+
+def _backwards(consumer: Any, partition: Any) -> Iterator[Any]:
+    """Kafka reads only forwards, so this reads ever longer stretches, each ending where the last began."""
+    consumer.assign([partition])
+    first, end = consumer.beginning_offsets([partition])[partition], consumer.end_offsets([partition])[partition]
+    length = 1
+    while end > first:
+        start, records = max(first, end - length), []
+        consumer.seek(partition, start)
+        deadline = time.monotonic() + CONNECT_MS / 1000
+        while consumer.position(partition) < end:
+            if time.monotonic() > deadline:
+                raise KafkaTimeoutError
+            records += consumer.poll(timeout_ms=200).get(partition, [])
+        yield from (record for record in reversed(records) if record.offset < end)
+        end, length = start, min(8 * length, 4096)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kafka import TopicPartition
+from kafka.errors import CoordinatorNotAvailableError
 
 from schemas.errors import UserError
 from schemas.site import Site
@@ -16,6 +17,9 @@ def partitions_of(site: Site, name: str, count: int) -> list[TopicPartition]:
 def workers(admin: Any, site: Site) -> dict[str, int]:
     """By role. One that was killed counts until its session ends."""
     groups = admin.describe_groups([group(site, role) for role in SOURCES])
+    # The client returns a group that could not be described with no members. One that does not exist is "Dead".
+    if any(found["error"] and found["group_state"] != "Dead" for found in groups.values()):
+        raise CoordinatorNotAvailableError
     return {role: len(groups[group(site, role)]["members"]) for role in SOURCES}
 
 

@@ -7,9 +7,11 @@ from typing import Any, Literal, NamedTuple
 from kafka.admin import OffsetSpec, OffsetTimestamp
 
 from schemas.errors import UserError
+from schemas.reader import Reader
 from schemas.site import Site
 from streams.kafka import client, groups, layout
 from streams.kafka.topics import SOURCES, topic
+from streams.staff_entries import is_staff_entry
 
 BEHIND_SECONDS = {"ingest": 60, "score": 60, "notes": 900}
 WATCHED = (*SOURCES.values(), "state", "layout", "dead-letters")
@@ -31,11 +33,11 @@ def findings(site: Site) -> Iterator[Finding]:
                 yield Finding("problem", "topics", f"Missing: {', '.join(missing)}. `fallwatch run` creates them.")
                 return
             yield _topics(site)
-            reader = _Offsets(admin, site, shapes)
+            offsets = _Offsets(admin, site, shapes)
             for role, count in groups.workers(admin, site).items():
-                yield _worker(reader, role, count)
-            yield _feed(reader, site)
-            yield _dead_letters(reader)
+                yield _worker(offsets, role, count)
+            yield _feed(site)
+            yield _dead_letters(offsets)
     except client.BrokerError as error:
         yield Finding("problem", "kafka", str(error))
 
@@ -83,11 +85,12 @@ def _worker(offsets: _Offsets, role: str, workers: int) -> Finding:
     return Finding("ok", role, state)
 
 
-def _feed(offsets: _Offsets, site: Site) -> Finding:
-    last_ms = max(one.timestamp or 0 for one in offsets.at("in", OffsetSpec.MAX_TIMESTAMP).values())
-    if last_ms <= 0:
+def _feed(site: Site) -> Finding:
+    reader = Reader(site)
+    last = client.newest_record(site, "in", lambda record: not is_staff_entry(reader.read(record.value or b"")))
+    if last is None:
         return Finding("problem", "feed", "No message has come. Point a sender here, or try `fallwatch publish`.")
-    silence = max(0, time.time() - last_ms / 1000)
+    silence = max(0, time.time() - last.timestamp / 1000)
     text = f"The last message came {silence / 60:,.0f} min ago."
     if silence > site.stale_hours * 3600:
         return Finding("problem", "feed", f"{text} Scores are marked stale. Check the sender and the gateway.")

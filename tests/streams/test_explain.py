@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from streams.cli import app
 from streams.kafka.client import publish
 from tests.messages import Patient, Scored
+from tests.streams.kafka.patients import staff_concern
 
 CASES = Path(__file__).parents[1] / "cases"
 ODILE, TWIN, OTHER = Patient(), Patient("990077"), Patient("700102", visit="V2")
@@ -63,6 +64,11 @@ def test_a_score_is_stale_only_if_the_whole_feed_is_silent(explain):
     busy = [ODILE.admit(), *(OTHER.morse(10, hour) for hour in range(1, 9))]
     assert not explain("700101", "--at", "2026-03-02T16:30Z", feed=busy)["risk"]["stale"]
     assert explain("700101", "--at", "2026-03-02T16:30Z", feed=busy[:3])["risk"]["stale"]
+
+
+def test_what_staff_enter_about_other_patients_does_not_keep_a_score_fresh(explain, tmp_path):
+    (entries := tmp_path / "entries.jsonl").write_bytes(b"\n".join(staff_concern(OTHER, n) for n in range(1, 9)))
+    assert explain("700101", entries, "--at", "2026-03-02T16:30Z", feed=FEED[:2])["risk"]["stale"]
 
 
 def test_the_text_names_the_rule_and_says_when_scores_are_from_before_discharge(explain):

@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 from models.bundle import Bundle
+from schemas.events import Concern
+from schemas.outputs import to_json
 from schemas.reader import Reader
 from schemas.site import Site
 from streams.agents.partition import Partition
@@ -16,6 +18,12 @@ from tests.messages import Patient
 def recent(hours_ago, **details):
     """A patient whose times count from that long ago."""
     return Patient(start=datetime.now(UTC).replace(microsecond=0) - timedelta(hours=hours_ago), **details)
+
+
+def staff_concern(patient, hours):
+    """As the board sends it."""
+    at = patient.time(hours)
+    return to_json([Concern(patient=patient.key, stay=patient.visit, id="board/1", at=at, known_at=at)])
 
 
 def entries(*messages):
