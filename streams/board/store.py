@@ -55,7 +55,7 @@ class Store:
                 reached[topic, partition] = topic, partition, offset + 1, written_at
                 try:
                     self._add(value or b"")
-                except msgspec.DecodeError:
+                except (msgspec.DecodeError, UnicodeDecodeError):
                     log.warning("skipped an unreadable record", extra={"source": f"{topic}/{partition}/{offset}"})
             db.executemany("REPLACE INTO offsets VALUES (?, ?, ?, ?)", reached.values())
             db.executemany(

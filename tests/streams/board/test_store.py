@@ -57,7 +57,8 @@ def test_offsets_commit_with_their_records_or_not_at_all(board):
         board.store.take(failing())
     assert (board.store.resume("topics"), board.history.census()) == ({}, [])
     board.store.take([next(failing()), Published("risk", 1, 8, 0, b"not json"), Published("risk", 2, 3, 0, None)])
-    assert board.store.resume("topics") == {("risk", 1): 9, ("risk", 2): 4}
+    board.store.take([Published("risk", 3, 0, 0, json.dumps(RECORDS[0]).encode().replace(b"4W", b"4\xff"))])
+    assert board.store.resume("topics") == {("risk", 1): 9, ("risk", 2): 4, ("risk", 3): 1}
     assert len(board.history.census()) == 1
     assert (board.store.resume("other topics"), board.history.census()) == ({}, [])
 
