@@ -1,7 +1,6 @@
 """The pages that show the history."""
 
 import re
-from collections import Counter
 from typing import TypeVar
 
 from aiohttp import web
@@ -16,7 +15,7 @@ from streams.board.history import EVERYTHING, ward_scope
 from streams.board.huddle import huddle_of
 from streams.board.quality import LEVELS, RATED, as_csv, quality_of, total, u_chart
 from streams.board.review import note_labels, review_queue
-from streams.board.ward import is_stale, ward_rows
+from streams.board.ward import is_stale, overview_of, ward_rows
 
 T = TypeVar("T")
 MONTH = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])", re.ASCII)
@@ -42,7 +41,7 @@ async def ward(request: web.Request) -> web.Response:
     board.check_fresh(request, ward_scope(name))
     rows = ward_rows(board.history, name, board.clock(), board.site)
     board.audit.view(request[USER], "ward", ward=name, patients=tuple(sorted(row.risk.patient for row in rows)))
-    return board.page(request, "ward", ward=name, rows=rows, bands=Counter(row.risk.band for row in rows))
+    return board.page(request, "ward", ward=name, rows=rows, whole=overview_of(rows))
 
 
 @routes.get("/wards/{ward:[^/]+}/handover")
@@ -55,8 +54,8 @@ async def handover(request: web.Request) -> web.Response:
     patients = tuple(sorted(risk.patient for risk in (*left, *(row.risk for row in rows))))
     board.audit.view(request[USER], "handover", ward=name, patients=patients)
     changes = {row.token: changes_since(history, row, since, board.site) for row in rows}
-    bands = Counter(row.risk.band for row in rows)
-    return board.page(request, "handover", ward=name, rows=rows, bands=bands, since=since, changes=changes, left=left)
+    whole = overview_of(rows)
+    return board.page(request, "handover", ward=name, rows=rows, whole=whole, since=since, changes=changes, left=left)
 
 
 @routes.get("/stays/{token}")

@@ -1,5 +1,6 @@
 """A ward's patients in the order that they need attention."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -33,6 +34,30 @@ class Row(NamedTuple):
     injury: list[str]
     alerts: list[Alert]
     unseen: list[Alert]
+    tags: list[Alert]
+    """One unseen alert of each kind."""
+
+
+class Overview(NamedTuple):
+    """What a page says of the whole ward. A template would take much longer to go through the rows."""
+
+    bands: Counter[Band]
+    stale: int
+    simulated: bool
+    modelled: bool
+    has_severity: bool
+    facilities: int
+
+
+def overview_of(rows: list[Row]) -> Overview:
+    return Overview(
+        bands=Counter(row.risk.band for row in rows),
+        stale=sum(row.stale for row in rows),
+        simulated=any(row.risk.simulated for row in rows),
+        modelled=any(row.chance is not None for row in rows),
+        has_severity=any(row.risk.severity for row in rows),
+        facilities=len({row.risk.facility for row in rows}),
+    )
 
 
 def ward_rows(history: History, ward: str, now: datetime, site: Site) -> list[Row]:
@@ -42,6 +67,7 @@ def ward_rows(history: History, ward: str, now: datetime, site: Site) -> list[Ro
     for token, risk in sorted(history.in_ward(ward).items(), key=lambda pair: (pair[1].bed or "", pair[0])):
         published = msgspec.to_builtins(risk)
         gravest_first = sorted(alerts[token], key=lambda alert: -list(ALERTS).index(alert.kind))
+        unseen = [alert for alert in gravest_first if not alert.seen]
         row = Row(
             token=token,
             risk=risk,
@@ -51,10 +77,21 @@ def ward_rows(history: History, ward: str, now: datetime, site: Site) -> list[Ro
             reasons=_reasons(risk),
             injury=[label(factor.name) for factor in risk.factors if factor.name in INJURY_FACTORS],
             alerts=gravest_first,
-            unseen=[alert for alert in gravest_first if not alert.seen],
+            unseen=unseen,
+            tags=_tags(unseen),
         )
         ranked.append(((risk.status == "admitted", urgency(published)), row))
     return [row for _, row in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
+
+
+def _tags(unseen: list[Alert]) -> list[Alert]:
+    """A fall that is not reported is also a fall in a note, which then goes without saying."""
+    by_kind: dict[str, Alert] = {}
+    for alert in unseen:
+        by_kind.setdefault(alert.kind, alert)
+    if "undocumented_fall" in by_kind:
+        by_kind.pop("suspected_fall", None)
+    return list(by_kind.values())
 
 
 def is_stale(risk: Risk, now: datetime, site: Site) -> bool:
