@@ -39,5 +39,5 @@ def sections_of(
     if bundle.boosted:
         sections.append(boosted_section(bundle.boosted, at.rows, seed))
     if bundle.severity:
-        sections.append(severity_section(bundle.severity, examples.falls, site, seed, fitted_on_these=trained_here))
+        sections.append(severity_section(bundle.severity, examples.falls, site, seed, models.harm_risks))
     return sections

@@ -24,10 +24,10 @@ class Accuracy(Struct):
     """The severity index's AUC less this one, paired."""
 
 
-def held_out_risks(falls: Falls, seed: int) -> dict[str, Floats]:
-    """Each fold repeats everything, the wrapper's selection included."""
+def held_out_risks(falls: Falls, seed: int, *, quick: bool = False) -> dict[str, Floats]:
+    """Each fold repeats everything, the wrapper's selection included. `quick` leaves out the baselines."""
     folds = patient_folds(falls.patients, falls.harmful, FOLDS, seed)
-    jobs = (delayed(_fold)(falls.take(folds != k), falls.take(folds == k), seed) for k in range(FOLDS))
+    jobs = (delayed(_fold)(falls.take(folds != k), falls.take(folds == k), seed, quick) for k in range(FOLDS))
     risks: dict[str, Floats] = {}
     for k, found in enumerate(Parallel(n_jobs=-1 if len(folds) >= PARALLEL_FROM else 1)(jobs)):
         for name, values in found.items():
@@ -35,9 +35,10 @@ def held_out_risks(falls: Falls, seed: int) -> dict[str, Floats]:
     return risks
 
 
-def _fold(training: Falls, test: Falls, seed: int) -> dict[str, Floats]:
-    ensemble = fit_ensemble(training, seed)
-    return {"index": ensemble.risks(ensemble.columns(test))} | baseline_risks(ensemble, training, test, seed)
+def _fold(training: Falls, test: Falls, seed: int, quick: bool) -> dict[str, Floats]:
+    ensemble = fit_ensemble(training, seed, quick=quick)
+    risks = {"index": ensemble.risks(ensemble.columns(test))}
+    return risks if quick else risks | baseline_risks(ensemble, training, test, seed)
 
 
 def compare(scores: dict[str, Floats], harmful: Mask, patients: Ints, seed: int) -> dict[str, Accuracy]:

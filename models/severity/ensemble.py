@@ -71,7 +71,9 @@ class Ensemble(NamedTuple):
         return [f"{view}: {part}" for view in self.views for part in PARTS]
 
 
-def fit_ensemble(falls: Falls, seed: int, repeats: int = 10, folds: int = 10) -> Ensemble:
+def fit_ensemble(falls: Falls, seed: int, *, quick: bool = False) -> Ensemble:
+    """`quick` cross-validates once in 5 folds, and not ten times in 10."""
+    repeats, folds = (1, 5) if quick else (10, 10)
     views = {name: view for name in falls.views if (view := _fit_view(name, falls, folds, seed))}
     stacked = np.hstack([view.columns(falls.views[name], out_of_fold=True) for name, view in views.items()])
     is_flag = np.tile([False, False, True], len(views))

@@ -1,10 +1,13 @@
 """Fits the severity index to the falls whose harm is known."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from models.evaluation.arrays import Floats
 from models.evaluation.discrimination import auc
 from models.evaluation.splits import numbered
+from models.severity.comparison import held_out_risks
 from models.severity.ensemble import PARTS, Ensemble, Falls, FittedView, fit_ensemble
 from models.severity.index import SeverityIndex, Share, Wave
 from models.severity.learners import WAVES, youden_threshold
@@ -16,6 +19,12 @@ FEWEST_OF_EACH = 30
 FEWEST_PATIENTS = 15
 
 
+class FittedSeverity(NamedTuple):
+    model: SeverityIndex
+    held_out: dict[str, Floats]
+    """The usable falls' risks, by the index and its baselines as fitted without each patient."""
+
+
 def usable(falls: list[FallExample]) -> list[FallExample]:
     return [fall for fall in falls if fall.harmful is not None and fall.inputs.age is not None]
 
@@ -25,29 +34,34 @@ def is_enough(falls: list[FallExample]) -> bool:
     return all(len(side) >= FEWEST_OF_EACH and len(set(side)) >= FEWEST_PATIENTS for side in sides)
 
 
-def fit_severity(falls: list[FallExample], seed: int, *, quick: bool = False, with_race: bool = False) -> SeverityIndex:
-    """`quick` cross-validates once in 5 folds, and not ten times in 10."""
+def fit_severity(
+    falls: list[FallExample], seed: int, *, quick: bool = False, with_race: bool = False
+) -> FittedSeverity:
+    """The index may be high only if it beats chance with the whole fit repeated in each fold.
+
+    The stack's own out-of-fold risks cannot show that: it was chosen on them, so on noise they often pass.
+    """
     if not is_enough(falls := usable(falls)):
         raise TooLittleData(
             f"No severity index: it needs {FEWEST_OF_EACH} falls with moderate harm or worse and as many without, each "
             f"by {FEWEST_PATIENTS} patients, and the history has too few whose harm is recorded."
         )
     table = Falls.of(falls, with_race=with_race)
-    return index_of(fit_ensemble(table, seed, 1, 5) if quick else fit_ensemble(table, seed), table)
+    held_out = held_out_risks(table, seed, quick=quick)
+    beats_chance = auc(held_out["index"], table.harmful, numbered(table.patients)).estimate.low > 0.5
+    return FittedSeverity(index_of(fit_ensemble(table, seed, quick=quick), table, may_be_high=beats_chance), held_out)
 
 
-def index_of(ensemble: Ensemble, falls: Falls) -> SeverityIndex:
-    """The same model in plain numbers. It is high from its Youden threshold, if it beat chance out of fold."""
+def index_of(ensemble: Ensemble, falls: Falls, *, may_be_high: bool = True) -> SeverityIndex:
+    """The same model in plain numbers. It is high from its Youden threshold."""
     by_view = zip(ensemble.views.items(), ensemble.weights.reshape(-1, len(PARTS)), strict=True)
     shares = {name: _share(view, weights) for (name, view), weights in by_view if weights.any()}
-    risks = ensemble.risks(ensemble.stacked)
-    beats_chance = auc(risks, falls.harmful, numbered(falls.patients)).estimate.low > 0.5
     return SeverityIndex(
         name="severity-" + digest([ensemble.intercept, shares])[:8],
         intercept=ensemble.intercept,
         views=shares,
         selected=tuple(label for label, weight in zip(ensemble.labels, ensemble.weights, strict=True) if weight),
-        high_from=youden_threshold(risks, falls.harmful) if beats_chance else None,
+        high_from=youden_threshold(ensemble.risks(ensemble.stacked), falls.harmful) if may_be_high and shares else None,
     )
 
 

@@ -25,16 +25,18 @@ NAMES = {"index": "Severity index", **BASELINES, "truth": "The simulator's truth
 
 
 def severity_section(
-    index: SeverityIndex, falls: list[FallExample], site: Site, seed: int, *, fitted_on_these: bool
+    index: SeverityIndex, falls: list[FallExample], site: Site, seed: int, held_out: dict[str, Floats] | None = None
 ) -> Section:
-    """`fallwatch train` gives the falls that the index was fitted on, and `fallwatch evaluate` gives others."""
+    """`held_out` is from `fit_severity`, where the index was fitted on these falls. Without it they are new to it."""
     falls = usable(falls)
     table = Falls.of(falls, with_race=site.models.severity_uses_race)
     harmful = table.harmful
     if not _can_be_shown(harmful):
         return Section(TITLE, ["Too few falls have their harm recorded to judge the severity index."])
-    scores = held_out_risks(table, seed) if is_enough(falls) else {}
-    if not fitted_on_these:
+    if held_out:
+        scores = dict(held_out)
+    else:
+        scores = held_out_risks(table, seed) if is_enough(falls) else {}
         scores["index"] = np.array([score.index for fall in falls if (score := index.score(fall.inputs))])
     scores |= _recorded(falls, site)
     overall = compare(scores, harmful, table.patients, seed)
@@ -48,7 +50,7 @@ def severity_section(
     blocks: list[Block] = [
         f"The severity index is the chance of moderate harm or worse if the patient falls. Of {len(falls):,} falls "
         f"with known harm, {harmful.sum():,} were harmful. "
-        + (f"Scores are from {held}." if fitted_on_these else f"The index is judged as it stands, the rest by {held}."),
+        + (f"Scores are from {held}." if held_out else f"The index is judged as it stands, the rest by {held}."),
         f"The outputs and flags chosen are: {'; '.join(index.selected).replace('_', ' ') or 'none'}. {alert_words}",
         _accuracy_table("All falls", overall),
         _accuracy_table(f"The {in_words(int(high.sum()))} falls of patients whom the rules called high", among_high),

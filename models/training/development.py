@@ -15,6 +15,7 @@ from models.cox.fitting import cox_risks, fit_cox
 from models.cox.model import CoxModel
 from models.cox.validation import Validation, validate
 from models.evaluation.arrays import Floats, Ints, Mask
+from models.evaluation.cells import SMALLEST_CELL
 from models.evaluation.splits import patient_folds
 from models.training.landmarks import MORSE, Landmarks, judged_rows
 from models.training.progress import Progress
@@ -30,6 +31,8 @@ class RiskModels:
     boosted: BoostedModel | None = None
     forms: list[Developed] = field(default_factory=list)
     validations: dict[str, Validation] = field(default_factory=dict)
+    harm_risks: dict[str, Floats] | None = None
+    """Held out, where the severity index was fitted on this history."""
     left_out: list[str] = field(default_factory=list)
 
 
@@ -91,12 +94,14 @@ def _boosted_fold(data: TrainingSet, trials: list[Trial], rows: Rows, fold: Mask
 def _develop_cox(found: RiskModels, rows: Rows, folds: Ints, seed: int) -> list[dict[str, Floats]]:
     """The bundle gets the richest form that can be fitted in every fold."""
     found.forms = list(develop_forms(rows, seed))
-    fitted = {each.form: each.fitted.fit for each in found.forms if each.fitted}
-    external, judged = external_folds(rows) if fitted else {}, judged_rows(rows)
+    judged = judged_rows(rows)
+    can_be_judged = rows.fell[judged].sum() >= SMALLEST_CELL
+    fitted = {each.form: each.fitted.fit for each in found.forms if each.fitted and can_be_judged}
+    external = external_folds(rows) if fitted else {}
     for form in fitted:
         fits = {name: (fold, fit) for name, fold in external.items() if (fit := fit_without(form, rows, fold, seed))}
         found.validations[form] = validate(rows, fits)
-    why_not = found.forms[0].why_not
+    why_not = found.forms[0].why_not or f"it needs {SMALLEST_CELL} falls by patients in a bed at the midnight before"
     for form in reversed(fitted):
         try:
             risks = [

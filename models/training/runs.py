@@ -59,7 +59,8 @@ def judge_bundle(bundle: Bundle, examples: Examples, site: Site, progress: Progr
 
 def _bundled(models: RiskModels, examples: Examples, at: Landmarks, site: Site, seed: int, *, quick: bool) -> Bundle:
     try:
-        severity = fit_severity(examples.falls, seed, quick=quick, with_race=site.models.severity_uses_race)
+        with_race = site.models.severity_uses_race
+        severity, models.harm_risks = fit_severity(examples.falls, seed, quick=quick, with_race=with_race)
     except TooLittleData as reason:
         severity = None
         models.left_out.append(str(reason))

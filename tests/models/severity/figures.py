@@ -23,9 +23,9 @@ def main(noise):
         falls = sorted(replay_history([Path(folder)], Site()).falls, key=lambda fall: fall.inputs.now)[:5000]
     with threadpool_limits(1):
         started = time.process_time()
-        index = fit_severity(falls, 1)
-        print(f"Fitted in {time.process_time() - started:.1f} s of CPU")
-        for block in severity_section(index, falls, Site(), 1, fitted_on_these=True).blocks:
+        index, held_out = fit_severity(falls, 1)
+        print(f"Fitted and cross-validated in {time.process_time() - started:.1f} s of CPU")
+        for block in severity_section(index, falls, Site(), 1, held_out).blocks:
             if isinstance(block, Table):
                 print(block.title, *(" | ".join(row) for row in block.rows), sep="\n")
             elif isinstance(block, str):

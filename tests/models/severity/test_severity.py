@@ -119,16 +119,24 @@ def test_it_starts_from_age_and_sex_and_alerts_as_views_arrive(fitted):
 
 def test_noise_scores_a_half_after_selection_even_when_patients_fall_again():
     falls = draw_falls(900, 4, noise=True, each=3)
-    index = fit_severity(falls, 1)
-    section = severity_section(index, falls, Site(), 1, fitted_on_these=True)
+    index, held_out = fit_severity(falls, 1)
+    section = severity_section(index, falls, Site(), 1, held_out)
     results = section.metrics["severity"]["all_falls"]
     assert len(results) == 8 and all(abs(each.auc.value - 0.5) <= 3 * each.auc.se for each in results.values())
-    assert "no better than chance" in section.finding
+    assert "no better than chance" in section.finding and index.high_from is None
+
+
+@pytest.mark.parametrize("seed", [4, 5, 6])
+def test_an_index_that_selection_alone_flatters_is_never_high(seed):
+    table = Falls.of(falls := draw_falls(300, seed, noise=True), with_race=False)
+    ensemble = fit_ensemble(table, 1, quick=True)
+    assert auc(ensemble.risks(ensemble.stacked), table.harmful, table.patients).estimate.low > 0.5
+    assert fit_severity(falls, 1, quick=True).model.high_from is None
 
 
 def test_the_report_compares_it_overall_and_at_high_risk_and_finds_the_harmful_diagnosis(fitted):
     falls = draw_falls(700, 5)
-    metrics = severity_section(fitted[1], falls, Site(), 1, fitted_on_these=False).metrics["severity"]
+    metrics = severity_section(fitted[1], falls, Site(), 1).metrics["severity"]
     for group, among in (("all_falls", falls), ("high_risk", [f for f in falls if f.inputs.value("morse") >= 45])):
         expected = roc_auc_score([f.harmful for f in among], [fitted[1].score(f.inputs).index for f in among])
         assert metrics[group]["index"].auc.value == pytest.approx(expected)
@@ -153,8 +161,9 @@ def test_a_new_view_is_one_definition_and_race_is_used_only_if_asked_for(monkeyp
         for fall in draw_falls(400, 6)
     ]
     monkeypatch.setitem(views.VIEWS, "morse", lambda inputs: (("morse", inputs.value("morse") / 30),))
-    plain, asked = (fit_severity(falls, 1, quick=True, with_race=with_race) for with_race in (False, True))
+    plain, asked = (fit_severity(falls, 1, quick=True, with_race=with_race).model for with_race in (False, True))
     assert "morse" in plain.views and "race" not in plain.views and "race" in asked.views
+    assert plain.high_from and asked.high_from
 
 
 def test_too_few_falls_give_no_index():
