@@ -10,6 +10,7 @@ from models.cox.fitting import Fitted
 from models.cox.forms import FORMS
 from models.cox.terms import Term
 from models.cox.validation import DAYS, Validation
+from models.evaluation.arrays import Floats
 from models.evaluation.discrimination import GRID
 from models.evaluation.estimates import Estimate
 from models.report.sections import Block, Line, Plot, Section, Table, interval, number
@@ -22,12 +23,19 @@ CONTRASTS = {"age": (50, 80), "morse": (0, 25), "hester_davis": (0, 10)}
 def log_hazard_ratios(fitted: Fitted) -> dict[str, Estimate]:
     found, first = {}, 0
     for term in fitted.fit.terms:
-        low, high = _contrast(term)
-        change, span = np.subtract(term.basis(high), term.basis(low)), slice(first, first + len(term.betas))
+        change, span = _change(term), slice(first, first + len(term.betas))
         if variance := change @ fitted.covariance[span, span] @ change:
             found[term.feature] = Estimate.of(float(change @ term.betas), math.sqrt(variance))
         first = span.stop
     return found
+
+
+def _change(term: Term) -> Floats:
+    """In the term's basis. The published log hazard changes by one unit, even where the history spans less."""
+    if term.feature == "published":
+        return np.eye(len(term.betas))[0]  # type: ignore[no-any-return]
+    low, high = _contrast(term)
+    return np.subtract(term.basis(high), term.basis(low))
 
 
 def _contrast(term: Term) -> tuple[float, float]:

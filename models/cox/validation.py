@@ -50,10 +50,10 @@ def validate(rows: Rows, folds: dict[str, tuple[Mask, CoxFit]]) -> Validation:
         """0 is every day."""
         areas, curves, falls = {}, [], {}
         for name, (risks, fell, patients, day) in scored.items():
-            rows = (day == wanted) | (not wanted)
-            if min(fell[rows].sum(), (~fell[rows]).sum()) >= FEWEST_FALLS_A_FOLD:
-                areas[name], falls[name] = auc(risks[rows], fell[rows], patients[rows]).estimate, fell[rows].sum()
-                curves.append(roc_curve(risks[rows], fell[rows]))
+            kept = (day == wanted) | (not wanted)
+            if min(fell[kept].sum(), (~fell[kept]).sum()) >= FEWEST_FALLS_A_FOLD:
+                areas[name], falls[name] = auc(risks[kept], fell[kept], patients[kept]).estimate, fell[kept].sum()
+                curves.append(roc_curve(risks[kept], fell[kept]))
         each = {name: areas[name] if falls.get(name, 0) >= SMALLEST_CELL else None for name in scored}
         if sum(falls.values()) < SMALLEST_CELL:
             return Day(wanted, each, None, None)

@@ -26,7 +26,6 @@ COLUMNS = np.dtype(
         ("stop", "f4"),
         ("ends_in_fall", "?"),
         ("hours_to_fall", "f4"),  # to the stay's next fall, or infinite
-        ("hours_left", "f4"),  # to the discharge, or infinite
         ("followed", "?"),  # the history covers the next 24 hours
         ("rules", "f4"),  # from here on, scores that are not features: NaN except at midnight
         ("esfp", "f4"),

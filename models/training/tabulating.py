@@ -95,13 +95,14 @@ class Tabulator:
                     (stop - stay.admitted_at) / HOUR,
                     fall_at is not None and fall_at <= stop,
                     (fall_at - at) / HOUR if fall_at else math.inf,
-                    (stay.discharged_at - at) / HOUR if stay.discharged_at else math.inf,
                     at + HORIZON <= self._ends_at,
                     *(self._other_scores(inputs, truth) if clock == MIDNIGHT else NOT_SCORED),
                 )
             )
             self._store(features_of(inputs) | context_of(inputs) | {"day": day_of_stay(inputs)})
         for fall in falls:
+            if fall.latest < in_bed[0].now:  # all that is known of the stay came later, and may show the injury
+                continue
             before = next((inputs for inputs in reversed(in_bed) if inputs.now <= fall.at), in_bed[0])
             chance = truth.harm_probability(fall.at) if truth else None
             self._falls.append(FallExample(before, fall.harm, fall.harm_score, patient, stay.facility, chance))

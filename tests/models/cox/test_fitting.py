@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from models.cox.fitting import at_risk_by_hour, falls_a_day, fit_cox, partial_likelihood
+from models.cox.fitting import Fitted, at_risk_by_hour, falls_a_day, fit_cox, partial_likelihood
+from models.cox.model import CoxFit
 from models.cox.report import log_hazard_ratios
 from models.cox.sample_size import cox_snell_r2, falls_needed, patients_needed
 from models.cox.splines import spline_basis
+from models.cox.terms import Term
 from models.training.rows import COLUMNS, Rows
 
 DATA = {
@@ -82,7 +84,7 @@ def test_a_trend_over_the_years_and_one_patient_who_keeps_falling_leave_the_risk
     rng, size = np.random.default_rng(1), 60_000
     table = np.zeros(size, COLUMNS)
     table["start"] = 12 * rng.integers(10, size=size)
-    table["stop"], table["hours_left"] = table["start"] + 12, np.inf
+    table["stop"] = table["start"] + 12
     years, falls = rng.uniform(2024, 2027, size).round(2), (rng.random(size) < 0.02).astype(float)
     table["ends_in_fall"] = rng.random(size) < 0.005 * np.exp(0.6 * (years - 2025)) * 2.5**falls
     falls[:30] = np.arange(30)
@@ -95,3 +97,10 @@ def test_a_trend_over_the_years_and_one_patient_who_keeps_falling_leave_the_risk
     assert ratios["falls"].value == pytest.approx(np.log(2.5), abs=0.4)
     expected = falls_a_day(fitted.fit, rows, everyone)[30:].sum() / 2
     assert expected == pytest.approx(table["ends_in_fall"].sum(), rel=0.02)
+
+
+@pytest.mark.parametrize("highest", [-0.2, 0.4, 3])
+def test_the_published_models_ratio_is_for_one_unit_whatever_range_the_history_covers(highest):
+    fit = CoxFit("recalibrated", (Term("published", -2, highest, -0.5, betas=(0.9,)),), ((0, 0.003),), 1)
+    ratio = log_hazard_ratios(Fitted(fit, np.array([[0.04]])))["published"]
+    assert (ratio.value, ratio.se) == pytest.approx((0.9, 0.2))
