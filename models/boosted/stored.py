@@ -6,7 +6,8 @@ from msgspec import Struct
 class BoostedFit(Struct, frozen=True, forbid_unknown_fields=True):
     features: tuple[str, ...]
     """The trees' columns, in order."""
-    settings: dict[str, float]
+    settings: dict[str, int | float]
+    """A whole number stays one through JSON: XGBoost refuses a depth of 2.0."""
     rounds: int
     intercept: float
     slope: float

@@ -61,8 +61,9 @@ def choose(
         },
         f"AUC on held-out patients: {figures}. This hospital {verdict}.",
     )
-    keeps = own is not None and own.boosted is not None and best == OWN
-    bundle = own if own and keeps else _with_model(own or Bundle(), best, candidates[best], examples, at, site)
+    bundle = own or Bundle()
+    if best != OWN or not bundle.boosted:
+        bundle = _with_model(bundle, best, candidates[best], examples, at, site)
     return bundle, [section, cohort_section(examples, at.rows)]
 
 
@@ -72,7 +73,10 @@ def _with_model(own: Bundle, name: str, winner: Candidate, examples: Examples, a
     intercept, slope = platt(winner.held_out, Sample(at.rows.features, at.fell, np.ones(len(at.fell)), at.patients))
     at.scores["boosted"] = risks = expit(intercept + slope * winner.held_out)
     rounds = xgboost.Booster(model_file=bytearray(trees.model)).num_boosted_rounds()
-    data = summary_of(examples) | {"mapping": site.mapping_version, "alerts_per_100_beds": budget, "boosted": name}
+    data = summary_of(examples)
+    if own.cox or own.severity:  # they stay, so `fallwatch evaluate` must still know their training period
+        data |= {"from": min(data["from"], own.data["from"]), "to": max(data["to"], own.data["to"])}
+    data |= {"mapping": site.mapping_version, "alerts_per_100_beds": budget, "boosted": name}
     return replace(
         own,
         boosted=BoostedModel(trees.model, BoostedFit(trees.features, winner.settings, rounds, intercept, slope)),

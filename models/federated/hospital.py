@@ -44,8 +44,8 @@ class Hospital:
     def retrained(self, other: Trees) -> Candidate:
         """The other hospital's trees, then half as many as this one's own model has, which may use its own features."""
         features = (*other.features, *(name for name in self._set.features if name not in other.features))
-        start, (settings, rounds) = _widened(other, features), self._choice.trial
-        more = max(rounds // 2, LEAST_RETRAINED)
+        settings, rounds = self._choice.trial
+        start, more = _adapted(other, features, settings), max(rounds // 2, LEAST_RETRAINED)
         return self._candidate([self._grow(start, fold, settings, more) for fold in range(FOLDS + 1)], settings)
 
     def take_turn(self, request: Grow) -> Trees:
@@ -86,13 +86,11 @@ def _booster(trees: Trees) -> xgboost.Booster:
     return xgboost.Booster({"nthread": 1}, model_file=bytearray(trees.model))
 
 
-def _widened(trees: Trees, features: tuple[str, ...]) -> Trees:
-    """XGBoost continues a model only on as many columns as it was saved with."""
+def _adapted(trees: Trees, features: tuple[str, ...], settings: dict[str, float]) -> Trees:
+    """XGBoost continues a model only with the columns, and the trees a round, that it was saved with."""
     model = orjson.loads(_booster(trees).save_raw("json"))
-    learner = model["learner"]
-    for part in (
-        learner["learner_model_param"],
-        *(t["tree_param"] for t in learner["gradient_booster"]["model"]["trees"]),
-    ):
+    forest = model["learner"]["gradient_booster"]["model"]
+    forest["gbtree_model_param"]["num_parallel_tree"] = str(settings.get("num_parallel_tree", 1))
+    for part in (model["learner"]["learner_model_param"], *(tree["tree_param"] for tree in forest["trees"])):
         part["num_feature"] = str(len(features))
     return Trees(features, orjson.dumps(model), trees.simulated)

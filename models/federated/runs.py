@@ -34,10 +34,11 @@ def learn_from_others(
     progress: Progress,
 ) -> tuple[Bundle, list[Section]]:
     """The separate model has the settings of `own`. With no `other`, a fellow member's model is the one retrained."""
+    trial = Trial(own.boosted.fit.settings, own.boosted.fit.rounds) if own and own.boosted else DEFAULT
     with threadpool_limits(1):
         progress("Fitting this hospital's own model", 0, None)
         try:
-            hospital = Hospital(examples, [_trial_of(own)], seed)
+            hospital = Hospital(examples, [trial], seed)
         except TooLittleData as reason:
             raise FederationError(f"{reason} Without one there is nothing to compare: give a longer history.") from None
         candidates, federated = {OWN: hospital.separate}, {}
@@ -49,10 +50,3 @@ def learn_from_others(
             progress("Retraining another hospital's model", 0, None)
             candidates["retrained"] = hospital.retrained(other)
         return choose(candidates | federated, examples, own, site)
-
-
-def _trial_of(own: Bundle | None) -> Trial:
-    if not (own and own.boosted):
-        return DEFAULT
-    fit = own.boosted.fit  # its JSON gives every setting as a float, which XGBoost refuses for a depth
-    return Trial({name: int(x) if x % 1 == 0 else x for name, x in fit.settings.items()}, fit.rounds)

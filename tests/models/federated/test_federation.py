@@ -22,6 +22,7 @@ from typer.testing import CliRunner
 from models.boosted.fitting import boosted_risks
 from models.boosted.search import DEFAULT
 from models.bundle import Bundle, load_bundle
+from models.cox.model import CoxFit, CoxModel
 from models.federated.choice import choose
 from models.federated.hospital import Hospital
 from models.federated.member import Member, take_part
@@ -185,9 +186,11 @@ def test_a_hospital_keeps_its_own_model_unless_another_is_clearly_better(ash):
     mine, _ = choose({"separate": own}, ash.examples, None, Site())
     assert choose({"separate": own, "federated": poor, "retrained": blurred}, ash.examples, mine, Site())[0] is mine
 
-    theirs = Bundle(data={"seed": 3})
+    cox = CoxModel(CoxFit("recalibrated", (), ((0, 0.003),), 1))
+    theirs = Bundle(cox=cox, data={"seed": 3, "from": "2019-01-01", "to": "2020-01-01"})
     taken, [section, _] = choose({"separate": poor, "federated": own}, ash.examples, theirs, Site())
     assert (section.metrics["chosen"], taken.data["boosted"], taken.data["seed"]) == ("federated", "federated", 3)
+    assert (taken.cox, taken.data["from"], taken.data["to"]) == (cox, "2019-01-01", mine.data["to"])
     at = Landmarks(ash.examples.rows)
     assert boosted_risks(taken.boosted, at.rows).mean() == pytest.approx(at.fell.mean(), rel=0.1)
 
