@@ -7,7 +7,19 @@ import typer
 
 from models.notes.reading import ModelUnavailable
 from schemas.errors import UserError
-from streams.cli import federation, feeds, operations, points, schema, scoring, services, simulation, topics, training
+from streams.cli import (
+    federation,
+    feeds,
+    notes,
+    operations,
+    points,
+    schema,
+    scoring,
+    services,
+    simulation,
+    topics,
+    training,
+)
 from streams.cli.options import say
 
 app = typer.Typer(
@@ -16,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (services, operations, topics, schema, scoring, feeds, simulation, training, points, federation):
+for commands in (services, operations, topics, schema, scoring, notes, feeds, simulation, training, points, federation):
     app.add_typer(commands.app)
 
 

@@ -10,7 +10,7 @@ import typer
 
 from schemas.errors import UserError
 from streams.cli.options import ModelsFolder, Paths, SiteFile, open_site, say
-from streams.cli.training import watched
+from streams.cli.progress import watched
 
 if TYPE_CHECKING:
     from models.federated.hospital import Hospital

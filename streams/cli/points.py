@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from streams.cli.options import say
-from streams.cli.training import watched
+from streams.cli.progress import watched
 from streams.terminal import printable
 
 app = typer.Typer()

@@ -8,6 +8,7 @@ import typer
 
 from schemas.errors import UserError
 from streams.cli.options import say
+from streams.cli.progress import watched
 
 app = typer.Typer()
 
@@ -30,14 +31,9 @@ def simulate(
     reported_share: Annotated[float, typer.Option(min=0, max=1, help="The share of falls that get a report.")] = 0.75,
 ) -> None:
     """Write a simulated hospital's history as raw HL7 v2 and FHIR, with the truth beside it."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from models.simulation import write_history
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Simulating", total=admissions)
+    with watched() as progress:
         try:
             summary = write_history(
                 out,
@@ -46,10 +42,10 @@ def simulate(
                 format=wire.value,
                 noise=noise,
                 reported_share=reported_share,
-                progress=lambda done: bar.update(task, completed=done),
+                progress=lambda done: progress("Simulating", done, admissions),
             )
         except OSError as error:
-            raise UserError(f"{out} cannot be written: {error.strerror}.") from None
+            raise UserError(f"{out} cannot be written: {error.strerror}. Give --out a folder that can.") from None
     say(
         f"Wrote {summary.messages:,} simulated messages to {out}: {summary.admissions:,} admissions, "
         f"{summary.falls:,} falls, {summary.reported_falls:,} of them reported."

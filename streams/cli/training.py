@@ -1,10 +1,5 @@
 """The commands that train models on a history, and judge them on another."""
 
-import signal
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +7,9 @@ import typer
 
 from schemas.errors import UserError
 from streams.cli.options import ModelsFolder, Paths, SiteFile, open_site, say
+from streams.cli.progress import watched
 
 app = typer.Typer()
-SECONDS_BETWEEN_LINES = 30
 
 
 @app.command()
@@ -78,31 +73,3 @@ def evaluate(
     with watched() as progress:
         training.evaluate(paths, folder, out, site, progress=progress, warn=say)
     say(f"Read {out / 'report.html'}.")
-
-
-@contextmanager
-def watched() -> Iterator[Callable[[str, int, int | None], None]]:
-    """A bar on a terminal. In a log, a line for each step, and now and then another."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    # By default SIGTERM would leave the workers running, and patients' facts in the scratch folder.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    console, said = Console(stderr=True), ("", 0.0)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Starting", total=None)
-
-        def show(step: str, done: int, total: int | None) -> None:
-            nonlocal said
-            text = step + (f": {done:,}" + (f" of {total:,}" if total else "") if done else "")
-            if console.is_terminal:
-                bar.update(task, description=text, completed=done * 0.999, total=total)
-            elif step != said[0] or time.monotonic() > said[1] + SECONDS_BETWEEN_LINES:
-                said = step, time.monotonic()
-                say(text)
-
-        try:
-            yield show
-        finally:
-            signal.signal(signal.SIGTERM, before)
