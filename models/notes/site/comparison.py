@@ -74,8 +74,7 @@ def train_on_site(
             del folders["paper"]
         progress("Comparing the models on held-out patients")
         results = {name: _as_deployed(folder, days, encoder, device) for name, folder in folders.items()}
-        # The first of equals is the simplest.
-        chosen = max(results, key=lambda name: results[name].validation_f1)
+        chosen = best_of({name: result.validation_f1 for name, result in results.items()}, days.validation)
         _install(folders[chosen], results[chosen], out)
     for name, scorer in baselines.fit(*_labelled(days.train), seed):
         results[name] = _judge(days, partial(_on_joined_notes, scorer))
@@ -89,6 +88,13 @@ def train_on_site(
         "paper": {"base_encoder": base_encoder, **paper},
         "fine_tuning_passages": tuned_on,
     }
+
+
+def best_of(f1: dict[str, float], records: Sequence[Record]) -> str:
+    """The first of equals is the simplest. A model that has learnt nothing gets its best F1 by flagging every note."""
+    falls = sum(record.fall for record in records)
+    of_flagging_all = 2 * falls / (falls + len(records))
+    return max((name for name in f1 if name == "shipped" or f1[name] > of_flagging_all), key=f1.__getitem__)
 
 
 def _paper_method(

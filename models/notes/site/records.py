@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from models.evaluation.cells import in_words
+
 DAY = 86_400
 WINDOWS = {"1_day": DAY, "2_day": 2 * DAY, "3_day": 3 * DAY, "whole_stay": math.inf}
 MIN_PATIENTS = 30
@@ -95,8 +97,8 @@ def _assign(records: list[Record], chance: random.Random) -> list[set[str]]:
     if min(len(fell), len(others)) < MIN_PATIENTS:
         raise TooFewLabels(
             f"Training the note model needs notes from {MIN_PATIENTS} patients who fell and {MIN_PATIENTS} who did "
-            f"not, and has {len(fell)} and {len(others)}. Add history with fall reports, a label file or reviewers' "
-            "verdicts. The shipped model works without them."
+            f"not, and has {in_words(len(fell))} and {in_words(len(others))}. Add history with fall reports, a label "
+            "file or reviewers' verdicts. The shipped model works without them."
         )
     groups: list[set[str]] = [set(), set(), set()]
     for patients in (fell, others):
