@@ -89,7 +89,7 @@ def read_sample(request: Request) -> Sample:
     def places(headings: set[str]) -> list[int]:
         return [n for n, term in enumerate(terms) if columns[term.column].heading in headings]
 
-    candidates = places((wanted or set(table.headings)) - ignored)
+    candidates = places((wanted or {heading for heading in table.headings if not _only_if_named(heading)}) - ignored)
     if not 0 < len(candidates) <= MOST_TERMS:
         why = "".join(f"\n  {heading}: {reason}" for heading, reason in left_out.items())
         raise TableError(f"{request.table} gives {len(candidates)} predictors, and 1 to {MOST_TERMS} are needed.{why}")
@@ -120,9 +120,10 @@ def _people(table: Table, request: Request) -> tuple[list[Row], list[str]]:
         if len(first) < len(rows):
             notes.append(f"Each {table.headings[WHO]}'s first row was used.")
         return sorted(first.values()), notes
+    ignored = set(map(folded, request.ignore))
     for heading in table.headings:
         names = [row.cells[heading] for row in rows if row.cells[heading]]
-        if PERSON.fullmatch(folded(heading)) and len(set(names)) < len(names) and heading not in request.ignore:
+        if PERSON.fullmatch(folded(heading)) and len(set(names)) < len(names) and folded(heading) not in ignored:
             raise TableError(
                 f"The column {heading!r} names some people in several rows, which would flatter the score. "
                 f"Add --id {heading!r} to use each one's first row, or --ignore {heading!r} if it names no one."
@@ -149,11 +150,16 @@ def _outcome(heading: str, rows: list[Row], event: str | None) -> Mask:
     return outcome
 
 
+def _only_if_named(heading: str) -> str:
+    """Why the column is no predictor unless --predictors names it, or "". A rival may still use it."""
+    if PERSON.fullmatch(folded(heading)) or OTHER_NAME.fullmatch(heading):
+        return "it is an identifier"
+    return "race and origin are used only if named in --predictors" if RACE.match(folded(heading)) else ""
+
+
 def _usable(heading: str, rows: list[Row], outcome: Mask, asked_for: bool) -> Column:
-    if not asked_for and (PERSON.fullmatch(folded(heading)) or OTHER_NAME.fullmatch(heading)):
-        raise Unusable("it is an identifier")
-    if not asked_for and RACE.match(folded(heading)):
-        raise Unusable("race and origin are used only if named in --predictors")
+    if not asked_for and (reason := _only_if_named(heading)):
+        raise Unusable(reason)
     column = read_column(heading, heading, rows)
     known = ~np.isnan(column.values)
     values, cases = column.values[known], outcome[known]

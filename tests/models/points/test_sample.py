@@ -84,6 +84,8 @@ def test_columns_that_are_no_assessment_are_left_out_with_the_reason(read):
     }
     assert all(word in sample.left_out[heading] for heading, word in reasons.items())
     assert len(read(table, predictors=["age", "ethnicity"]).candidates) == 2
+    with_rival = read(table, rivals=[["ethnicity"]])
+    assert (with_rival.candidates, with_rival.rivals) == ([0], [[1]])
 
 
 def test_a_person_in_several_rows_counts_once(read):
@@ -92,6 +94,7 @@ def test_a_person_in_several_rows_counts_once(read):
     with pytest.raises(TableError, match="--id 'Subject'"):
         read(twice)
     assert read(twice, person="subject").outcome.tolist() == (table.Fell > 0).tolist()
+    assert len(read(twice, ignore=["subject"]).outcome) == 240
 
 
 def test_an_outcome_in_other_words_needs_its_event_named(read):
