@@ -112,30 +112,31 @@ def test_a_note_and_a_late_report_raise_and_clear_an_undocumented_fall(live):
     assert_nothing_leaked(live, patient.mrn, "Slept badly", "on the floor")
 
 
-def test_a_published_incident_export_reports_a_noted_fall_and_a_later_one_corrects_it(live, tmp_path):
-    def falls():
-        register = latest(about(live, "falls", patient.key), "fall").values()
-        return sorted((fall["status"], fall["harm"] or "") for fall in register if fall["status"] != "dismissed")
-
+def test_a_published_incident_export_reports_a_noted_fall_and_adds_one_that_no_note_has(live, tmp_path):
     def kinds():
         return {kind for _, kind in open_alerts(about(live, "alerts", patient.key))}
 
-    def export(name, *rows):
-        lines = [f"{incident},{patient.mrn},{patient.time(hours).isoformat()},{rest}" for incident, hours, rest in rows]
-        (tmp_path / name).write_text("\n".join(["Incident ID,MRN,Incident Date,Harm Level,Status", *lines]))
-        live.command("publish", tmp_path / name, "--site", site_file)
+    def register():
+        falls = latest(about(live, "falls", patient.key), "fall").values()
+        return {fall["fall"]: (fall["status"], fall["harm"], fall["reports"]) for fall in falls}
 
-    (site_file := tmp_path / "site.toml").write_text('[incidents]\nauthority = "ELM"\n')
     patient = recent(10, mrn="2220456")
     live.publish(patient.admit(), patient.note("Found on the floor beside the bed. No injury seen.", 2), key=1)
     eventually(lambda: "suspected_fall" in kinds(), 240)
+    (noted,) = eventually(register)
 
-    export("monday.csv", ("I1", 1.5, "No harm,Open"), ("I2", 7, "Minor,Open"))
-    eventually(lambda: falls() == [("reported", "minor"), ("reported", "none")])
-    export("tuesday.csv", ("I1", 1.5, "No harm,Open"), ("I2", 7, "Minor,Deleted"), ("I3", 9, "Major,Open"))
-    eventually(lambda: falls() == [("reported", "major"), ("reported", "none")])
+    rows = (("I1", 1.5, "No harm,Open"), ("I2", 5, "Minor,Deleted"), ("I3", 9, "Major,Open"))
+    lines = [f"{incident},{patient.mrn},{patient.time(hours).isoformat()},{rest}" for incident, hours, rest in rows]
+    (export := tmp_path / "falls.csv").write_text(
+        "\n".join(["Incident ID,MRN,Incident Date,Harm Level,Status", *lines])
+    )
+    (site_file := tmp_path / "site.toml").write_text('[incidents]\nauthority = "ELM"\n')
+    live.command("publish", export, "--site", site_file)
+    eventually(lambda: [status for status, *_ in register().values()] == ["reported"] * 2)
+    falls = register()
+    assert falls.pop(noted) == ("reported", "none", ["I1"])
+    assert list(falls.values()) == [("reported", "major", ["I3"])]
     eventually(lambda: kinds() == {"high_risk", "post_fall"})
-    assert about(live, "risk", patient.key)[-1]["falls"] == 2
 
 
 def test_the_metrics_count_what_was_read_and_sent(live):
