@@ -32,6 +32,10 @@ class PaperModel:
     def fit(self, texts: Sequence[str], falls: Sequence[bool]) -> None:
         """Trains a new head on each text's first three segments. The encoder is not changed."""
         features = self._features([self.bert.segments(text)[:_SEGMENTS] for text in texts])
+        # [CLS] vectors share most of their length, and a head learns little until that is taken away.
+        centre = features.mean(0)
+        spread = (features - centre).std().clamp(min=1e-6)
+        features = (features - centre) / spread
         labels = torch.tensor(falls).float()
         self.head = self._new_head().train()
         loss = nn.BCEWithLogitsLoss(pos_weight=(1 - labels).sum() / labels.sum())
@@ -41,7 +45,10 @@ class PaperModel:
                 loss(self.head(features[batch])[:, 0], labels[batch]).backward()
                 optimizer.step()
                 optimizer.zero_grad()
-        self.head.eval()
+        first = self.head.eval().get_submodule("0")
+        assert isinstance(first, nn.Linear)
+        first.weight.data /= spread
+        first.bias.data -= first.weight.data @ centre
 
     def probabilities(self, texts: Sequence[str]) -> list[float]:
         """The paper stops after three segments. This reads on, three at a time, so that a late fall is not lost."""
