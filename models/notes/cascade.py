@@ -6,20 +6,16 @@
 4. If that could be a fall, it reads the sentence again among its neighbours, which may place the fall elsewhere.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from models.notes import sentences
 from models.notes.manifest import Pinned
 from models.notes.mentions import Scored
 from models.notes.recent import Recent
-from models.notes.screen import Screen
+from models.notes.skimming import Skim, Skimmer
 
 if TYPE_CHECKING:
     from models.notes.network import Network
@@ -34,6 +30,7 @@ _MAX_WINDOW_CHARS = 1_000
 
 _CACHED_SENTENCES = 50_000
 _CACHED_WINDOWS = 10_000
+_WARM_UP_SHAPES = ((4, 10), (64, 40), (512, 20), (256, 100))
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +50,7 @@ class Cascade:
         self._weights, self._pinned, self._encoder = weights, pinned, encoder
         self._device, self._threads = device, threads
         self._network: Network | None = None
-        self.screen = Screen.load(weights)
+        self.skim = Skimmer(weights)
         self.forget()
 
     def forget(self) -> None:
@@ -69,7 +66,16 @@ class Cascade:
 
             hardware = Hardware.choose(self._device, threads=self._threads)
             self._network = Network(self._pinned, hardware, self._encoder, merged=self._weights)
+            if hardware.device.type == "cuda":
+                self._warm_up(self._network)
         return self._network
+
+    def _warm_up(self, network: "Network") -> None:
+        """CUDA loads each kernel, and takes memory, on first use."""
+        self.skim.use_spare_cores()
+        for count, words in _WARM_UP_SHAPES:
+            network.gate_logits(["word " * words] * count)
+            network.probabilities([["word " * words] * 2] * (count // 4))
 
     def score(self, texts: Sequence[str]) -> list[list[Scored]]:
         windows = self.windows(texts)
@@ -78,28 +84,32 @@ class Cascade:
             scored[window.text] += [Scored(*window.spans[at], probabilities[at]) for at in window.candidates]
         return scored
 
-    def kept(self, every: Sequence[str]) -> list[int]:
-        """Which of the sentences the screen and the gate leave for the whole encoder."""
-        logits = self.screen.logits(every)
-        screened: list[int] = np.flatnonzero(logits >= 0).tolist()
-        gated = self._gate([_one_line(every[index]) for index in screened])
-        return [index for index, logit in zip(screened, gated, strict=True) if logits[index] + logit >= 0]
+    def kept(self, texts: Sequence[str], skims: Sequence[Skim]) -> list[tuple[int, int, str]]:
+        """What the screen and the gate leave for the whole encoder: each sentence's text, place in it, and words."""
+        screened = [
+            (text, at, _one_line(texts[text][slice(*skim.spans[at])]))
+            for text, skim in enumerate(skims)
+            for at in skim.passed
+        ]
+        gated = self._gate([words for _, _, words in screened])
+        return [
+            (text, at, words)
+            for (text, at, words), logit in zip(screened, gated, strict=True)
+            if skims[text].passed[at] + logit >= 0
+        ]
 
     def windows(self, texts: Sequence[str]) -> list[Window]:
         """The sentences that still look like a fall when read alone, with their neighbours."""
-        spans = [list(sentences.split(text)) for text in texts]
-        every = [text[start:end] for text, own in zip(texts, spans, strict=True) for start, end in own]
-        firsts = list(accumulate(map(len, spans), initial=0))
-        kept = self.kept(every)
+        skims = self.skim(texts)
+        kept = self.kept(texts, skims)
         candidates: dict[int, list[int]] = {}
-        for index, (alone,) in zip(kept, self.read([(_one_line(every[index]),) for index in kept]), strict=True):
+        for (text, at, _), (alone,) in zip(kept, self.read([(words,) for _, _, words in kept]), strict=True):
             if alone >= WORTH_CONTEXT:
-                text = bisect_right(firsts, index) - 1
-                candidates.setdefault(text, []).append(index - firsts[text])
+                candidates.setdefault(text, []).append(at)
         return [
             Window(text, around, tuple(_one_line(texts[text][start:end]) for start, end in around), inside)
             for text, own in candidates.items()
-            for around, inside in _with_context(spans[text], own)
+            for around, inside in _with_context(skims[text].spans, own)
         ]
 
 

@@ -75,11 +75,13 @@ class Network(nn.Module):
 
     def pad(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """The windows' tokens, and the sentence that each belongs to, counting from 1."""
-        padded = np.zeros((2, len(windows), max(map(length, windows))), np.int64)
-        for row, window in enumerate(windows):
-            end = length(window)
-            padded[0, row, :end] = [_START, *chain.from_iterable(window), _END]
-            padded[1, row, 1 : end - 1] = np.repeat(np.arange(1, len(window) + 1), [len(part) for part in window])
+        lengths = np.fromiter(map(length, windows), np.intp)
+        parts = [part for window in windows for part in ([_START], *window, [_END])]
+        numbers = [number for window in windows for number in (0, *range(1, len(window) + 1), 0)]
+        filled = np.arange(lengths.max()) < lengths[:, None]
+        padded = np.zeros((2, *filled.shape), np.int64)
+        padded[0][filled] = np.fromiter(chain.from_iterable(parts), np.int64)
+        padded[1][filled] = np.repeat(numbers, list(map(len, parts)))
         tokens, sentence_of = torch.from_numpy(padded).to(self.hardware.device, non_blocking=True)
         return tokens, sentence_of
 

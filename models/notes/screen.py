@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
@@ -15,8 +14,6 @@ from models.notes.lexicon import GROUPS
 
 _BITS = 18
 FEATURES = 1 << _BITS
-GROUP_ROW = 2
-"""The row of `features` that holds each word's group in the lexicon."""
 
 # A sentence scores as its best stretch of this many words, so a long one cannot bury a fall.
 _STRETCH_WORDS = 12
@@ -27,52 +24,74 @@ _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _LETTERS = bytes(ord(chr(byte).lower()) if bytes([byte]).isalpha() else 0 for byte in range(256))
 
 Indices = NDArray[np.intp]
+Keys = NDArray[np.uint64]
 
 
-def _words(sentences: Sequence[str]) -> tuple[NDArray[np.uint64], Indices]:
-    """Each word's first eight letters packed into a number, and the sentence that it is in."""
+def _words(sentences: Sequence[str]) -> tuple[Keys, Indices]:
+    """Each word's first eight letters packed into a number, and how many words each sentence has."""
     text = " ".join(["", *sentences, " " * 8]).encode("ascii", "replace").translate(_LETTERS)
-    letters = np.frombuffer(text, np.uint8)
-    is_letter = letters != 0
+    is_letter = np.frombuffer(text, np.uint8) != 0
     edges = np.flatnonzero(is_letter[1:] != is_letter[:-1]) + 1
     starts, ends = edges[::2], edges[1::2]
-    packed = sliding_window_view(letters, 8)[starts].view("<u8")[:, 0] & _FIRST_BYTES[np.minimum(ends - starts, 8)]
-    sentence_ends = np.cumsum([len(sentence) + 1 for sentence in sentences])
-    counts = np.diff(np.searchsorted(starts, sentence_ends), prepend=0)
-    return packed, np.repeat(np.arange(len(sentences)), counts)
+    eight_letters_from: Keys = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
+    packed = eight_letters_from[starts] & _FIRST_BYTES.take(ends - starts, mode="clip")
+    sentence_ends = np.cumsum(np.fromiter(map(len, sentences), np.intp) + 1)
+    return packed, np.diff(np.searchsorted(starts, sentence_ends), prepend=0)
 
 
-_GROUPED_WORDS, _first = np.unique(_words(list(GROUPS.values()))[0], return_index=True)
-_GROUP_OF = (_words(list(GROUPS.values()))[1][_first] + 1).astype(np.uint64)
+def _hashed(keys: Keys) -> Indices:
+    return (keys * _MIX >> np.uint64(64 - _BITS)).view(np.intp)
 
 
-def features(sentences: Sequence[str]) -> tuple[Indices, Indices]:
-    """A column of feature numbers for each word (0 is no feature), and the sentence that each word is in."""
-    words, sentence = _words(sentences)
-    at = np.searchsorted(_GROUPED_WORDS, words).clip(max=len(_GROUPED_WORDS) - 1)
-    group = _GROUP_OF[at] * (_GROUPED_WORDS[at] == words)
+def _pair(first: Keys, second: Keys, kind: int) -> Indices:
+    return _hashed((first * _MIX + np.uint64(kind)) * _MIX + second)
+
+
+def _lexicon() -> tuple[Keys, Keys, NDArray[np.bool_]]:
+    """Its words in order, each one's group from 1, and which hashes they have."""
+    every, counts = _words(list(GROUPS.values()))
+    words, first = np.unique(every, return_index=True)
+    groups = np.repeat(np.arange(1, len(counts) + 1, dtype=np.uint64), counts)[first]
+    return words, groups, np.bincount(_hashed(words), minlength=FEATURES) > 0
+
+
+_GROUPED_WORDS, _GROUP_OF, _MAY_BE_GROUPED = _lexicon()
+
+
+@dataclass(frozen=True, slots=True)
+class Features:
+    """The feature numbers of some sentences' words. Feature 0 is no feature."""
+
+    counts: Indices
+    """How many words each sentence has."""
+    place: Indices
+    """How many words come before each word in its sentence."""
+    of_words: list[Indices]
+    """For every word: itself, its stem, and its stem with each of the two stems before it."""
+    grouped: Indices
+    """Which words are in the lexicon."""
+    of_groups: list[Indices]
+    """For each of those: its group, and its group with each of the groups just before it."""
+
+
+def features(sentences: Sequence[str]) -> Features:
+    words, counts = _words(sentences)
+    place = np.arange(len(words)) - np.repeat(np.cumsum(counts) - counts, counts)
     stem = words & _FIRST_BYTES[4]
+    of_words = [_hashed(words), _hashed(stem << np.uint64(8))]
+    of_words += [_pair(np.roll(stem, back), stem, back) * (place >= back) for back in (1, 2)]
 
-    def earlier(values: NDArray[np.uint64], distance: int) -> NDArray[np.uint64]:
-        shifted = np.zeros_like(values)
-        shifted[distance:] = values[:-distance] * (sentence[distance:] == sentence[:-distance])
-        return shifted
-
-    def pair(first: NDArray[np.uint64], second: NDArray[np.uint64], kind: int) -> NDArray[np.uint64]:
-        return np.where((first != 0) & (second != 0), (first * _MIX + np.uint64(kind)) * _MIX + second, np.uint64(0))
-
-    keys = [words, stem << np.uint64(8), group, pair(earlier(stem, 1), stem, 1), pair(earlier(stem, 2), stem, 2)]
-    keys += [pair(earlier(group, distance), group, 3) for distance in range(1, _PAIR_REACH + 1)]
-    return ((np.stack(keys) * _MIX) >> np.uint64(64 - _BITS)).astype(np.intp), sentence
-
-
-def _stretch_scores(word_scores: NDArray[np.float64], sentence: Indices) -> NDArray[np.float64]:
-    """The score of the stretch that ends at each word."""
-    counts = np.bincount(sentence)
-    first_of_sentence = np.repeat(np.cumsum(counts) - counts, counts)
-    starts = np.maximum(np.arange(len(sentence)) + 1 - _STRETCH_WORDS, first_of_sentence)
-    totals: NDArray[np.float64] = np.concatenate([[0.0], np.cumsum(word_scores)])
-    return totals[1:] - totals[starts]
+    maybe = np.flatnonzero(_MAY_BE_GROUPED.take(of_words[0]))
+    at = np.searchsorted(_GROUPED_WORDS, words[maybe]).clip(max=len(_GROUPED_WORDS) - 1)
+    group = np.zeros_like(words)
+    group[maybe] = _GROUP_OF[at] * (_GROUPED_WORDS[at] == words[maybe])
+    grouped = maybe[group[maybe] != 0]
+    own, reach = group[grouped], place[grouped]
+    of_groups = [_hashed(own)]
+    for back in range(1, _PAIR_REACH + 1):
+        earlier = group.take(grouped - back, mode="clip")
+        of_groups.append(_pair(earlier, own, 3) * ((earlier != 0) & (reach >= back)))
+    return Features(counts, place, of_words, grouped, of_groups)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +113,16 @@ class Screen:
 
     def logits(self, sentences: Sequence[str]) -> NDArray[np.float64]:
         """Below zero, the sentence could not describe a fall."""
-        best: NDArray[np.float64] = np.full(len(sentences), -np.inf)
-        for start in range(0, len(sentences), _CHUNK_SENTENCES):
-            columns, sentence = features(sentences[start : start + _CHUNK_SENTENCES])
-            scores = _stretch_scores(self.weights[columns].sum(0, dtype=np.float64), sentence)
-            np.maximum.at(best, start + sentence, scores)
-        return best + self.bias
+        starts = range(0, len(sentences), _CHUNK_SENTENCES)
+        best = [self._best_stretches(features(sentences[start : start + _CHUNK_SENTENCES])) for start in starts]
+        return np.concatenate([np.empty(0), *best]) + self.bias
+
+    def _best_stretches(self, found: Features) -> NDArray[np.float64]:
+        scores = np.zeros(len(found.place) + 1)
+        scores[1:] = sum(map(self.weights.take, found.of_words))
+        scores[found.grouped + 1] += sum(map(self.weights.take, found.of_groups))
+        totals = np.cumsum(scores)
+        starts = np.arange(len(found.place)) - np.minimum(found.place, _STRETCH_WORDS - 1)
+        best = np.full(len(found.counts), -np.inf)
+        best[found.counts > 0] = np.maximum.reduceat(totals[1:] - totals.take(starts), np.flatnonzero(found.place == 0))
+        return best

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from models.notes.reading import MAX_EVIDENCE_CHARS
 from models.notes.shorthand import expand
@@ -9,11 +10,14 @@ from models.notes.shorthand import expand
 Span = tuple[int, int]
 
 _ABBREVIATIONS = "dr mr mrs ms pt res approx vs st rm a.m p.m e.g i.e b.i.d t.i.d p.o p.r.n".split()  # noqa: SIM905
-_NOT_ABBREVIATION = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
+# A lookbehind has one width.
+_NOT_ABBREVIATION = "".join(
+    rf"(?<!\b(?:{'|'.join(map(re.escape, words))})\.)" for _, words in groupby(sorted(_ABBREVIATIONS, key=len), len)
+)
 _BOUNDARY = re.compile(
     r"[.!?\n\r](?:"
     r"(?<=[\n\r])\s*"
-    rf"|(?i:{_NOT_ABBREVIATION})[\"')\u201d]?(?:,?\s+|,(?=[A-Z\d])|(?<=[a-z]\.)(?=[A-Z][a-z]))"
+    rf"|(?i:{_NOT_ABBREVIATION})[\"')\u201d]?(?:,?(?=\s)|,(?=[A-Z\d])|(?<=[a-z]\.)(?=[A-Z][a-z]))(?P<gap>\s*)"
     r")"
 )
 _UNFINISHED = re.compile(
@@ -25,20 +29,24 @@ _UNFINISHED = re.compile(
 _WRAPPED_LINE_CHARS = 58
 
 
-def split(text: str) -> Iterator[Span]:
+def split(text: str) -> list[Span]:
     """Where each sentence starts and ends. A line break ends one unless it looks like hard wrapping."""
+    spans = []
     start = 0
     for boundary in _BOUNDARY.finditer(text):
-        if text[boundary.start()] in "\r\n" and _is_wrap(text, start, boundary):
-            continue
-        yield from _pieces(text, start, boundary.end())
-        start = boundary.end()
-    yield from _pieces(text, start, len(text))
+        end, following = boundary.span("gap")
+        if start and 0 < end - start <= MAX_EVIDENCE_CHARS:
+            spans.append((start, end))
+            start = following
+        elif end >= 0 or not _is_wrap(text, start, boundary):
+            spans += _pieces(text, start, boundary.end())
+            start = boundary.end()
+    return [*spans, *_pieces(text, start, len(text))]
 
 
 def plain(sentence: str) -> str:
     """The sentence as the encoder sees it: spelled out, lower case and ended, so that style cannot sway it."""
-    words = " ".join(expand(sentence).lower().split())
+    words = " ".join(expand(sentence).split())
     if not words.isascii():
         words = words.replace("\u2019", "'").encode(errors="replace").decode()
     return words if words.endswith((".", "!", "?", ",", ";", ":", '"')) else words + "."

@@ -33,10 +33,11 @@ _MEANINGS = {
     "yof": " year old female",
     "yom": " year old male",
 }
-_SHORTHAND = re.compile(rf"(?<![a-z/])(?:{'|'.join(_MEANINGS)})(?![a-z/])", re.IGNORECASE | re.ASCII)
+_SHORTHAND = re.compile(rf"(?<![a-z/])(?:{'|'.join(_MEANINGS)})(?![a-z/])")
+_THERAPY = re.compile(r"PT(?<![A-Za-z/]PT)(?![A-Za-z/])")
 
 
 def expand(sentence: str) -> str:
-    # Among lower-case words, PT is physical therapy.
-    kept = "" if sentence.isupper() else "PT"
-    return _SHORTHAND.sub(lambda word: kept if word[0] == kept else _MEANINGS[word[0].lower()], sentence)
+    """In lower case. Among lower-case words, PT is physical therapy and not the patient."""
+    parts = [sentence] if sentence.isupper() else _THERAPY.split(sentence)
+    return "pt".join([_SHORTHAND.sub(lambda word: _MEANINGS[word[0]], part.lower()) for part in parts])

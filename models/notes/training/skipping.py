@@ -66,12 +66,14 @@ def _examples(passages: Sequence[Passage]) -> tuple[list[str], list[bool]]:
 
 def _fit_screen(passages: Sequence[Passage]) -> Screen:
     sentences, labels = _examples(passages)
-    columns, sentence = screen.features(sentences)
-    entries = (np.ones(columns.size), (np.tile(sentence, len(columns)), columns.ravel()))
+    found = screen.features(sentences)
+    sentence = np.repeat(np.arange(len(sentences)), found.counts)
+    rows = np.concatenate([sentence] * len(found.of_words) + [sentence[found.grouped]] * len(found.of_groups))
+    entries = (np.ones(len(rows)), (rows, np.concatenate(found.of_words + found.of_groups)))
     present = csr_matrix(entries, shape=(len(sentences), screen.FEATURES)).sign()
     # A larger value is penalised less, so the weight goes to the lexicon's groups, which carry over to new words.
     scale = np.ones(screen.FEATURES)
-    scale[columns[screen.GROUP_ROW]] = 2
+    scale[found.of_groups[0]] = 2
     scale[0] = 0
     model = LogisticRegression(C=0.1, solver="liblinear", intercept_scaling=10).fit(present.multiply(scale), labels)
     return Screen((model.coef_[0] * scale).astype(np.float32), float(model.intercept_[0]))
