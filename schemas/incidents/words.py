@@ -55,9 +55,9 @@ class Words:
         """A level, "near_miss" or "unknown". None for words that mean nothing here."""
         if stated := self._harm.get(folded(text)):
             return stated
-        if is_blank(text):
-            return "unknown"
         words = _spaced(text)
+        if is_blank(text) and words not in HARM_LEVELS:
+            return "unknown"
         levels = {HARM_LEVELS[word] for word in HARM.findall(words)}
         if NEAR_MISS.search(words):
             # "No harm or near miss" is one level on some scales, and most of its rows are falls.

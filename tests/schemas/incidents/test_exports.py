@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from models.bundle import Bundle
+from schemas.codes.falls import HARM_LEVELS
 from schemas.errors import UserError
 from schemas.outputs import to_json
 from schemas.site import Site
@@ -131,6 +132,11 @@ def test_a_row_that_is_no_longer_a_patients_fall_is_withdrawn_in_either_order(ex
 )
 def test_words_that_only_resemble_an_exclusion_leave_the_fall(export, change):
     assert scored(export(change)).risk["falls"] == 1
+
+
+@pytest.mark.parametrize(("cell", "harm"), [*HARM_LEVELS.items(), ("None", "none"), ("N/A", None), ("", None)])
+def test_each_usual_word_for_harm_is_read_and_a_placeholder_is_unknown(export, cell, harm):
+    assert [fall["harm"] for fall in scored(export({"harm": cell})).falls] == [harm]
 
 
 def test_a_later_exports_correction_wins_in_any_order_and_any_number_of_times(export):
