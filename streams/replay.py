@@ -18,6 +18,7 @@ from streams.engine.intake import entries_of, open_detector, read_notes
 from streams.engine.publishing import Batch, finish
 from streams.engine.state import Entry, Facts, Tick
 from streams.files import Received
+from streams.staff_entries import is_staff_entry
 
 if TYPE_CHECKING:
     from models.notes.detector import Detector
@@ -46,7 +47,8 @@ class Replay:
             findings = iter(self._read([note for _, notes in taken for note in notes]))
             for message, (entries, notes) in zip(chunk, taken, strict=True):
                 self._advance(message.at)
-                self._heard_at = self.clock
+                if not is_staff_entry(message.parsed):
+                    self._heard_at = self.clock
                 if message.parsed.faults:
                     self._batch.outputs.append(dead_letter(message.parsed, message.raw, message.source))
                 if message.parsed.reports_until and self._reports_until:
@@ -62,8 +64,8 @@ class Replay:
         """What was read and has led to no result, for the user to follow up."""
         states = [state for state in self.engine.states.values() if not state.home]
         waiting = sum(is_provisional(state.key) for state in states)
-        lines = [f"Patients whose record number has not been seen, and who are not scored: {waiting:,}."] * bool(
-            waiting
+        lines = (
+            [f"Patients whose record number has not been seen, and who are not scored: {waiting:,}."] if waiting else []
         )
         unmatched = [
             name

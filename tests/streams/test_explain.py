@@ -66,8 +66,9 @@ def test_a_score_is_stale_only_if_the_whole_feed_is_silent(explain):
     assert explain("700101", "--at", "2026-03-02T16:30Z", feed=busy[:3])["risk"]["stale"]
 
 
-def test_what_staff_enter_about_other_patients_does_not_keep_a_score_fresh(explain, tmp_path):
-    (entries := tmp_path / "entries.jsonl").write_bytes(b"\n".join(staff_concern(OTHER, n) for n in range(1, 9)))
+@pytest.mark.parametrize("about", [ODILE, OTHER])
+def test_what_staff_enter_does_not_keep_a_score_fresh(explain, tmp_path, about):
+    (entries := tmp_path / "entries.jsonl").write_bytes(b"\n".join(staff_concern(about, n) for n in range(1, 9)))
     assert explain("700101", entries, "--at", "2026-03-02T16:30Z", feed=FEED[:2])["risk"]["stale"]
 
 
