@@ -27,9 +27,10 @@ class Role(StrEnum):
 
 
 def live_bundle(site: "Site") -> "Bundle":
-    from models.bundle import NOT_VALIDATED, load_bundle
+    from models.bundle import NOT_VALIDATED
+    from streams.bundles import open_for_scoring
 
-    bundle = load_bundle(site.models.bundle)
+    bundle = open_for_scoring(site.models.bundle)
     if bundle.simulated and not site.models.allow_simulated:
         raise UserError(
             f"The models in {site.models.bundle} were fitted on simulated data, and say nothing about real patients. "

@@ -76,7 +76,7 @@ def explain(
     broker: Broker = None,
 ) -> None:
     """Show one patient's timeline, inputs, scores and open alerts, now or as known at an earlier time."""
-    from models.bundle import load_bundle
+    from streams.bundles import open_for_scoring
     from streams.explain.audit import record_look_up
     from streams.explain.explanation import explanation_of
     from streams.explain.history import history_of, topic_messages
@@ -84,7 +84,7 @@ def explain(
     from streams.logs import start_logging
 
     site = open_site(site_file, models, broker, complete_until)
-    moment, bundle = parse_moment(at, "--at", site), load_bundle(site.models.bundle)
+    moment, bundle = parse_moment(at, "--at", site), open_for_scoring(site.models.bundle)
     start_logging("explain", "info")
     history = history_of(patient, _files(paths, site) if paths else lambda: topic_messages(site), site, moment)
     found = None

@@ -20,15 +20,16 @@ def score(
     models: ModelsFolder = None,
 ) -> None:
     """Print the risks, falls, alerts and dead letters that the files give, as JSON Lines."""
-    from models.bundle import NOT_VALIDATED, load_bundle
+    from models.bundle import NOT_VALIDATED
     from schemas.outputs import to_json
+    from streams.bundles import open_for_scoring
     from streams.files import Received, received_in_order
     from streams.replay import Replay
     from streams.tally import Tally
 
     site = open_site(site_file, models, complete_until=complete_until)
     end = parse_moment(until, "--until", site)
-    replay, tally = Replay(site, load_bundle(site.models.bundle)), Tally()
+    replay, tally = Replay(site, open_for_scoring(site.models.bundle)), Tally()
 
     if site.models.sets_band and not replay.engine.bundle.validated:
         say(NOT_VALIDATED)
