@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from models.notes.reading import ModelUnavailable
 from models.patient.chart import Chart, standing
 from models.patient.record import Record
 from models.patient.stays import stay_of
@@ -104,6 +105,6 @@ def train_notes(
             device=site.notes.device,
             **({"base_encoder": options.base_encoder} if options.base_encoder else {}),
         )
-    except TooFewLabels as reason:
+    except (TooFewLabels, ModelUnavailable) as reason:
         raise TooLittleData(str(reason)) from None
     return notes_section(metrics)
