@@ -39,9 +39,13 @@ class BoostedModel:
         return Row(features_of(inputs), day_of_stay(inputs), explain)
 
     def score(self, rows: Sequence[Row]) -> list[BoostedScore]:
-        """A row's score does not depend on the others in its batch."""
-        if not rows:
-            return []
+        """A row's score does not depend on the others in its batch. A patient's rows often repeat."""
+        keys = [(tuple(row.known.items()), row.day, row.explain) for row in rows]
+        distinct = dict(zip(keys, rows, strict=True))
+        scores = dict(zip(distinct, self._score_each(list(distinct.values())), strict=True)) if rows else {}
+        return [scores[key] for key in keys]
+
+    def _score_each(self, rows: list[Row]) -> list[BoostedScore]:
         columns, width = self._columns, len(self._columns)
         cells = [[(name, x) for name, x in (*row.known.items(), ("day", row.day)) if name in columns] for row in rows]
         matrix = np.full((len(rows), width), np.nan, np.float32)
@@ -71,9 +75,8 @@ class BoostedModel:
     def _paths(self) -> tuple[list[Node], float]:
         """The trees, and the margin that XGBoost starts from."""
         trees, nothing_known = trees_of(self.booster, self.fit.features), np.full((1, len(self._columns)), np.nan)
-        return trees, float(self.booster.inplace_predict(nothing_known, predict_type="margin")[0]) - follow(trees, {})[
-            0
-        ]
+        margin = float(self.booster.inplace_predict(nothing_known, predict_type="margin")[0])
+        return trees, margin - follow(trees, {})[0]
 
     def _scored(self, margin: float, factors: tuple[str, ...]) -> BoostedScore:
         risk = 1 / (1 + math.exp(-self.fit.intercept - self.fit.slope * margin))

@@ -12,12 +12,14 @@ from models.patient.stays import LEAD_IN, Stay, stay_of
 from models.points.totals import add_totals
 from schemas.codes.drugs import SEDATIVES
 from schemas.codes.measures import MORSE_ITEMS
-from schemas.events import END_OF_TIME, UNDATED, Concern, Diagnosis, Medication, Observation, Procedure
+from schemas.events import END_OF_TIME, UNDATED, Concern, Diagnosis, Observation, Procedure
 from schemas.site import Site
 
 YEAR = timedelta(days=365)
 RECENT_PROCEDURE = timedelta(days=10)
 DOSE_LASTS = timedelta(hours=48)
+NEW_AGAIN_AFTER = timedelta(days=7)
+"""With no order and no dose for this long, a drug counts as new again."""
 # How long before now a diagnosis or result from outside this stay still counts. The others count only in their stay.
 GROUP_LASTS = {"dementia": None, "osteoporosis": None, "impaired_gait": YEAR, "fall_history": YEAR, "fracture": YEAR}
 MEASURE_LASTS = dict.fromkeys(("t_score", "bone_density", "fell_in_past_year"), YEAR)
@@ -92,7 +94,7 @@ def inputs_at(record: Record, stay: Stay, now: datetime, site: Site) -> Inputs:
         measures=measures,
         diagnoses=diagnoses,
         groups={group: fact for fact in diagnoses for group in fact.groups},
-        procedures=[fact for fact in standing(chart.procedures) if timedelta() <= now - fact.at < RECENT_PROCEDURE],
+        procedures=[fact for fact in standing(chart.procedures) if fact.at <= now < fact.at + RECENT_PROCEDURE],
         drugs=drugs,
         concerns=[fact for fact in standing(chart.concerns) if stay.is_named(fact.stay)] if chart.concerns else [],
         changes_at=min([time for time in changes if time > now], default=END_OF_TIME),
@@ -150,9 +152,9 @@ def _without_delirium(fact: Diagnosis) -> Diagnosis:
 
 def _drugs(chart: Chart, last_left: datetime, now: datetime, site: Site) -> tuple[dict[str, Drug], list[datetime]]:
     """The drugs on order or given lately, and when that changes. An order ends with the stay that it was made in."""
-    facts: list[Medication] = [fact for fact in standing(chart.medications) if fact.at >= last_left]
+    facts = [fact for fact in chart.medications.values() if fact.at >= last_left and not fact.withdrawn]
     stops = {fact.order: fact.at for fact in facts if fact.status == "stopped"}
-    new_for = timedelta(hours=site.band.new_sedative_hours)
+    forgotten = now - NEW_AGAIN_AFTER
     first_at: dict[str, datetime] = {}
     drugs: dict[str, Drug] = {}
     changes = []
@@ -163,12 +165,14 @@ def _drugs(chart: Chart, last_left: datetime, now: datetime, site: Site) -> tupl
             ends_at = fact.at + DOSE_LASTS
         else:
             ends_at = min(fact.ends_at or END_OF_TIME, stops.get(fact.order, END_OF_TIME))
-        # After a week with no order and no dose, a drug is new again.
-        if ends_at > now - 7 * LEAD_IN:
-            first_at.setdefault(fact.drug, fact.at)
-        if ends_at > now:
-            first = first_at[fact.drug]
-            is_new = now < first + new_for and not SEDATIVES.isdisjoint(fact.classes)
-            drugs.setdefault(fact.drug, Drug(fact.classes, first, is_new, [])).sources.append(fact.id)
-            changes += [ends_at, first + new_for] if is_new else [ends_at]
+        if ends_at > forgotten:
+            first = first_at.setdefault(fact.drug, fact.at)
+            if ends_at > now:
+                if fact.drug not in drugs:
+                    new_until = first + timedelta(hours=site.band.new_sedative_hours)
+                    is_new = now < new_until and not SEDATIVES.isdisjoint(fact.classes)
+                    drugs[fact.drug] = Drug(fact.classes, first, is_new, [])
+                    changes += [new_until] * is_new
+                drugs[fact.drug].sources.append(fact.id)
+                changes.append(ends_at)
     return drugs, changes

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date, datetime
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -21,11 +22,17 @@ class Person(Struct, omit_defaults=True, gc=False):
 
     def age(self, today: date) -> int | None:
         """In whole years. A birth date known only to the year or month is taken at its middle."""
-        if not (born := self.birth_date):
+        if not self.birth_date:
             return None
-        born += {4: "-07-01", 7: "-15"}.get(len(born), "")
-        years = today.year - int(born[:4]) - ((today.month, today.day) < (int(born[5:7]), int(born[8:])))
+        year, birthday = _birth(self.birth_date)
+        years = today.year - year - ((today.month, today.day) < birthday)
         return max(years, 0) if years >= -1 else None
+
+
+@lru_cache(8192)
+def _birth(born: str) -> tuple[int, tuple[int, int]]:
+    born += {4: "-07-01", 7: "-15"}.get(len(born), "")
+    return int(born[:4]), (int(born[5:7]), int(born[8:]))
 
 
 def in_recorded_order(facts: Iterable[Demographics]) -> list[Demographics]:

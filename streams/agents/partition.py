@@ -25,11 +25,11 @@ log = logging.getLogger(__name__)
 class _GuardedEngine(Engine):
     """A chart that the engine fails on would otherwise stop the worker at every restart, and every patient with it."""
 
-    def _receive(self, state: PatientState, entry: Addressed, batch: Batch) -> None:
-        self._guarded(super()._receive, state, entry, batch)
+    def receive(self, state: PatientState, entry: Addressed, batch: Batch) -> None:
+        self._guarded(super().receive, state, entry, batch)
 
-    def _tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
-        self._guarded(super()._tick, state, tick, batch)
+    def tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
+        self._guarded(super().tick, state, tick, batch)
 
     def _guarded(self, step: Callable[..., None], state: PatientState, entry: Any, batch: Batch) -> None:
         try:

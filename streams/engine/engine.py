@@ -12,20 +12,16 @@ from schemas.identity import is_provisional
 from schemas.site import Site
 from streams.engine import alerts, merging
 from streams.engine.assessment import Assessment
-from streams.engine.publishing import Batch, publish, restate
+from streams.engine.folding import fold, kept_until
+from streams.engine.publishing import Batch, publish
 from streams.engine.schedule import Schedule
 from streams.engine.state import (
     Addressed,
     Entry,
-    Facts,
-    Handover,
-    Join,
     PatientState,
     Position,
-    Refresh,
     Tick,
     is_from_feed,
-    is_late,
     new_state,
 )
 
@@ -47,7 +43,6 @@ class Engine:
         """When the feed last said anything about one of these patients."""
         self.schedule = Schedule()
         self._rescore_after = timedelta(hours=site.rescore_hours)
-        self._keep_for = timedelta(days=site.keep_days)
         for state in self.states.values():
             self.schedule.update(state)
 
@@ -58,52 +53,30 @@ class Engine:
             if position > state.position:
                 state.position = position
                 if isinstance(entry, Tick):
-                    self._tick(state, entry, batch)
+                    self.tick(state, entry, batch)
                 elif state.home:
                     batch.forwards.append(replace(entry, key=state.home))
                 else:
-                    self._receive(state, entry, batch)
+                    self.receive(state, entry, batch)
                 batch.touched[state.key] = state
             self.schedule.update(state)
 
-    def _receive(self, state: PatientState, entry: Addressed, batch: Batch) -> None:
+    def receive(self, state: PatientState, entry: Addressed, batch: Batch) -> None:
         """Events update the state and the risk. If the alerts should change too, the patient is due a tick."""
         if from_feed := is_from_feed(entry):
-            state.heard_at = max(state.heard_at, entry.received_at)
             self.heard_at = max(self.heard_at, entry.received_at)
-        changed = self._fold(state, entry, batch)
-        if state.record.chart.reassignments and (leaving := merging.reassign(state, entry.received_at)):
-            batch.forwards += leaving
-            changed.add("movements")
-        if changed and not state.home and self._may_publish(state):
+        changed = fold(state, entry, batch)
+        if changed and not state.home and _may_publish(state):
             state.stale &= not from_feed
             assessment = publish(state, changed, batch, self.site, self.bundle)
             wanted = alerts.wanted_alerts(state.record, assessment, state.clock, UNDATED, self.site)
             settled = alerts.is_settled(state, wanted, state.clock)
             state.due = self._next_due(state, assessment) if settled else state.clock
 
-    def _fold(self, state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
-        """Returns the chart's shelves that changed."""
-        if isinstance(entry, Facts):
-            changed = state.record.fold(entry.facts)
-            state.clock = max(state.clock, min(entry.received_at, max([fact.known_at for fact in entry.facts])))
-            state.behind = is_late(entry) if changed else state.behind
-            if "merges" in changed:
-                batch.forwards += merging.join(state, merging.awaited_keys(state), entry.received_at)
-            return changed
-        if isinstance(entry, Join):
-            batch.forwards += merging.join(state, [entry.other], entry.received_at)
-            return set()
-        changed = merging.absorb(state, entry.state) if isinstance(entry, Handover) else {"movements"}
-        # After a crash, the partition that handed a chart over may have repeated an old record of it.
-        if isinstance(entry, Refresh) or entry.state.told.stays:
-            restate(state, batch, entry.older if isinstance(entry, Refresh) else [])
-        return changed
-
-    def _tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
+    def tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
         state.clock = max(state.clock, tick.at)
         state.stale, state.behind = tick.stale, False
-        if not self._may_publish(state):
+        if not _may_publish(state):
             state.due = state.awaits_reports_until = None
             return
         assessment = publish(state, set(), batch, self.site, self.bundle)
@@ -111,24 +84,25 @@ class Engine:
         batch.outputs += alerts.decide(state, wanted, assessment, self.site)
         overdue = (due for due in alerts.reports_due(state, self.site.alerts) if due <= state.clock)
         state.awaits_reports_until = min(overdue, default=None)
-        if not assessment and not state.told.alerts and state.clock >= state.heard_at + self._keep_for:
+        if not assessment and not state.told.alerts and state.clock >= kept_until(state, self.site):
             shrink(state.record.chart, state.record.stays)
             state.told.notified.clear()
             state.due = None
         else:
             state.due = self._next_due(state, assessment)
 
-    def _may_publish(self, state: PatientState) -> bool:
-        return not is_provisional(state.key) and not (state.record.chart.merges and merging.awaited_keys(state))
-
     def _next_due(self, state: PatientState, assessment: Assessment | None) -> datetime | None:
         rules, now = self.site.alerts, state.clock
         if assessment:
             times = [assessment.inputs.changes_at, state.scored_at + self._rescore_after]
         else:
-            times = [state.heard_at + self._keep_for]
+            times = [kept_until(state, self.site)]
         times += [alerts.clears_at(held, rules) for held in state.told.alerts.values()]
         reports = alerts.reports_due(state, rules)
         if not state.awaits_reports_until and any(due <= now for due in reports):
             return now
         return min([time for time in times + reports if now < time < END_OF_TIME], default=None)
+
+
+def _may_publish(state: PatientState) -> bool:
+    return not is_provisional(state.key) and not (state.record.chart.merges and merging.awaited_keys(state))

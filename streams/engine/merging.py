@@ -49,20 +49,19 @@ def absorb(state: PatientState, other: PatientState) -> set[str]:
     A repeat of the handover adds no fact. But the crash behind it has also repeated the other key's old records, so
     those under a retired identifier are retired again.
     """
-    if not holds(state, other.key):
+    mine, theirs = state.told, other.told
+    repeated = holds(state, other.key)
+    for name, told in theirs.stays.items():
+        if not repeated or told[0] != state.record.patient:
+            mine.stays[_unused(name, mine.stays)] = told
+    if not repeated:
         state.absorbed |= {other.key, *other.absorbed}
         state.record.falls += other.record.falls
         state.clock = max(state.clock, other.clock)
         state.behind |= other.behind
-        mine, theirs = state.told, other.told
-        mine.stays |= {_unused(name, mine.stays): told for name, told in theirs.stays.items()}
         mine.alerts |= {_unused(name, mine.alerts): alert for name, alert in theirs.alerts.items()}
         mine.falls |= theirs.falls
         mine.notified |= theirs.notified
-    else:
-        mine = state.told
-        retired = {name: told for name, told in other.told.stays.items() if told[0] != state.record.patient}
-        mine.stays |= {_unused(name, mine.stays): told for name, told in retired.items()}
     changed = state.record.fold(other.record.chart.versions())
     state.record.derive({"merges"})
     return changed | {"merges"}

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from models.bundle import Bundle
+from msgspec.structs import replace
+
 from models.features import DELIRIUM_TESTS
 from models.patient.inputs import inputs_at
 from models.patient.record import Record
@@ -18,19 +19,10 @@ from schemas.codes.drugs import SEDATIVES
 from schemas.events import END_OF_TIME, AnyFact, Diagnosis, FallReport, Medication, Observation
 from schemas.identity import is_provisional
 from schemas.site import Site
-from streams.engine.engine import Engine
+from streams.engine.folding import fold, kept_until
 from streams.engine.publishing import Batch
-from streams.engine.state import Entry, Facts, PatientState
+from streams.engine.state import Addressed, Facts, PatientState, new_state
 from streams.training.timeline import timeline
-
-NO_MODELS = Bundle()
-
-
-class _FoldingEngine(Engine):
-    """Folds, merges and moves stays as the live engine does, and scores nothing."""
-
-    def _may_publish(self, state: PatientState) -> bool:
-        return False
 
 
 class Walk:
@@ -39,8 +31,7 @@ class Walk:
     def __init__(self, facts: list[AnyFact], site: Site, ends_at: datetime) -> None:
         self.snapshots: list[Snapshot] = []
         self._site = site
-        self._engine = _FoldingEngine(site, NO_MODELS)
-        self._applied = 0
+        self._states: dict[str, PatientState] = {}
         self._beds: dict[str, tuple[Record, Stay]] = {}
         self._cuts = {fact.at for fact in facts if type(fact) is FallReport}
         self._next: tuple[datetime, int] = END_OF_TIME, BETWEEN
@@ -56,10 +47,10 @@ class Walk:
     @property
     def unnamed(self) -> int:
         """The charts that never got a record number."""
-        return sum(is_provisional(state.key) and not state.home for state in self._engine.states.values())
+        return sum(is_provisional(state.key) and not state.home for state in self._states.values())
 
     def _named_states(self) -> Iterator[PatientState]:
-        return (state for state in self._engine.states.values() if not state.home and not is_provisional(state.key))
+        return (state for state in self._states.values() if not state.home and not is_provisional(state.key))
 
     def _run_until(self, until: datetime) -> None:
         while self._next[0] < until:
@@ -70,12 +61,16 @@ class Walk:
             self._forget(at)
         batch = Batch()
         for key, facts in known.items():
-            waiting: deque[Entry] = deque([Facts(key, at, facts)])
+            waiting: deque[Addressed] = deque([Facts(key, at, facts)])
             while waiting:
-                self._applied += 1
-                self._engine.apply(waiting.popleft(), (self._applied, 0), batch)
-                waiting.extend(batch.forwards)
-                batch.forwards.clear()
+                entry = waiting.popleft()
+                state = self._states.get(entry.key) or self._states.setdefault(entry.key, new_state(entry.key))
+                if state.home:
+                    waiting.append(replace(entry, key=state.home))
+                else:
+                    fold(state, entry, batch)
+                    waiting.extend(batch.forwards)
+                    batch.forwards.clear()
         before, self._beds = self._beds, {}
         for state in self._named_states():
             if (stay := current_stay(state.record.stays)) and stay.status == "admitted":
@@ -90,7 +85,7 @@ class Walk:
         """As the engine does on a tick, once a patient has been gone for long enough."""
         for state in self._named_states():
             stay = current_stay(state.record.stays)
-            if at > state.heard_at + timedelta(days=self._site.keep_days) and not (stay and stay.is_open):
+            if at > kept_until(state, self._site) and not (stay and stay.is_open):
                 shrink(state.record.chart, state.record.stays)
 
     def _look(self, at: datetime, clock: int) -> None:

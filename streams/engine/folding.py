@@ -1,0 +1,42 @@
+"""Takes an entry into a patient's chart, through merges and moved stays. The engine and training both use it."""
+
+from datetime import datetime, timedelta
+
+from schemas.site import Site
+from streams.engine import merging
+from streams.engine.publishing import Batch, restate
+from streams.engine.state import Addressed, Facts, Handover, Join, PatientState, Refresh, is_from_feed, is_late
+
+
+def fold(state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
+    """Returns the chart's shelves that changed. What belongs to another patient is left in the batch's forwards."""
+    if is_from_feed(entry):
+        state.heard_at = max(state.heard_at, entry.received_at)
+    changed = _take(state, entry, batch)
+    if state.record.chart.reassignments and (leaving := merging.reassign(state, entry.received_at)):
+        batch.forwards += leaving
+        changed.add("movements")
+    return changed
+
+
+def kept_until(state: PatientState, site: Site) -> datetime:
+    """When the chart of a patient who has left shrinks to what a later stay needs."""
+    return state.heard_at + timedelta(days=site.keep_days)
+
+
+def _take(state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
+    if isinstance(entry, Facts):
+        changed = state.record.fold(entry.facts)
+        state.clock = max(state.clock, min(entry.received_at, max([fact.known_at for fact in entry.facts])))
+        state.behind = is_late(entry) if changed else state.behind
+        if "merges" in changed:
+            batch.forwards += merging.join(state, merging.awaited_keys(state), entry.received_at)
+        return changed
+    if isinstance(entry, Join):
+        batch.forwards += merging.join(state, [entry.other], entry.received_at)
+        return set()
+    changed = merging.absorb(state, entry.state) if isinstance(entry, Handover) else {"movements"}
+    # After a crash, the partition that handed a chart over may have repeated an old record of it.
+    if isinstance(entry, Refresh) or entry.state.told.stays:
+        restate(state, batch, entry.older if isinstance(entry, Refresh) else [])
+    return changed
