@@ -1,20 +1,13 @@
 """The site file's [board] table. docs/ward-board.md describes each key."""
 
 from datetime import time
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from schemas.loopback import is_loopback
 from schemas.section import Section
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class Board(Section):

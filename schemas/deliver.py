@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from schemas.codes.measures import BY_CODE
-from schemas.gateway import Port, Seconds, is_loopback
+from schemas.gateway import Port, Seconds
+from schemas.loopback import is_loopback
 from schemas.section import Section
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")]

@@ -10,6 +10,7 @@ from schemas.events import Harm, Time
 
 Band = Literal["low", "moderate", "high", "unknown"]
 StayStatus = Literal["admitted", "on_leave", "discharged", "cancelled", "merged"]
+OPEN: tuple[StayStatus, ...] = ("admitted", "on_leave")
 FallStatus = Literal["doubtful", "suspected", "confirmed", "reported", "dismissed"]
 AlertKind = Literal["high_risk", "high_injury_risk", "post_fall", "suspected_fall", "undocumented_fall"]
 Priority = Literal["board", "notify"]

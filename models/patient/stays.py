@@ -18,7 +18,7 @@ from schemas.events import (
     Return,
     Transfer,
 )
-from schemas.outputs import StayStatus
+from schemas.outputs import OPEN, StayStatus
 
 DETAILS = ("facility", "service", "source")
 LEAD_IN = timedelta(hours=24)
@@ -42,7 +42,7 @@ class Stay(Struct, omit_defaults=True):
 
     @property
     def is_open(self) -> bool:
-        return self.status in ("admitted", "on_leave")
+        return self.status in OPEN
 
     def is_named(self, name: str) -> bool:
         return name == self.id or name in self.aliases

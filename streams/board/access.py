@@ -5,8 +5,9 @@ import hmac
 from aiohttp import web
 from yarl import URL
 
-from schemas.board import Board, is_loopback
+from schemas.board import Board
 from schemas.errors import UserError
+from schemas.loopback import is_loopback
 
 SECRET_HEADER = "X-Fallwatch-Proxy-Secret"
 SHORTEST_SECRET = 32

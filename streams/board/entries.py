@@ -7,7 +7,7 @@ from aiohttp import web
 from yarl import URL
 
 from schemas.events import Acknowledgement, Concern, Verdict
-from schemas.outputs import Fall, Risk, to_json
+from schemas.outputs import OPEN, Fall, Risk, to_json
 from streams.board.board import BOARD, USER, ward_url
 from streams.board.database import NO_WARD
 from streams.board.pages import found
@@ -61,7 +61,7 @@ async def seen(request: web.Request) -> web.Response:
 async def concern(request: web.Request) -> web.Response:
     form, token = await request.post(), request.match_info["token"]
     risk, withdrawn = found(request.app[BOARD].history.stay(token)), "withdraw" in form
-    if risk.status not in ("admitted", "on_leave"):
+    if risk.status not in OPEN:
         raise web.HTTPConflict(text="This stay has ended, so its band cannot change.")
     entry = Concern(
         **_about(request, risk, f"board/{risk.stay}"),

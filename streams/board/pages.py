@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from aiohttp import web
 
-from schemas.outputs import to_json
+from schemas.outputs import OPEN, to_json
 from streams.board.bed_days import month_of
 from streams.board.board import BOARD, USER
 from streams.board.charts import stay_chart
@@ -64,7 +64,7 @@ async def patient(request: web.Request) -> web.Response:
     risk, now = found(board.history.stay(token)), board.clock()
     board.check_fresh(request, ward_scope(risk.ward or NO_WARD))
     board.audit.view(request[USER], "patient", patient=risk.patient, stay=risk.stay)
-    scores, is_open = board.history.scores(token), risk.status in ("admitted", "on_leave")
+    scores, is_open = board.history.scores(token), risk.status in OPEN
     return board.page(
         request,
         "patient",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from schemas.outputs import Alert, Fall, Risk
+from schemas.outputs import OPEN, Alert, Fall, Risk
 from schemas.ranking import validated_risk
 from schemas.site import Site
 from streams.board.bed_days import DAY, FOREVER, Place, by_month, month_of, spans
@@ -97,7 +97,7 @@ class Store:
             "REPLACE INTO stays VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
             (token, risk.patient, ward, risk.status, risk.band, at, raw),
         )
-        if risk.status in ("admitted", "on_leave"):
+        if risk.status in OPEN:
             chance = validated_risk(msgspec.to_builtins(risk))
             self._db.execute(
                 "REPLACE INTO scores VALUES (?, ?, ?, ?, ?, ?)", (token, at, risk.id, risk.band, chance, raw)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from schemas.charted import Charted, charted
 from schemas.events import UNDATED
-from schemas.outputs import Band, Risk, digest
+from schemas.outputs import OPEN, Band, Risk, digest
 from schemas.site import Site
 from streams.deliver.ledger import REMEMBER, Ledger
 from streams.engine.state import LATE
@@ -60,7 +60,7 @@ class Bands:
         told = self._ledger.entries.get(risk.patient, Told())
         if risk.as_of < told.as_of:
             return  # a scorer that crashed repeats its last records
-        is_open = risk.status in ("admitted", "on_leave")
+        is_open = risk.status in OPEN
         if told.held and (is_open or told.held.stay == risk.stay):
             told = replace(told, held=None, release_at=None)
         age = max(written, self._ledger.since(now)) - risk.as_of

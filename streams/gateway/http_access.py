@@ -8,7 +8,7 @@ from pathlib import Path
 from aiohttp import web
 
 from schemas.errors import UserError
-from schemas.gateway import is_loopback
+from schemas.loopback import is_loopback
 
 TOKEN = re.compile(rb"[!-~]{16,4096}")
 PORT_SUFFIX = re.compile(r":\d+$")

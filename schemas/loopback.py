@@ -1,0 +1,10 @@
+"""Whether an address is this machine's own, where plain text may be allowed."""
+
+from ipaddress import ip_address
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
