@@ -1,7 +1,5 @@
 """Condition, Procedure, the two medication resources, and AdverseEvent."""
 
-from datetime import datetime, timedelta
-
 from schemas.codes.codebook import look_up
 from schemas.codes.falls import HARM_LEVELS
 from schemas.events import Diagnosis, FallReport, Medication, Procedure
@@ -53,11 +51,12 @@ def read_order(context: Context) -> None:
     dosage: Json = next(iter(resource.get("dosageInstruction", ())), {})
     start = context.time("timing.repeat.boundsPeriod.start", within=dosage) or authored
     not_an_order = bool(resource.get("doNotPerform")) or status == "draft" or resource.get("intent") in NOT_ORDERS
-    fact = context.fact(start, None if status in ORDER_STOPPED else authored, not_an_order)
+    stopped = status in ORDER_STOPPED
+    fact = context.fact(start, None if stopped else authored, not_an_order)
+    fact["amended"] = stopped
     ends_at = (
-        fact["known_at"] if status in ORDER_STOPPED else context.time("timing.repeat.boundsPeriod.end", within=dosage)
+        fact["known_at"] if stopped else context.end(context.time("timing.repeat.boundsPeriod.end", within=dosage))
     )
-    fact["amended"] = status in ORDER_STOPPED
     context.parsed.facts.append(Medication(**fact, drug=drug[0], classes=drug[1], ends_at=ends_at))
 
 
@@ -81,13 +80,9 @@ def read_adverse_event(context: Context) -> None:
     context.parsed.facts.append(
         FallReport(
             **fact,
-            until=day_end(at, resource.get("date")),
+            until=context.until(at),
             harm=HARM_LEVELS.get(harm) or look_up(HARM_LEVELS, concept(resource.get("severity"))),
             harm_score=int(score) if score in range(1, 10) else None,
             assisted=assisted if isinstance(assisted, bool) else None,
         )
     )
-
-
-def day_end(at: datetime | None, written: str | None) -> datetime | None:
-    return at + timedelta(days=1) if at and written and "T" not in written else None

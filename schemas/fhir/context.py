@@ -1,12 +1,13 @@
 """One FHIR resource, with what all of its facts share. No reference is ever fetched."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import unquote
 
 from schemas.codes.codebook import Codebook, Coding, Concept
 from schemas.events import END_OF_TIME, LAST_VERSION, UNDATED
+from schemas.hl7.timestamps import end_of_day
 from schemas.identity import PROVISIONAL, Identifier, patient_keys
 from schemas.limits import FIELD_CHARACTERS
 from schemas.outputs import digest
@@ -16,6 +17,7 @@ from schemas.site import Site
 Json = dict[str, Any]
 LITERAL = re.compile(r"(?:(.+)/)?([A-Z][A-Za-z]+/[^/]+)(?:/_history/[^/]+)?")
 ERROR = "entered-in-error"
+SIMULATED_TAG = {"system": "urn:fallwatch", "code": "simulated"}
 
 
 def short(value: Any) -> str:
@@ -69,6 +71,7 @@ class Context:
         self.codes = codes
         self.parsed = parsed
         self.name = self._name(resource, url)
+        self._dates: tuple[datetime, ...] = ()  # the times read so far that had no time of day
 
     def _name(self, resource: Json, url: str) -> str:
         """What other resources call this one."""
@@ -133,13 +136,30 @@ class Context:
             time = datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
             time = (time if time.tzinfo else time.replace(tzinfo=self.site.zone)).astimezone(UTC)
             if UNDATED <= time < END_OF_TIME:
+                if len(text) <= len("2026-03-02"):
+                    self._dates += (time,)
                 return time
         except (ValueError, OverflowError):
             pass
         raise Unreadable("bad_time", f"{self.resource['resourceType']}.{path} is not a date or time from 1900 to 2199")
 
+    def end(self, time: datetime | None) -> datetime | None:
+        """A date alone takes in its whole day, as FHIR says of Period.end."""
+        return end_of_day(time) if time and time in self._dates else time
+
+    def latest(self, time: datetime) -> datetime:
+        """The same for something that has happened, and so was over when the resource was last updated."""
+        return end_of_day(time, self.time("meta.lastUpdated") or END_OF_TIME) if time in self._dates else time
+
+    def until(self, time: datetime | None) -> datetime | None:
+        """The next midnight, if only the date was given."""
+        return time + timedelta(days=1) if time and time in self._dates else None
+
     def shared(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
-        """A first version became known when it was recorded, and a later one when it was last updated."""
+        """A first version became known when it was recorded, and a later one when it was last updated.
+
+        What was recorded on a date is known once that day is over, or training would see it before that day's fall.
+        """
         resource = self.resource
         meta = resource.get("meta") or {}
         updated, number = self.time("meta.lastUpdated"), str(meta.get("versionId", ""))
@@ -154,14 +174,12 @@ class Context:
         return {
             "id": self.name,
             "at": at or known_at,
-            "known_at": known_at,
+            "known_at": self.latest(known_at),
             "stay": self.reference(encounter) if encounter else "",
             "version": min(version, LAST_VERSION - 1),
             "amended": amended,
             "withdrawn": withdrawn,
-            "simulated": any(
-                tag.get("system") == "urn:fallwatch" and tag.get("code") == "simulated" for tag in meta.get("tag", ())
-            ),
+            "simulated": any(SIMULATED_TAG.items() <= tag.items() for tag in meta.get("tag", ())),
         }
 
     def fact(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:

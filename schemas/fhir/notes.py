@@ -34,6 +34,8 @@ def read_report(context: Context) -> None:
 
 
 def _note(context: Context, fact: Json, kind: Json | None, attachments: list[Json], conclusion: str = "") -> None:
+    """A note with only a date is put late in that day, since its clock times are read as being before it."""
+    fact["at"] = min(context.latest(fact["at"]), max(fact["at"], fact["known_at"]))
     if fact["withdrawn"]:
         context.parsed.facts.append(Note(**fact))
     elif not context.codes.reads_note(concept(kind)):

@@ -4,7 +4,6 @@ from schemas.codes.codebook import Coding, Concept
 from schemas.codes.measures import FALL_DETAILS, yes_or_no
 from schemas.dxa import coded_region
 from schemas.events import FallReport, Observation
-from schemas.fhir.clinical import day_end
 from schemas.fhir.context import Context, Json, concept, short
 from schemas.limits import NESTING
 from schemas.parsed import Unreadable, changed
@@ -24,7 +23,7 @@ def read_observation(context: Context) -> None:
             _measure(context, fact | identity | {"region": coded_region(measure, coded)}, measure, part)
         elif context.codes.is_fall(coded) or context.codes.is_fall(concept(part.get("valueCodeableConcept"))):
             withdrawn = fact["withdrawn"] or yes_or_no(_answers(part)) is False
-            until = day_end(at, resource.get("effectiveDateTime"))
+            until = context.until(at)
             context.parsed.facts.append(FallReport(**changed(fact | identity, withdrawn=withdrawn), until=until))
         elif fact["withdrawn"] and not coded:
             context.parsed.facts.append(Observation(**fact, measure=""))

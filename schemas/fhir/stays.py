@@ -35,7 +35,7 @@ def read_patient(context: Context) -> None:
     died_at = context.time("deceasedDateTime")
     facts.append(
         Demographics(
-            **changed(shared, at=died_at or shared["at"]),
+            **changed(shared, at=context.latest(died_at) if died_at else shared["at"]),
             patient=own if is_provisional(key) else key,
             name=", ".join(filter(None, map(short, (name.get("family"), *name.get("given", ())[:1])))) or None,
             birth_date=parse_date(born.replace("-", "")[:8]),
@@ -62,7 +62,7 @@ def read_encounter(context: Context) -> None:
         return
     start, end = context.time("period.start"), context.time("period.end")
     shared = context.fact(end if status == "finished" and end else start, withdrawn=status == "cancelled")
-    start = start or shared["known_at"]
+    start = start or shared["at"]
     numbers = sorted(resource.get("identifier", ()), key=lambda element: "VN" not in codes_of(element.get("type")))
     number = next(filter(None, (short(element.get("value")) for element in numbers)), context.name.rpartition("/")[2])
     shared |= {"stay": number, "alias": context.name}
@@ -84,7 +84,8 @@ def read_encounter(context: Context) -> None:
     ended = status == "finished" or (status == "unknown" and end is not None)
     known_at = shared["known_at"]
     if setting == "inpatient" or ended:
-        facts.append(Discharge(**changed(shared, id=f"{context.name}/end", at=end or known_at, withdrawn=not ended)))
+        left_at = context.latest(end) if end else known_at
+        facts.append(Discharge(**changed(shared, id=f"{context.name}/end", at=left_at, withdrawn=not ended)))
     if setting == "inpatient":
         facts.append(Leave(**changed(shared, id=f"{context.name}/leave", at=known_at, withdrawn=status != "onleave")))
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from schemas.charted import Charted
 from schemas.deliver import LABELS
-from schemas.fhir.context import Json
+from schemas.fhir.context import SIMULATED_TAG, Json
 from schemas.outputs import digest
 from schemas.site import Site
 
@@ -15,7 +15,7 @@ FALL, AT_RISK_FOR_FALLS = "1912002", "129839007"
 URI = re.compile(r"(https?|urn):\S+")
 SIMULATED = {
     "security": [{"system": f"{TERMS}/v3-ActReason", "code": "HTEST"}],
-    "tag": [{"system": "urn:fallwatch", "code": "simulated"}],
+    "tag": [SIMULATED_TAG],
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from schemas.codes.codebook import Coding, look_up
 from schemas.codes.stays import SEXES
 from schemas.events import (
+    END_OF_TIME,
     Admission,
     Cancellation,
     Demographics,
@@ -73,7 +74,7 @@ def _demographics(context: Context, recorded: datetime) -> None:
     born, sex, flag = pid.update(7), pid.update(8), pid.update(30)
     if born and not (born := parse_date(born)):
         context.parsed.warnings.append("PID-7 is not a date, so it was left out")
-    died_at = context.time(pid, 29)
+    died_at = context.end(pid, 29, by=recorded)
     name = ", ".join(filter(None, (pid.clean(5, part) for part in pid.parts(5)[:2])))
     context.parsed.facts.append(
         Demographics(
@@ -92,7 +93,8 @@ def _demographics(context: Context, recorded: datetime) -> None:
 def _movement(context: Context, trigger: str, occurred: datetime, recorded: datetime) -> None:
     visit = context["PV1"]
     setting = context.setting()
-    admitted_at, discharged_at = context.time(visit, 44), context.time(visit, 45)
+    admitted_at = context.time(visit, 44)
+    discharged_at = context.end(visit, 45, by=occurred if trigger == "A03" else END_OF_TIME)
     if trigger == "A04" and setting != "outpatient":
         return
     if trigger == "A01":
@@ -103,9 +105,7 @@ def _movement(context: Context, trigger: str, occurred: datetime, recorded: date
         setting, admitted_at = "inpatient", None  # PV1-44 may be the arrival in the emergency department
     elif trigger == "A07":
         setting = "outpatient"
-    elif trigger == "A03" and (
-        has_clock_time(visit.get(45)) or (discharged_at and (occurred - discharged_at).days > 0)
-    ):
+    elif trigger == "A03":
         occurred = discharged_at or occurred
     ward, bed = context.place()
     details = {

@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import Any
 
 from schemas.codes.codebook import Codebook
-from schemas.events import Setting
+from schemas.events import END_OF_TIME, Setting
 from schemas.hl7.er7 import NULL, Delimiters, Message, Segment
-from schemas.hl7.timestamps import parse_time
+from schemas.hl7.timestamps import end_of_day, has_clock_time, parse_time
 from schemas.identity import Identifier, patient_keys
 from schemas.limits import FIELD_CHARACTERS
 from schemas.parsed import Parsed, Unreadable
@@ -95,6 +95,13 @@ class Context:
         if text and not time:
             self.parsed.warnings.append(f"{segment.name}-{n} is not a time, so the next best time was used")
         return time
+
+    def end(self, segment: Segment, n: int, component: int = 1, by: datetime = END_OF_TIME) -> datetime | None:
+        """As `time`, but a date alone takes in its whole day, as far as `by`."""
+        time = self.time(segment, n, component)
+        if not time or has_clock_time(segment.parts(n)[component - 1].strip()[:40]):
+            return time
+        return end_of_day(time, by)
 
     def setting(self) -> Setting | None:
         visit = self["PV1"]

@@ -17,7 +17,7 @@ ADDENDA = frozenset({"T05", "T06"})
 
 def read_document(context: Context, trigger: str) -> None:
     txa = context["TXA"]
-    at = context.time(txa, 4) or context.time(txa, 6) or context.known_at
+    at = _written_at(context, (txa, 4), (txa, 6))
     document, parent = _document_id(txa, 12), _document_id(txa, 13)
     if trigger in REPLACEMENTS and parent not in ("", document):
         _withdraw(context, parent, at, LAST_VERSION)
@@ -41,7 +41,7 @@ def read_report(context: Context, obr: Segment, rows: list[Segment]) -> None:
     if not lines and obr.raw(25) != "X":
         return
     report = obr.get(3) or obr.get(2)
-    at = context.time(lines[0] if lines else obr, 14 if lines else 7) or context.time(obr, 7) or context.known_at
+    at = _written_at(context, (lines[0] if lines else context.absent, 14), (obr, 7))
     document = f"{report}/{obr.get(4)}@{obr.get(7)}" if report else ""
     if obr.raw(25) == "X" or all(row.raw(11) in ("D", "W") for row in lines):
         _withdraw(context, document, at)
@@ -49,6 +49,14 @@ def read_report(context: Context, obr: Segment, rows: list[Segment]) -> None:
         context.parsed.skipped.append("note of a type that is not read")
     elif text := _text(context, rows):
         _note(context, document, at, text, obr.concept(4))
+
+
+def _written_at(context: Context, *places: tuple[Segment, int]) -> datetime:
+    """Were a note with only a date put at midnight, every clock time in it would be read as the day before's."""
+    for segment, n in places:
+        if at := context.end(segment, n, by=context.known_at):
+            return at
+    return context.known_at
 
 
 def _document_id(txa: Segment, n: int) -> str:

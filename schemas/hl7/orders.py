@@ -65,7 +65,7 @@ def _order(context: Context, orc: Segment, rest: list[Segment]) -> None:
                 **context.shared,
                 id=order,
                 at=context.time(tq1, 7) or context.time(rxe, 1, 4) or context.time(orc, 7, 4) or changed_at,
-                ends_at=context.time(tq1, 8) or context.time(rxe, 1, 5) or context.time(orc, 7, 5),
+                ends_at=context.end(tq1, 8) or context.end(rxe, 1, 5) or context.end(orc, 7, 5),
                 drug=drug[0],
                 classes=drug[1],
                 order=order,

@@ -55,6 +55,11 @@ def has_clock_time(text: str) -> bool:
     return bool((match := _match(text)) and match[4])
 
 
+def end_of_day(midnight: datetime, by: datetime = END_OF_TIME) -> datetime:
+    """The last second of the day that starts then, or `by` if that is sooner."""
+    return min(midnight + timedelta(days=1, seconds=-1), by)
+
+
 def parse_date(text: str) -> str | None:
     """The calendar date as written, as far as it is given, and never shifted by a zone."""
     if not (match := _match(text)) or not parse_time("".join(part or "" for part in match.groups()[:3]), UTC):
