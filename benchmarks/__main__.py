@@ -11,13 +11,14 @@ from typing import Annotated
 import typer
 from platformdirs import user_cache_path
 
-from benchmarks import files, latency, throughput
+from benchmarks import board, commands, files, gateway, latency, throughput
 from models.simulation import feed, simulate, write_history
 from schemas.site import Site
 from streams.kafka.broker import free_port, local_broker
 from streams.training import train
 
-PARTS = ("tutorial", "quix", "latency", "files")
+TARGETS = ("tutorial", "quix", "latency", "files", "mllp")
+PARTS = (*TARGETS, "commands", "board")
 
 
 def report(work, figure, target, met):
@@ -33,9 +34,11 @@ def compare(work, ours, theirs, times):
 def main(
     admissions: int = 3000,
     seed: Annotated[int | None, typer.Option(help="A fresh one by default.")] = None,
-    part: Annotated[list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}; all by default.")] = None,
+    part: Annotated[
+        list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}; the first five by default.")
+    ] = None,
 ):
-    seed, parts = random.randrange(10**6) if seed is None else seed, part or PARTS
+    seed, parts = random.randrange(10**6) if seed is None else seed, part or TARGETS
     gc.set_threshold(50_000, 20, 20)  # as in the workers
     messages = [raw for _, raw in feed(simulate(admissions, seed), "hl7")]
     print(
@@ -49,8 +52,8 @@ def main(
         train([folder / "history" / "messages"], folder / "models", Site(), quick=True)
         seconds, expected = throughput.engine_alone(site, messages)
 
-        def rate(commands, count):
-            return throughput.messages_per_cpu_second(commands, site, messages[:count], expected, folder)
+        def rate(route, count):
+            return throughput.messages_per_cpu_second(route, site, messages[:count], expected, folder)
 
         if {"tutorial", "quix"} & set(parts):
             ours = rate(throughput.FALLWATCH, len(messages))
@@ -68,11 +71,17 @@ def main(
         if "files" in parts:
             for wire, peer in (("hl7", "python-hl7"), ("fhir", "fhir.resources")):
                 some = [raw for _, raw in feed(simulate(admissions, seed), wire)]
-                compare(
-                    f"fallwatch score, beside {peer} only parsing",
-                    *files.score_beside_parser(wire, some, site.models.bundle, folder),
-                    5,
-                )
+                ours, theirs, reading = files.score_beside_parser(wire, some, site.models.bundle, folder)
+                compare(f"fallwatch score, beside {peer} only parsing", ours, theirs, 5)
+                print(f"  Fallwatch only reading: {reading:,.0f}, {reading / theirs:.2f} times")
+        if "mllp" in parts:
+            acks = gateway.acknowledged_a_second(site)
+            report("MLLP, one connection, stored before each ACK", f"{acks:,.0f} a second", 300, acks >= 300)
+        if "commands" in parts:
+            for name, sizes in commands.command_times(site, seed, folder).items():
+                print(f"{name:<24}", *(f"{seconds:8.1f} s {megabytes:6,.0f} MB" for seconds, megabytes in sizes))
+        if "board" in parts:
+            board.time_board(site, folder / "board")
 
 
 if __name__ == "__main__":

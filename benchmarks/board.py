@@ -1,17 +1,14 @@
-"""The ward board with 2,000 simulated patients in beds: python -m benchmarks.board [--broker HOST:PORT]
+"""The ward board's pages, with 2,000 simulated patients in beds.
 
 The patients go through the real ingest and score roles. The past stays that fill the quality page are made up, and go
 straight to the output topics. A new score is timed in headless Chromium, with the largest ward's page open.
 """
 
-import argparse
 import json
 import shutil
 import statistics
-import tempfile
 import time
 import urllib.request
-import uuid
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -23,14 +20,15 @@ import psutil
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from playwright.sync_api import sync_playwright
 
+from benchmarks.throughput import fresh_topics
 from models.simulation import feed, simulate
 from schemas.events import Concern
 from schemas.outputs import Alert, Fall, Risk, stamp, to_json
 from schemas.site import Site
 from streams.board.board import patient_url
 from streams.kafka import client
-from streams.kafka.broker import free_port, local_broker
-from streams.kafka.topics import TOPICS, topic
+from streams.kafka.broker import free_port
+from streams.kafka.topics import topic
 from tests.messages import latest
 from tests.services import Services, eventually
 
@@ -149,22 +147,8 @@ def measure(services: Services, folder: Path, history_days: int) -> None:
     print(f"The board's memory: {server.memory_info().rss / 2**20:.0f} MB; load {psutil.getloadavg()[0]:.1f}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--broker", help="by default, a local one is started")
-    parser.add_argument("--history-days", type=int, default=365)
-    options = parser.parse_args()
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        if not options.broker:
-            stack.enter_context(local_broker(port := free_port(), folder / "kafka"))
-            options.broker = f"127.0.0.1:{port}"
-        site = Site(kafka={"broker": options.broker, "prefix": f"bench{uuid.uuid4().hex[:8]}"})
-        client.ensure_topics(site)
-        admin = stack.enter_context(client.admin(site))
-        stack.callback(admin.delete_topics, [topic(site, name) for name in TOPICS])
-        measure(stack.enter_context(Services(site, folder)), folder, options.history_days)
-
-
-if __name__ == "__main__":
-    main()
+def time_board(site: Site, folder: Path) -> None:
+    """With the first-day rules, and a year of past stays."""
+    folder.mkdir()
+    with Services(fresh_topics(Site(kafka=site.kafka)), folder) as services:
+        measure(services, folder, history_days=365)

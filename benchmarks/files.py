@@ -18,6 +18,13 @@ for line in open(sys.argv[1], "rb"):
     get_fhir_model_class(resource["resourceType"]).model_validate(resource)
 """,
 }
+READ_ONLY = """
+import pathlib, sys
+from schemas.site import Site
+from streams.files import received_in_order
+for message in received_in_order([pathlib.Path(sys.argv[1])], Site(), print):
+    pass
+"""
 NOTE_MARKS = (b"|MDM^", b"|TX|", b'"DocumentReference"', b'"DiagnosticReport"')
 
 
@@ -28,9 +35,13 @@ def cpu_seconds(*arguments):
 
 
 def score_beside_parser(wire, messages, models, folder):
-    """The two times on a file without its notes. The note model has a benchmark of its own."""
+    """The rates of `score`, of the parser, and of Fallwatch's readers alone, on a file without its notes.
+
+    The note model has a benchmark of its own.
+    """
     file = folder / f"feed.{wire}"
     kept = [raw for raw in messages if not any(mark in raw for mark in NOTE_MARKS)]
     file.write_bytes(b"\n".join(kept) + b"\n")
     ours = cpu_seconds("-m", "streams", "score", file, "--models", models)
-    return len(kept) / ours, len(kept) / cpu_seconds("-c", PARSE[wire], file)
+    others = [cpu_seconds("-c", script, file) for script in (PARSE[wire], READ_ONLY)]
+    return [len(kept) / seconds for seconds in (ours, *others)]

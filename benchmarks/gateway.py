@@ -1,27 +1,21 @@
-"""How fast the gateway stores and acknowledges: python benchmarks/gateway.py [--broker HOST:PORT]
+"""How fast the gateway stores and acknowledges.
 
 Each sender waits for its ACK before it sends the next message, as an integration engine does.
 """
 
-import argparse
 import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
-
-from schemas.site import load_site
+from benchmarks.throughput import fresh_topics, settings_of
+from schemas.site import Site
 from streams.gateway.mllp_frames import Deframer, framed
 from streams.kafka import client
-from streams.kafka.broker import free_port, local_broker
-from streams.kafka.topics import TOPICS, topic
+from streams.kafka.broker import free_port
 from streams.processes import end_with_parent, stop_all
 
 ADMISSION = (Path(__file__).parents[1] / "tests" / "cases" / "14a.hl7").read_bytes()
@@ -42,7 +36,7 @@ def send(port: int, message: bytes, count: int) -> list[float]:
     return waits
 
 
-def measure(port: int, message: bytes, count: int, connections: int = 1) -> int:
+def measure(port: int, message: bytes, count: int, connections: int = 1) -> float:
     start = time.perf_counter()
     with ThreadPoolExecutor(connections) as pool:
         waits = [wait for some in pool.map(lambda _: send(port, message, count), range(connections)) for wait in some]
@@ -52,7 +46,7 @@ def measure(port: int, message: bytes, count: int, connections: int = 1) -> int:
         f"ACK after {statistics.median(waits) * 1000:.1f} ms (median), "
         f"{sorted(waits)[len(waits) * 99 // 100] * 1000:.1f} ms (99th percentile)"
     )
-    return len(waits)
+    return rate
 
 
 def deframing() -> None:
@@ -62,38 +56,22 @@ def deframing() -> None:
         print(f"{len(frames[0].content):,} bytes deframed a byte at a time: {time.process_time() - start:.2f} s of CPU")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--broker", help="by default, a local one is started")
-    broker = parser.parse_args().broker
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        if not broker:
-            stack.enter_context(local_broker(broker_port := free_port(), folder / "broker"))
-            broker = f"127.0.0.1:{broker_port}"
-        file, port = folder / "site.toml", free_port()
-        file.write_text(f'[kafka]\nbroker = "{broker}"\nprefix = "benchmark-{uuid.uuid4().hex[:8]}"\n')
-        site = load_site(file)
-        options = ["--role=gateway", f"--site={file}", f"--mllp-port={port}", f"--http-port={free_port()}"]
-        command = [sys.executable, "-m", "streams", "run", *options]
-        gateway = subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=end_with_parent)
-        stack.callback(stop_all, [gateway])
+def acknowledged_a_second(site: Site) -> float:
+    """On one connection. The other figures are printed."""
+    site, port = fresh_topics(site), free_port()
+    options = ["--role=gateway", f"--mllp-port={port}", f"--http-port={free_port()}"]
+    command = [sys.executable, "-m", "streams", "run", *options]
+    gateway = subprocess.Popen(command, env=settings_of(site), stderr=subprocess.PIPE, preexec_fn=end_with_parent)
+    try:
         assert gateway.stderr and any(b'"ready"' in line for line in gateway.stderr), "the gateway did not start"
-
-        sent = len(send(port, ADMISSION, WARM_UP))
-        process = psutil.Process(gateway.pid)
-        before = sum(process.cpu_times()[:2])
-        sent += (count := measure(port, ADMISSION, 3000))
-        print(f"The gateway's CPU time for each: {(sum(process.cpu_times()[:2]) - before) / count * 1000:.2f} ms")
-        sent += measure(port, ADMISSION, 500, connections=8)
+        send(port, ADMISSION, WARM_UP)
+        rate = measure(port, ADMISSION, 3000)
+        measure(port, ADMISSION, 500, connections=8)
         for size in (500_000, 5_000_000):
-            sent += measure(port, ADMISSION + b"OBX|1|ED|PDF||" + b"A" * size, 10)
-        stored = sum(1 for _ in client.read_topic(site, "in", from_start=True, to_end=True))
-        print(f"Acknowledged {sent:,}; in Kafka {stored:,}.")
-        with client.admin(site) as admin:
-            admin.delete_topics([topic(site, name) for name in TOPICS])
+            measure(port, ADMISSION + b"OBX|1|ED|PDF||" + b"A" * size, 10)
+    finally:
+        stop_all([gateway])
+    stored = sum(1 for _ in client.read_topic(site, "in", from_start=True, to_end=True))
+    assert stored == WARM_UP + 3000 + 8 * 500 + 2 * 10, "an acknowledged message is not in Kafka"
     deframing()
-
-
-if __name__ == "__main__":
-    main()
+    return rate

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import ChainMap
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from streams.engine.engine import Engine
 from streams.engine.intake import entries_of
 from streams.engine.publishing import Batch, finish
 from streams.kafka import client
+from streams.kafka.groups import committed
+from streams.kafka.topics import topic
 from streams.processes import end_with_parent, stop_all
 
 ROOT = Path(__file__).parents[1]
@@ -69,17 +72,22 @@ def fresh_topics(site):
     return site
 
 
-@contextmanager
-def running(commands, site, folder):
+def settings_of(site):
+    """The environment that gives another process this site."""
     settings = {
         "KAFKA__BROKER": site.kafka.broker,
         "KAFKA__PREFIX": site.kafka.prefix,
         "MODELS__BUNDLE": site.models.bundle,
+        "MODELS__ALLOW_SIMULATED": 1,
     }
-    env = {f"FALLWATCH_{name}": str(value) for name, value in (settings | {"MODELS__ALLOW_SIMULATED": 1}).items()}
-    env = os.environ | env | {"PYTHONPATH": str(ROOT), "OMP_WAIT_POLICY": "PASSIVE"}
+    env = {f"FALLWATCH_{name}": str(value) for name, value in settings.items()}
+    return os.environ | env | {"PYTHONPATH": str(ROOT), "OMP_WAIT_POLICY": "PASSIVE"}
+
+
+@contextmanager
+def running(commands, site, folder):
     with (folder / "workers.log").open("ab") as log:
-        options = {"env": env, "cwd": folder, "stdout": log, "stderr": log, "preexec_fn": end_with_parent}
+        options = {"env": settings_of(site), "cwd": folder, "stdout": log, "stderr": log, "preexec_fn": end_with_parent}
         processes = [subprocess.Popen(command, **options) for command in commands.values()]
     try:
         yield processes
@@ -89,28 +97,25 @@ def running(commands, site, folder):
 
 def await_done(site, roles, processes, folder):
     """Until the workers have committed the end of every topic that they read, twice running."""
-    groups, quiet = [f"{site.kafka.prefix}-{role}" for role in roles], 0
+    quiet = 0
     with client.admin(site) as admin:
         while quiet < 2:
             time.sleep(0.5)
             if any(process.poll() is not None for process in processes):
                 sys.exit("A worker stopped:\n" + (folder / "workers.log").read_text()[-3000:])
-            try:
-                committed = {
-                    tp: at.offset for name in groups for tp, at in admin.list_group_offsets(name)[name].items()
-                }
-            except BrokerResponseError:  # a new broker has no coordinator yet
-                continue
-            read = [f"{site.kafka.prefix}.{name}" for name in ("in", "events", *(["notes"] * ("notes" in roles)))]
+            read = [topic(site, name) for name in ("in", "events", *(["notes"] * ("notes" in roles)))]
             read += [
                 name
                 for name in admin.list_topics()
                 if site.kafka.prefix in name and "repartition" in name and "changelog" not in name
             ]
-            ends = admin.list_partition_offsets(
-                {TopicPartition(name, n): OffsetSpec.LATEST for name in read for n in range(site.kafka.partitions)}
-            )
-            quiet = quiet + 1 if all(committed.get(tp, 0) >= end.offset for tp, end in ends.items()) else 0
+            partitions = [TopicPartition(name, n) for name in read for n in range(site.kafka.partitions)]
+            try:
+                done = ChainMap(*(committed(admin, site, role, partitions) for role in roles))
+            except BrokerResponseError:  # a new broker has no coordinator yet
+                continue
+            ends = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+            quiet = quiet + 1 if all(done.get(tp, 0) >= end.offset for tp, end in ends.items()) else 0
 
 
 def scores(risk):
