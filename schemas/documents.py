@@ -37,13 +37,11 @@ def is_text(media_type: str) -> bool:
     return media_type.strip("/") in ("", "text", "tx") or any(name in media_type for name in TEXT_TYPES)
 
 
-def from_base64(data: str, encoding: str, place: str) -> str:
+def from_base64(data: str, encoding: str, place: str, remedy: str) -> str:
     try:
         return base64.b64decode(data + "==").decode(encoding)
     except (binascii.Error, LookupError, ValueError):
-        raise Unreadable(
-            "bad_attachment", f"{place} is not base64 of {encoding} text: check it, or set `encoding` in the site file"
-        ) from None
+        raise Unreadable("bad_attachment", f"{place} is not base64 of {encoding} text: check it, or {remedy}") from None
 
 
 def plain_text(text: str, media_type: str = "") -> str:

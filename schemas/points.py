@@ -26,9 +26,10 @@ class SiteMeasure(Section):
         if self.answers:
             words = [_plain(answer) for answer in self.answers]
             return next((float(words.index(word)) for word in map(_plain, given) if word in words), None)
-        if (yes := yes_or_no(given[:1])) is None:  # first, since a code for yes may be a number
+        yes = yes_or_no(given)
+        if yes is None or yes_or_no(given[:1]) is None:  # not for a code for yes, which may be a number
             number = measure_value("", given, limits=(self.lowest, self.highest))
-            if number is not None or (yes := yes_or_no(given)) is None:
+            if number is not None or yes is None:
                 return number
         return float(yes) if self.lowest <= yes <= self.highest else None
 

@@ -68,8 +68,8 @@ class Codebook:
         return (look_up(self._note_types, concept) or self._note_types.get("*")) != "skip"
 
     def is_fall(self, concept: Concept) -> bool:
-        for code, _, system in concept:
-            if code in FALL_EVENTS or code.lower() in self._falls:
+        for code, label, system in concept:
+            if code in FALL_EVENTS or (self._falls and (code or label).lower() in self._falls):
                 return True
             if ICD10_FALL.fullmatch(code) and code_system(code, system) == "icd10":
                 return True

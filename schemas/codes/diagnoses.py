@@ -35,11 +35,13 @@ LABELS: dict[DiagnosisGroup, re.Pattern[str]] = {
     "fracture": re.compile(r"((closed|open) )?fracture of\b"),
 }
 ICD10_SHAPE = re.compile(r"[A-Z]\d[0-9A-Z](\.?[0-9A-Z]{1,4})?")
+# ICD-10-CM, the WHO's ICD-10 and SNOMED CT, as some servers name them.
+OIDS = {"2.16.840.1.113883.6.90": "icd10", "2.16.840.1.113883.6.3": "icd10", "2.16.840.1.113883.6.96": "snomed"}
 
 
 def code_system(code: str, name: str) -> str:
-    """icd10, icd9, snomed or local, from the system's HL7 name or FHIR address, or with neither, the code's shape."""
-    name = name.lower()
+    """icd10, icd9, snomed or local, from the system's HL7 name, FHIR address or OID, or with none, the code's shape."""
+    name = OIDS.get(name.removeprefix("urn:oid:"), name.lower())
     if "icd-9" in name or name.startswith(("i9", "icd9")):
         return "icd9"
     if "icd" in name or name.startswith("i10") or (not name and ICD10_SHAPE.fullmatch(code.upper())):

@@ -106,6 +106,7 @@ INGREDIENTS = {
     for entry in entries.split()
     for spelling in entry.split("/")
 }
+RXNORM_OID = "2.16.840.1.113883.6.88"
 NOT_SYSTEMIC = re.compile(r"\b(flush|ophthalmic|eye drops?|cream|shampoo)\b")
 
 
@@ -121,7 +122,7 @@ def identify_drug(code: str, label: str, system: str) -> tuple[str, tuple[DrugCl
     words = f"{code} {label}".lower()
     if NOT_SYSTEMIC.search(words):
         return "", ()
-    if "rxn" in system.lower():
+    if "rxn" in system.lower() or system.endswith(RXNORM_OID):
         words += " " + rxnorm_ingredients().get(code, "")
     found = sorted({INGREDIENTS[word] for word in re.findall(r"[a-z]+", words) if word in INGREDIENTS})
     if found:

@@ -84,12 +84,16 @@ NUMBER = re.compile(r"[<>=\s]*([-+]?(?:\d{1,9}(?:[.,]\d+)?|\.\d+))(?![\d.,]|\s*-
 
 
 def yes_or_no(answers: list[str]) -> bool | None:
+    if (said := _in_words(answers)) is not None:
+        return said
+    return next((digit == "1" for digit in map(str.strip, answers) if digit in ("0", "1")), None)
+
+
+def _in_words(answers: list[str]) -> bool | None:
+    """A word counts before a number, which may be only its place in a pick list, as in `1^No`."""
     for answer in answers:
-        word = answer.strip().lower()
-        if word in YES or word == "1":
-            return True
-        if word in NO or word == "0":
-            return False
+        if (word := answer.strip().lower()) in YES or word in NO:
+            return word in YES
     return None
 
 
@@ -97,6 +101,8 @@ def measure_value(
     measure: str, answers: list[str], unit: str = "", limits: tuple[float, float] = (-1000, 1000)
 ) -> float | None:
     """The number in the first usable answer (a value, or a coded value's code and label), or None if there is none."""
+    if (points := POINTS_FOR_YES.get(measure)) and (said := _in_words(answers)) is not None:
+        return float(points * said)
     _, lowest, highest = MEASURES.get(measure) or Measure((), *limits)
     scale = SECONDS_IN.get(unit.lower(), 1.0) if measure in TIMED else 1.0
     for answer in answers:
@@ -104,5 +110,4 @@ def measure_value(
             value = float(number[1].replace(",", ".")) * scale
             if lowest <= value <= highest:
                 return value
-    points, said = POINTS_FOR_YES.get(measure), yes_or_no(answers)
-    return float(points * said) if points and said is not None else None
+    return None

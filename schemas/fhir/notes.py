@@ -57,4 +57,5 @@ def _attached(context: Context, attachment: Json) -> str:
         context.parsed.skipped.append("attachment that is not text" if data else "attachment that is only a link")
         return ""
     charset = media_type.lower().partition("charset=")[2].partition(";")[0].strip('" ')
-    return plain_text(from_base64(data, charset or "utf-8", "an attachment's data"), media_type)
+    text = from_base64(data, charset or "utf-8", "an attachment's data", "give its charset in contentType")
+    return plain_text(text, media_type)

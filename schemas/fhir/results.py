@@ -18,11 +18,13 @@ def read_observation(context: Context) -> None:
     fact = context.fact(at, context.time("issued"), withdrawn=resource.get("status") == "cancelled")
     for n, part in enumerate((resource, *resource.get("component", ()))):
         coded = concept(part.get("code"))
-        identity: Json = {"id": f"{context.name}/{coded[0].code}"} if n and coded else {}
+        identity: Json = {"id": f"{context.name}/{coded[0].code or coded[0].label}"} if n and coded else {}
         if measure := context.codes.measure(coded):
             _measure(context, fact | identity | {"region": coded_region(measure, coded)}, measure, part)
         elif context.codes.is_fall(coded) or context.codes.is_fall(concept(part.get("valueCodeableConcept"))):
-            withdrawn = fact["withdrawn"] or yes_or_no(_answers(part)) is False
+            answers = _answers(part)
+            unanswered = not answers and ("dataAbsentReason" in part or resource.get("status") == "registered")
+            withdrawn = fact["withdrawn"] or unanswered or yes_or_no(answers) is False
             until = context.until(at)
             context.parsed.facts.append(FallReport(**changed(fact | identity, withdrawn=withdrawn), until=until))
         elif fact["withdrawn"] and not coded:

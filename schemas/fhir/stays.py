@@ -41,7 +41,7 @@ def read_patient(context: Context) -> None:
             birth_date=parse_date(born.replace("-", "")[:8]),
             sex=SEXES.get(short(resource.get("gender"))),
             race=_race(resource),
-            died=True if died_at else None,
+            died=True if died_at or resource.get("deceasedBoolean") is True else None,
         )
     )
 

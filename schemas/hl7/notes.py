@@ -115,8 +115,9 @@ def _attachments(context: Context, rows: list[Segment]) -> list[str]:
             files.append((key, [marks.unescape(data)]))
     texts = []
     for (_, media_type, packing), parts in files:
-        text = (
-            from_base64("".join(parts), context.message.encoding, "OBX-5") if packing == "base64" else "\n".join(parts)
-        )
+        if packing == "base64":
+            text = from_base64("".join(parts), context.message.encoding, "OBX-5", "set `encoding` in the site file")
+        else:
+            text = "\n".join(parts)
         texts.append(plain_text(text, media_type))
     return texts

@@ -47,7 +47,8 @@ def _order(context: Context, orc: Segment, rest: list[Segment]) -> None:
     control, facts = orc.get(1), context.parsed.facts
     changed_at = context.time(orc, 15) or context.time(orc, 9) or context.known_at
     stopped = control in STOPS or orc.get(5) in STOPPED
-    if order and (stopped or control in RELEASES):
+    in_process = control == "SC" and orc.get(5) == "IP"  # how a sender that holds by ORC-5 ends the hold
+    if order and (stopped or in_process or control in RELEASES):
         facts.append(
             Medication(
                 **context.shared,
@@ -58,7 +59,7 @@ def _order(context: Context, orc: Segment, rest: list[Segment]) -> None:
                 order=order,
             )
         )
-    elif drug:
+    if drug and not stopped and control not in RELEASES:
         tq1, rxe = first.get("TQ1", context.absent), first.get("RXE", context.absent)
         facts.append(
             Medication(

@@ -84,21 +84,26 @@ def _observation(context: Context, obr: Segment, obx: Segment, concept: Concept,
         return
     at = context.time(obx, 14) or context.time(obr, 7)
     which = int(at.timestamp()) if at else obr.get(3) or context.shared["message"]
+    name, region = concept[0].code or concept[0].label, coded_region(measure, concept)
+    if region and obx.raw(4):  # a scan gives both hips, or each vertebra, under one code
+        name += f"/{obx.get(4)}"
     context.parsed.facts.append(
         Observation(
             **context.shared,
             **state,  # type: ignore[arg-type]
-            id=f"{concept[0].code}@{which}",
+            id=f"{name}@{which}",
             at=at or context.known_at,
             measure=measure,
             value=value,
-            region=coded_region(measure, concept),
+            region=region,
         )
     )
 
 
 def _fall(context: Context, obr: Segment, obx: Segment, details: dict[str, list[str]], several: bool) -> None:
     state = _state(obr, obx)
+    if not state["withdrawn"] and not obx.raw(5) and obx.raw(11) in NO_VALUE_YET:
+        return
     state["withdrawn"] = state["withdrawn"] or yes_or_no(_answers(obx)) is False
     places = [(obx, 5)] if obx.raw(2) in ("TS", "DTM", "DT") else []
     at: datetime = context.known_at
