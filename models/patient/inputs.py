@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from models.patient.chart import Chart, standing
 from models.patient.falls import PatientFall
 from models.patient.record import Record
+from models.patient.retention import GROUP_LASTS, MEASURE_LASTS, YEAR
 from models.patient.stays import LEAD_IN, Stay, stay_of
 from models.points.totals import add_totals
 from schemas.codes.drugs import SEDATIVES
@@ -15,14 +16,10 @@ from schemas.codes.measures import MORSE_ITEMS
 from schemas.events import END_OF_TIME, UNDATED, Concern, Diagnosis, Observation, Procedure
 from schemas.site import Site
 
-YEAR = timedelta(days=365)
 RECENT_PROCEDURE = timedelta(days=10)
 DOSE_LASTS = timedelta(hours=48)
 NEW_AGAIN_AFTER = timedelta(days=7)
 """With no order and no dose for this long, a drug counts as new again."""
-# How long before now a diagnosis or result from outside this stay still counts. The others count only in their stay.
-GROUP_LASTS = {"dementia": None, "osteoporosis": None, "impaired_gait": YEAR, "fall_history": YEAR, "fracture": YEAR}
-MEASURE_LASTS = dict.fromkeys(("t_score", "bone_density", "fell_in_past_year"), YEAR)
 
 
 class Drug(Struct, gc=False):

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any
 
 from models.patient import person
 from models.patient.chart import Chart
 from models.patient.stays import DETAILS, Stay, group_movements
+from schemas.codes.drugs import SEDATIVES
 from schemas.events import UNDATED, Admission, Fact, Medication, Movement, Note, StayUpdate
 
 VALUES_KEPT = 8
 DOSES_KEPT = 3
+SEDATIVE_SPACING_DAYS = 3
 UPDATES_KEPT = 8
 MOVES_KEPT = 64
 NOTES_KEPT = 16
@@ -23,8 +26,10 @@ SHELF_LIMITS = {
     **dict.fromkeys(("procedures", "reports", "findings", "verdicts"), 200),
     **dict.fromkeys(("concerns", "acknowledgements"), 50),
 }
-LASTING_GROUPS = frozenset({"dementia", "impaired_gait", "osteoporosis", "fall_history", "fracture"})
-LASTING_MEASURES = frozenset({"t_score", "bone_density"})
+YEAR = timedelta(days=365)
+# How long before now a diagnosis or result from outside this stay still counts. The others count only in their stay.
+GROUP_LASTS = {"dementia": None, "osteoporosis": None, "impaired_gait": YEAR, "fall_history": YEAR, "fracture": YEAR}
+MEASURE_LASTS = dict.fromkeys(("t_score", "bone_density", "fell_in_past_year"), YEAR)
 
 
 def trim(chart: Chart, shelf: str) -> None:
@@ -48,15 +53,15 @@ def forgotten_before(chart: Chart) -> datetime:
 def shrink(chart: Chart, stays: list[Stay]) -> None:
     """Leave what matters at the next admission: who this is, earlier stays and falls, and lasting conditions."""
     latest = {group: fact.id for fact in chart.diagnoses.values() if not fact.withdrawn for group in fact.groups}
-    lasting = {fact_id for group, fact_id in latest.items() if group in LASTING_GROUPS}
+    lasting = {fact_id for group, fact_id in latest.items() if group in GROUP_LASTS}
     _drop(
         chart,
         (fact for fact in chart.diagnoses.values() if fact.id not in lasting and not (fact.withdrawn and fact.groups)),
     )
-    _drop(chart, (fact for fact in chart.observations.values() if fact.measure not in LASTING_MEASURES))
+    _drop(chart, (fact for fact in chart.observations.values() if fact.measure not in MEASURE_LASTS))
     _drop(chart, (*chart.procedures.values(), *chart.medications.values()))
     _drop(chart, (*chart.concerns.values(), *chart.acknowledgements.values()))
-    _drop(chart, (note for note in chart.notes.values() if not note.withdrawn and not _has_finding(chart, note)))
+    _drop(chart, _plain_notes(chart))
     inpatient = {stay.id for stay in stays}
     _drop(chart, (m for name, group in group_movements(chart).items() if name not in inpatient for m in group))
     chart.superseded.clear()
@@ -93,21 +98,26 @@ def _old_observations(chart: Chart) -> Iterable[Fact]:
 
 
 def _old_doses(chart: Chart) -> Iterable[Fact]:
-    """The first dose stays, since it says whether a sedative is new."""
+    """The first dose stays, and one of a sedative every few days, to show that a long course is not a new one."""
     doses: Iterable[Medication] = (fact for fact in chart.medications.values() if fact.status == "given")
     for group in _groups(doses, lambda dose: (dose.drug, dose.stay or dose.at.date())):
-        yield from group[1:-DOSES_KEPT]
+        for earlier, dose in pairwise(group[:-DOSES_KEPT]):
+            if _period(earlier) == _period(dose) or SEDATIVES.isdisjoint(dose.classes):
+                yield dose
 
 
-def _has_finding(chart: Chart, note: Note) -> bool:
-    return any(fact.note == note.id for shelf in (chart.findings, chart.observations) for fact in shelf.values())
+def _period(dose: Medication) -> int:
+    return dose.at.toordinal() // SEDATIVE_SPACING_DAYS
+
+
+def _plain_notes(chart: Chart) -> list[Note]:
+    """A finding brings its note's header with it, so a header is needed only to outdate a finding."""
+    found = {fact.note for shelf in (chart.findings, chart.observations) for fact in shelf.values()}
+    return [note for note in chart.notes.values() if not note.withdrawn and note.id not in found]
 
 
 def _old_notes(chart: Chart) -> Iterable[Fact]:
-    """A finding brings its note's header with it, so a header is needed only to outdate a finding."""
-    found = {fact.note for shelf in (chart.findings, chart.observations) for fact in shelf.values()}
-    plain = [note for note in chart.notes.values() if not note.withdrawn and note.id not in found]
-    return sorted(plain, key=lambda note: (note.known_at, note.id))[:-NOTES_KEPT]
+    return sorted(_plain_notes(chart), key=lambda note: (note.known_at, note.id))[:-NOTES_KEPT]
 
 
 def _copied_findings(chart: Chart) -> Iterable[Fact]:

@@ -68,6 +68,18 @@ def test_a_sedative_is_new_for_48_hours_from_its_first_dose_however_many_follow(
     assert {band for time, band in bands.items() if time >= "2026-03-04T09"} == {"moderate"}
 
 
+def test_a_sedative_given_every_day_is_not_new_again_in_its_second_week():
+    doses = [OLD.give("lorazepam", hours) for hours in range(1, 20 * 24, 8)]
+    risks = Scored(OLD.admit(), *doses).of("risk")
+    assert {risk["band"] for risk in risks if risk["as_of"] >= "2026-03-04T09"} == {"moderate"}
+
+
+def test_a_clinics_answer_about_falls_in_the_past_year_outlasts_the_shrinking_of_the_chart():
+    for days_before in (10, 100):
+        asked = Patient(born=ADULT.born, visit="C1").result("52552-7", "Y", -24 * days_before, kind="ST")
+        assert "fall_history" in Scored(asked, ADULT.admit()).risk["criteria"]
+
+
 def test_morse_items_are_summed_where_no_total_is_sent():
     items = {"59454-9": 25, "59455-6": 15, "59456-4": 15, "59457-2": 0, "59458-0": 10, "59459-8": 0}
     risk = Scored(ADULT.admit(), *(ADULT.result(code, value, 1) for code, value in items.items())).risk

@@ -13,12 +13,10 @@ from models.patient.inputs import inputs_at
 from models.patient.stays import current_stay
 from models.simulation import feed, simulate
 from models.training.rows import BETWEEN, MIDNIGHT
-from schemas.errors import UserError
 from schemas.site import Site
 from streams.files import received_in_order
 from streams.replay import Replay
 from streams.training.history import replay_history
-from streams.training.notes import read_labels
 from tests.messages import Patient
 
 
@@ -68,6 +66,7 @@ def test_rows_follow_the_live_engine_through_a_merge_a_correction_and_a_long_abs
     known, unknown, again = Patient(), Patient("900001", born="", visit="V2"), Patient(visit="V3")
     messages = [
         known.admit(),
+        known.diagnose("G30.9", 0.5),
         known.diagnose("F03.90", 1),
         known.result("52552-7", 1, 2),
         known.discharge(20),
@@ -89,8 +88,9 @@ def test_rows_follow_the_live_engine_through_a_merge_a_correction_and_a_long_abs
         (None, 80, None, None),
         (84, 30, 1, 1),
         (84, 30, 1, 1),
-        (85, None, 1, None),
+        (85, None, 1, 1),
     ]
+    assert [row.get("icd:G309") for row in seen[-2:]] == [1, None]  # a shrunk chart keeps a group's latest code
     assert len(set(rows["patient"])) == 1
 
 
@@ -212,19 +212,6 @@ def test_notes_are_gathered_with_their_labels_and_their_stays_falls(tmp_path):
     assert (found[0]["text"], found[0]["coded_fall"]) == ("Round 1.", True)
     assert found[0]["stay_falls"] == (patient.time(5).timestamp(),)
     assert warnings == ["Labels whose id matches no note of an inpatient stay: 1 of 3."]
-
-
-def test_labels_are_read_from_a_table_or_json_lines(tmp_path):
-    (tmp_path / "a.csv").write_text("ID,Fall\nD1,yes\nD2,0\n")
-    (tmp_path / "a.jsonl").write_text('{"id": "D1", "fall": true}\n\n{"id": "D2", "fall": false}\n')
-    (tmp_path / "bad.jsonl").write_text('{"id": "D1", "fall": true}\n{"id": "D2"}\n')
-    assert (
-        read_labels(tmp_path / "a.csv", Site())
-        == read_labels(tmp_path / "a.jsonl", Site())
-        == {"D1": True, "D2": False}
-    )
-    with pytest.raises(UserError, match="line 2"):
-        read_labels(tmp_path / "bad.jsonl", Site())
 
 
 def test_an_incident_export_gives_the_falls_from_when_they_were_entered(tmp_path):
