@@ -46,6 +46,8 @@ _TODAY = re.compile(r"\b(?:this (morning|afternoon|evening|am|pm|a\.m|p\.m)|toda
 
 # A date with no year is read as the latest such day, and believed only this far back.
 _RECENT_DAYS = 90
+# A note's own time is often rounded, or is when it was opened. A clock time just after it is not yesterday's.
+_WRITING_SECONDS = 30 * 60
 
 _NOT_NEGATED = r"(?<!\bno )(?<!\bnot )(?<!\bnil )(?<!\bprevent )(?<!\bavoid )(?<!\bof )(?<!\bwithout )(?<!\bany )"
 _REPEAT = re.compile(
@@ -83,7 +85,8 @@ def fall_time(evidence: str, written_at: float, zone: tzinfo) -> Span | None:
         return None
     latest = min(span[1], written_at) if span else written_at
     clock = _clock_nearest_the_fall(undated)
-    if clock and (moment := _latest_moment(clock, latest, zone)) >= (span[0] if span else 0):
+    ahead = _WRITING_SECONDS if latest == written_at else 0
+    if clock and (moment := min(_latest_moment(clock, latest + ahead, zone), latest)) >= (span[0] if span else 0):
         return moment, moment
     return (span[0], latest) if span else None
 

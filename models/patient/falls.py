@@ -50,7 +50,7 @@ def falls_of(chart: Chart, stays: list[Stay], before: list[PatientFall]) -> list
     """Oldest first. A fall keeps the id that it had in `before`, as when its report follows its note."""
     falls: list[PatientFall] = []
     for report in sorted(standing(chart.reports), key=lambda report: report.until is not None):
-        _add_report(falls, report, stays)
+        _add_report(falls, report, chart, stays)
     quoted: dict[tuple[str, str], PatientFall] = {}
     for note, finding in _current_findings(chart):
         stay = stay_of(stays, note)
@@ -75,11 +75,11 @@ def _current_findings(chart: Chart) -> Iterator[tuple[Note, Finding]]:
             yield note, finding
 
 
-def _add_report(falls: list[PatientFall], report: FallReport, stays: list[Stay]) -> None:
+def _add_report(falls: list[PatientFall], report: FallReport, chart: Chart, stays: list[Stay]) -> None:
     """A report with a date and no time can be one of that day's timed falls, if no other such report is."""
     latest = report.until or report.at
     for fall in falls if report.until else falls[-1:]:  # timed reports come first, and in time order
-        same_day = fall.earliest == fall.latest and len(fall.reports) == 1 and report.at <= fall.at < latest
+        same_day = report.at <= fall.at < latest and not any(chart.reports[name].until for name in fall.reports)
         if same_day if report.until else abs(fall.at - report.at) <= SAME_REPORT:
             break
     else:

@@ -62,6 +62,12 @@ def test_one_fall_reported_by_hl7_and_by_fhir_counts_once():
     assert (scored.risk["falls"], [fall["harm"] for fall in scored.falls]) == (2, ["moderate", None])
 
 
+def test_a_report_with_only_a_date_joins_that_days_fall_however_many_reports_it_has():
+    dated = [P.message("ORU^R01", 9, f"OBR|1||{name}||||20260302", "OBX|1|ST|1912002||Y") for name in ("D1", "D2")]
+    timed = [P.report_fall(2), P.report_fall(2.1, "I2")]
+    assert (statuses(*timed, dated[0]), statuses(*timed, *dated)) == (["reported"], ["reported"] * 2)
+
+
 def test_a_fall_is_registered_on_the_ward_where_it_happened_with_its_harm():
     rows = ["OBX|2|ST|harm_level||Major||||||F", "OBX|3|ST|assisted||N||||||F"]
     (fall,) = Scored(P.admit(), P.adt("A02", 5, f3="5E^1^A"), P.report_fall(2, sent=6, rows=rows)).falls
