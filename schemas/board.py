@@ -6,13 +6,14 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from schemas.gateway import Port
 from schemas.loopback import is_loopback
 from schemas.section import Section
 
 
 class Board(Section):
     host: str = "127.0.0.1"
-    port: Annotated[int, Field(ge=1, le=65535)] = 8480
+    port: Port = 8480
     data: Path | None = None
     user_header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]*$")] = ""
     proxy_secret_file: Path | None = None

@@ -53,8 +53,7 @@ class Receiver(Section):
         return self
 
 
-# Section is named again because the site file's "did you mean" looks at its direct subclasses.
-class OruReceiver(Receiver, Section):
+class OruReceiver(Receiver):
     name: Name = "ehr"
     host: Annotated[str, Field(pattern=r"^[A-Za-z0-9_:-]{1,63}(\.[A-Za-z0-9_:-]{1,63})*\.?$")]
     port: Port
@@ -77,7 +76,7 @@ class OruReceiver(Receiver, Section):
         return self
 
 
-class Webhook(Receiver, Section):
+class Webhook(Receiver):
     name: Name = "alerts"
     url: Annotated[str, Field(pattern=r"^[!-~]+$")]
     token_file: Path | None = None

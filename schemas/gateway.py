@@ -43,8 +43,7 @@ class Listener(Section):
         return self
 
 
-# Section is named again because the site file's "did you mean" looks at its direct subclasses.
-class MllpListener(Listener, Section):
+class MllpListener(Listener):
     port: Port = 2575
     ack: AckMode = "standard"
     ae_for_dead_letters: bool = False
@@ -57,7 +56,7 @@ class MllpListener(Listener, Section):
         return self
 
 
-class HttpListener(Listener, Section):
+class HttpListener(Listener):
     port: Port = 8470
     enabled: bool = True
     token_file: Path | None = None

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from schemas.board import Board
 from schemas.codes.diagnoses import DiagnosisGroup
@@ -227,16 +227,24 @@ def load_site(path: Path | None = None) -> Site:
         return Site(**(tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise SiteError(f"The site file {path} cannot be read as TOML in UTF-8: {error}") from None
+    except SettingsError as error:
+        raise SiteError(
+            f'A FALLWATCH_ variable cannot be read: {error}. Write a list or a table as JSON, such as ["P"].'
+        ) from None
     except ValidationError as error:
         mistakes = "".join(f"\n  {_explain(dict(mistake))}" for mistake in error.errors())
         raise SiteError(f"Mistakes in {path or 'the FALLWATCH_ variables'}:{mistakes}") from None
+
+
+def _keys_under(section: type[Section]) -> list[str]:
+    return [*section.model_fields, *(key for kind in section.__subclasses__() for key in _keys_under(kind))]
 
 
 def _explain(mistake: dict[str, Any]) -> str:
     key = ".".join(str(part) for part in mistake["loc"] if part != "[key]")
     if mistake["type"] != "extra_forbidden":
         return f"{key}: {mistake['msg'].removeprefix('Value error, ')}".removeprefix(": ")
-    known = [*Site.model_fields, *(name for section in Section.__subclasses__() for name in section.model_fields)]
+    known = [*Site.model_fields, *_keys_under(Section)]
     name = str(mistake["loc"][-1])
     if name in known:
         return f"{key}: this key belongs in another table; see docs/site-file.md"

@@ -20,6 +20,7 @@ def load(tmp_path):
     [
         ('timezone = "Eastern"', "timezone: not a time zone: use an IANA name"),
         ('time_zone = "UTC"', "time_zone: no such key; did you mean timezone?"),
+        ('[[gateway.mllp]]\nak = "original"', "did you mean ack?"),
         ('encoding = "utf-16"', "encoding: not an encoding"),
         ('[identity]\ntimezone = "UTC"', "identity.timezone: this key belongs in another table"),
         ('[codes.service]\nGER = "elderly"', "codes.service.GER: Input should be 'general_medicine', 'geriatrics'"),
@@ -38,6 +39,12 @@ def test_variables_go_over_the_file(load, monkeypatch):
     monkeypatch.setenv("FALLWATCH_ALERTS__GRACE_HOURS", "3")
     site = load("[alerts]\ngrace_hours = 6\nquiet_hours = 2")
     assert (site.alerts.grace_hours, site.alerts.quiet_hours) == (3, 2)
+
+
+def test_a_variable_that_is_no_list_is_refused_with_its_key(load, monkeypatch):
+    monkeypatch.setenv("FALLWATCH_PROCESSING_IDS", "P")
+    with pytest.raises(SiteError, match=r"processing_ids.*as JSON"):
+        load("")
 
 
 def test_a_sites_own_codes_need_no_change_to_the_program(load):
