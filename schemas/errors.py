@@ -1,5 +1,19 @@
-"""The base of the errors that a user can act on."""
+"""The base of the errors that a user can act on, and those that several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+NOTHING_READ = "Nothing could be read: the input holds no HL7 v2, FHIR JSON or Fallwatch event."
 
 
 class UserError(Exception):
     """Its message names the cause and the remedy, and holds no patient data. Commands print it with no traceback."""
+
+
+@contextmanager
+def writing(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{out} cannot be written: {error.strerror}. Give --out a folder that can.") from None

@@ -18,7 +18,7 @@ from models.points.validation import Validation, build, validate
 from models.report.page import write_report
 from models.report.sections import Section, interval
 from models.training.progress import Progress, unwatched
-from schemas.errors import UserError
+from schemas.errors import UserError, writing
 from schemas.points import RESERVED
 from schemas.site import SCALES
 
@@ -39,7 +39,7 @@ def develop_points(request: Request, out: Path, options: Options, progress: Prog
     """Write the files, and return what the user should be told."""
     _check(options, request.encoding)
     sample = read_sample(request)
-    try:
+    with writing(out):
         out.mkdir(parents=True, exist_ok=True)
         with threadpool_limits(1):
             sections, files = _develop(sample, options, progress)
@@ -49,8 +49,6 @@ def develop_points(request: Request, out: Path, options: Options, progress: Prog
             else:  # an earlier run's would pass for this one's
                 (out / name).unlink(missing_ok=True)
         write_report(out, "Points score: development report", sections, simulated=False)
-    except OSError as error:
-        raise UserError(f"{out} cannot be written: {error.strerror}. Give --out a folder that can.") from None
     left_out = [f"Left out {heading}: {reason}." for heading, reason in sample.left_out.items()]
     return [*left_out, *sample.notes, *filter(None, (section.finding for section in sections))]
 

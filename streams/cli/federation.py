@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from schemas.errors import UserError
+from schemas.errors import UserError, writing
 from streams.cli.options import ModelsFolder, Paths, SiteFile, open_site, say
 from streams.cli.progress import watched
 
@@ -112,7 +112,7 @@ def _learn(
     from models.federated.runs import learn_from_others, trees_in
     from models.report.page import write_report
     from streams.training.history import replay_history
-    from streams.training.runs import check_writable, writing
+    from streams.training.runs import check_writable
 
     folder = site.models.bundle
     if out.resolve() in [each.resolve() for each in (folder, other) if each]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from schemas.errors import UserError
+from schemas.errors import NOTHING_READ, UserError
 from streams.cli.options import (
     Broker,
     CompleteUntil,
@@ -51,7 +51,7 @@ def profile(
     found = profile_of(received_in_order(paths, site, say), site)
     _print([_json(found)] if as_json else report(found, top))
     if not found.recognised:
-        raise UserError("Nothing could be read: the input holds no HL7 v2, FHIR JSON or Fallwatch event.")
+        raise UserError(NOTHING_READ)
     if draft_file:
         try:
             with draft_file.open("x", encoding="utf-8") as stream:

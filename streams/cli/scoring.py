@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from schemas.errors import UserError
+from schemas.errors import NOTHING_READ, UserError
 from streams.cli.options import CompleteUntil, ModelsFolder, Paths, SiteFile, open_site, parse_moment, say, write_lines
 
 app = typer.Typer()
@@ -46,4 +46,4 @@ def score(
     if end and end < replay.clock:
         say(f"--until is before the last message, so the clock stopped at {replay.clock:%Y-%m-%dT%H:%M:%SZ}.")
     if not tally.recognised:
-        raise UserError("Nothing could be read: the input holds no HL7 v2, FHIR JSON or Fallwatch event.")
+        raise UserError(NOTHING_READ)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from schemas.errors import UserError
+from schemas.errors import writing
 from streams.cli.options import say
 from streams.cli.progress import watched
 
@@ -33,19 +33,16 @@ def simulate(
     """Write a simulated hospital's history as raw HL7 v2 and FHIR, with the truth beside it."""
     from models.simulation import write_history
 
-    with watched() as progress:
-        try:
-            summary = write_history(
-                out,
-                admissions,
-                seed,
-                format=wire.value,
-                noise=noise,
-                reported_share=reported_share,
-                progress=lambda done: progress("Simulating", done, admissions),
-            )
-        except OSError as error:
-            raise UserError(f"{out} cannot be written: {error.strerror}. Give --out a folder that can.") from None
+    with watched() as progress, writing(out):
+        summary = write_history(
+            out,
+            admissions,
+            seed,
+            format=wire.value,
+            noise=noise,
+            reported_share=reported_share,
+            progress=lambda done: progress("Simulating", done, admissions),
+        )
     say(
         f"Wrote {summary.messages:,} simulated messages to {out}: {summary.admissions:,} admissions, "
         f"{summary.falls:,} falls, {summary.reported_falls:,} of them reported."

@@ -14,7 +14,7 @@ from models.training.examples import Examples
 from models.training.progress import Progress, unwatched
 from models.training.rows import Rows
 from models.training.tabulating import Tabulator
-from schemas.errors import UserError
+from schemas.errors import NOTHING_READ, UserError
 from schemas.events import UNDATED
 from schemas.site import Site
 from streams.files import OUTLIER, Warn
@@ -41,7 +41,7 @@ def replay_history(
         with TemporaryDirectory(prefix="fallwatch-") as folder:
             shards, survey = write_shards(paths, site, Path(folder), progress, warn, texts=note_labels is not None)
             if not survey.counts["recognised"]:
-                raise UserError("Nothing could be read: the input holds no HL7 v2, FHIR JSON or Fallwatch event.")
+                raise UserError(NOTHING_READ)
             ends_at = _end_of(survey)
             jobs = (delayed(_replay_shard)(shard, site, ends_at, note_labels) for shard in shards)
             for part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):

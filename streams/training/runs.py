@@ -3,8 +3,7 @@
 Each process that reads or replays imports this module, so the fitting and plotting libraries are imported on use.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -15,7 +14,7 @@ from models.training.examples import Examples
 from models.training.landmarks import judged_rows
 from models.training.progress import Progress, unwatched
 from models.training.rows import TooLittleData
-from schemas.errors import UserError
+from schemas.errors import UserError, writing
 from schemas.site import Site
 from streams.files import Warn
 from streams.training.history import replay_history
@@ -122,11 +121,3 @@ def check_writable(out: Path) -> None:
     """Before the long steps, and without leaving an empty folder if they fail."""
     with writing(out), TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())):
         pass
-
-
-@contextmanager
-def writing(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"{out} cannot be written: {error.strerror}. Give --out a folder that can.") from None
