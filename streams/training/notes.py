@@ -1,5 +1,6 @@
 """Gathers a history's notes, with the site's labels, and trains the note model on them."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from itertools import compress
@@ -42,16 +43,18 @@ def read_labels(file: Path, site: Site) -> Labels:
         rows = [(row.number, row.cells) for row in table.rows]
     else:
         try:
-            rows = [(n, orjson.loads(line)) for n, line in enumerate(file.read_bytes().splitlines(), 1) if line.strip()]
+            lines = file.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
+            rows = [(n, orjson.loads(line)) for n, line in enumerate(lines, 1) if line.strip()]
         except (OSError, orjson.JSONDecodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "a line is not JSON"
             raise UserError(f"{file} cannot be read: {cause}. Give a CSV, xlsx or JSON Lines file.") from None
-    labels = {}
+    labels: Labels = {}
     for number, row in rows:
-        said = row.get("fall") if isinstance(row, dict) and row.get("id") else None
+        said = row.get("fall") if isinstance(row, dict) and row.get("id") not in (None, "") else None
         if said is None or (fall := yes_or_no([str(said)])) is None:
             raise UserError(f"{file}, line {number}: give the note's `id`, and true or false as `fall`.")
-        labels[str(row["id"])] = fall
+        if labels.setdefault(str(row["id"]), fall) != fall:
+            raise UserError(f"{file}, line {number}: an earlier line gives this note the other label; remove one.")
     return labels
 
 
