@@ -5,14 +5,16 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import closing
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
+from kafka import KafkaProducer
 from kafka.admin import OffsetSpec
 
 from streams.engine.packing import keep_furthest, peek_state, unpack_state
 from streams.kafka import client, groups
-from streams.kafka.topics import SOURCES
+from streams.kafka.topics import SOURCES, partition_of, topic
 from streams.processes import end_with_parent, stop_all
 
 COMMAND = [sys.executable, "-m", "streams"]
@@ -37,6 +39,18 @@ def eventually(condition, seconds=90):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.2)
     return result
+
+
+def write_outputs(site, records):
+    """Puts risks, alerts and falls on their topics, in place of the score role."""
+    names = {"risk": "risk", "alert": "alerts", "fall": "falls"}
+    partitions = client.ensure_topics(site, list(names.values()))
+    with closing(KafkaProducer(**client.settings(site))) as producer:
+        for record in records:
+            name, key = names[record["type"]], record["fall" if record["type"] == "fall" else "patient"]
+            partition = partition_of(key, partitions[name])
+            producer.send(topic(site, name), json.dumps(record).encode(), key=key.encode(), partition=partition)
+        producer.flush()
 
 
 class Services:

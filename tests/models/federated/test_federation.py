@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,6 @@ import xgboost
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from typer.testing import CliRunner
 
 from models.boosted.fitting import boosted_risks
 from models.boosted.search import DEFAULT
@@ -30,9 +30,9 @@ from models.federated.messages import FOLDS, FederationError, Grow, Introduce, T
 from models.simulation.history import write_history
 from models.training.landmarks import Landmarks
 from schemas.site import Site
-from streams.cli import app
 from streams.kafka.broker import free_port
 from streams.training.history import replay_history
+from tests.manual import Page
 from tests.messages import Patient, Scored
 from tests.services import COMMAND
 
@@ -99,26 +99,35 @@ def member(hospital, name, token=TOKEN, kind=Member):
     return kind(hospital, name, token, lambda _: None)
 
 
-def test_two_hospitals_federate_as_separate_processes(folder, start, address):
-    processes = [serve(start, address, "--rounds", 6)] + [
-        start("join", f"{name}.txt", "--name", name, "--ca", "cert.pem", "--coordinator", address, "--out", name)
-        for name in ("OAK", "ASH")
-    ]
-    said = [process.communicate()[1] for process in processes]
-    assert [process.returncode for process in processes] == [0, 0, 0], said
-    for name in ("OAK", "ASH"):
-        metrics, bundle = json.loads((folder / name / "metrics.json").read_text()), load_bundle(folder / name)
+def test_two_hospitals_federate_as_separate_processes_and_one_retrains(folder, tmp_path):
+    with Page("across-hospitals", tmp_path) as page:
+        page.env["LOKY_MAX_CPU_COUNT"] = "1"
+        page.run("openssl req")
+        page.run("openssl rand")
+        processes = [page.start("federate serve")]
+        for name in ("OAK", "ASH"):
+            page.write(f"{name}/history/feed", (folder / f"{name}.txt").read_bytes())
+            page.write(f"{name}/site.toml")
+            for sent in ("cert.pem", "token"):
+                shutil.copy(tmp_path / sent, tmp_path / name)
+            processes.append(page.start("federate join", tmp_path / name, adding=f" --name {name}"))
+        said = [process.communicate()[1] for process in processes]
+        assert [process.returncode for process in processes] == [0, 0, 0], said
+
+        theirs = (tmp_path / "OAK/chosen").rename(tmp_path / "ASH/their-bundle")
+        ours = (tmp_path / "ASH/chosen").rename(tmp_path / "ASH/our-bundle")
+        page.run("fallwatch retrain", tmp_path / "ASH")
+
+    for out in (theirs, ours):
+        metrics, bundle = json.loads((out / "metrics.json").read_text()), load_bundle(out)
         assert len(metrics["cohort"]["hospitals"]) == 1
         assert list(metrics["auc"]) == ["separate", "retrained", "federated"]
         assert len(set(metrics["auc"].values())) == 3 and min(metrics["auc"].values()) > 0.65
         assert (metrics["chosen"] == "separate") == all(gain["low"] <= 0 for gain in metrics["auc_gain"].values())
         risk = Scored(Patient().admit(), bundle=bundle).risk
         assert risk["simulated"] and 0 < risk["boosted"]["risk_24h"] < 1
-
-    options = ["--from", folder / "OAK", "--models", folder / "ASH", "--out", folder / "again"]
-    result = CliRunner().invoke(app, ["retrain", str(folder / "ASH.txt"), *map(str, options)])
-    assert result.exit_code == 0 and load_bundle(folder / "again").boosted
-    assert list(json.loads((folder / "again/metrics.json").read_text())["auc"]) == ["separate", "retrained"]
+    assert load_bundle(tmp_path / "ASH/chosen").boosted
+    assert list(json.loads(page.read("ASH/chosen/metrics.json"))["auc"]) == ["separate", "retrained"]
 
 
 class Failing(Member):

@@ -1,24 +1,14 @@
 """The real role and the documented consumer, on a real broker, fed with the engine's records."""
 
 import base64
-import json
-import subprocess
-import sys
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
-from kafka import KafkaProducer
-
-from streams.kafka import client
 from streams.kafka.broker import free_port
-from streams.kafka.topics import partition_of, topic
-from streams.processes import stop_all
+from tests.manual import Page
 from tests.messages import Patient, Scored
-from tests.services import eventually
+from tests.services import eventually, write_outputs
 from tests.streams.deliver.receivers import Ehr, Hook, ack, listening, result_of
 
-EXAMPLE = Path(__file__).parents[3] / "docs/examples/alert_consumer.py"
 MINUTE = 1 / 60
 
 
@@ -30,25 +20,13 @@ def records_of(*messages):
     return [record for record in Scored(*messages, notes=False).records if record["type"] != "fall"]
 
 
-def write(site, records):
-    partitions = client.ensure_topics(site, ["risk", "alerts"])
-    with closing(KafkaProducer(**client.settings(site))) as producer:
-        for record in records:
-            name = "alerts" if record["type"] == "alert" else "risk"
-            partition = partition_of(record["patient"], partitions[name])
-            producer.send(
-                topic(site, name), json.dumps(record).encode(), key=record["patient"].encode(), partition=partition
-            )
-        producer.flush()
-
-
 def test_each_receiver_gets_its_deliveries_once_through_an_outage_a_refusal_and_a_restart(services, tmp_path):
     ann, unwanted, late = patient("700101"), patient("700666"), patient("700303", minutes_ago=300)
     anns = records_of(ann.admit(), ann.morse(10, MINUTE), ann.report_fall(2 * MINUTE), ann.discharge(8 * MINUTE))
     in_bed = [record for record in anns if datetime.fromisoformat(record["as_of"]) < ann.time(7 * MINUTE)]
     backlog = [r for r in records_of(late.admit(), late.morse(60, 1), late.morse(30, 2)) if r["type"] == "risk"]
     unreadable = {"type": "risk", "patient": ann.key}
-    write(services.site, [unreadable, *records_of(unwanted.admit()), *in_bed, *backlog])
+    write_outputs(services.site, [unreadable, *records_of(unwanted.admit()), *in_bed, *backlog])
 
     def answer(message):
         return ack(message, "AE" if result_of(message)[0] == unwanted.mrn else "AA")
@@ -76,7 +54,7 @@ def test_each_receiver_gets_its_deliveries_once_through_an_outage_a_refusal_and_
             first.terminate()
             assert first.wait(30) == 0
             last = patient("700404")
-            write(services.site, [*anns, *records_of(last.admit())])
+            write_outputs(services.site, [*anns, *records_of(last.admit())])
             services.start("deliver", "--site", site)
             eventually(lambda: len(ehr.got) >= 7 and len(hook.got) >= 3 and len(fhir()) >= 8)
 
@@ -113,11 +91,8 @@ def test_the_example_consumer_pages_once_and_then_clears(kafka_site, tmp_path):
         if record["type"] == "alert"
     ]
     raised = [record for record in records if record["state"] == "raised"]
-    write(kafka_site, raised + records)
-    command = [sys.executable, EXAMPLE, kafka_site.kafka.broker, topic(kafka_site, "alerts"), tmp_path / "paged.sqlite"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as example:
-        try:
-            lines = [example.stdout.readline().split("\t")[:4] for _ in range(2)]
-        finally:
-            stop_all([example])
+    write_outputs(kafka_site, raised + records)
+    with Page("topics", tmp_path, kafka_site) as page:
+        example = page.start("alert_consumer.py")
+        lines = [example.stdout.readline().split("\t")[:4] for _ in range(2)]
     assert lines == [[state, "post_fall", "4W", ann.key] for state in ("raised", "cleared")]

@@ -16,8 +16,16 @@ from streams.kafka.topics import group, topic
 from streams.processes import stop_all
 from streams.repairs import rebuild
 from streams.repairs.stored import Writer
+from tests.manual import Page
 from tests.messages import latest, open_alerts
 from tests.streams.kafka.patients import entries, recent
+
+
+@pytest.fixture
+def page(kafka_site, tmp_path):
+    with Page("operations", tmp_path, kafka_site) as page:
+        page.write("site.toml")
+        yield page
 
 
 def run_until_settled(services):
@@ -44,8 +52,8 @@ def register(services):
     return [(fall["patient"], fall["status"]) for fall in falls if fall["status"] != "dismissed"]
 
 
-def test_state_survives_more_partitions_a_wrong_merge_is_undone_and_lost_state_is_replayed(services, monkeypatch):
-    site, faller, other = services.site, recent(2, mrn="1", visit="A"), recent(2, mrn="2", visit="B")
+def test_state_survives_more_partitions_a_wrong_merge_is_undone_and_lost_state_is_replayed(services, page, monkeypatch):
+    site, faller, other = services.site, recent(2, mrn="700101", visit="A"), recent(2, mrn="700102", visit="B")
     services.publish(
         faller.admit(), faller.morse(85, 0.5), faller.report_fall(1), other.admit(0.1), other.morse(10, 0.5)
     )
@@ -66,12 +74,12 @@ def test_state_survives_more_partitions_a_wrong_merge_is_undone_and_lost_state_i
         rebuild_once_the_workers_have_gone(site)
     with pytest.raises(UserError, match="has not finished"):
         layout.check_layout(site)
-    assert b"Charts kept: 1. Partitions: 7." in services.command("rebuild").stderr
+    assert "Charts kept: 1. Partitions: 7." in page.run("fallwatch rebuild").stderr
     stop_all(run_until_settled(services))
     assert services.records("alerts") == alerts
 
     assert b"No merge retired" in services.command("unmerge", other.key, check=False).stderr
-    services.command("unmerge", faller.key)
+    page.run("fallwatch unmerge")
     services.publish(faller.merge_into(other, 1.5))
     stop_all(run_until_settled(services))
     apart = {faller.key: ("A", "admitted", 85, 1), other.key: ("B", "admitted", 10, 0)}

@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -19,7 +20,9 @@ from schemas.site import Site
 from streams.cli import app
 from streams.training import evaluate, train
 from streams.training.history import replay_history
+from tests.manual import Page
 from tests.messages import Patient, Scored
+from tests.services import json_lines
 from tests.streams.training.recovery import standard_errors_off
 
 ON = Site(models={"sets_band": True})
@@ -96,18 +99,38 @@ def test_evaluate_finds_out_a_bundle_that_does_not_work_here(trained, noise, tmp
         evaluate([noise], tmp_path, tmp_path, Site())
 
 
-def test_the_same_seed_gives_the_same_files_and_one_hospital_is_validated_by_time(tmp_path):
-    write_history(tmp_path, 500, 3, format="hl7", fall_rate=20)
+def write_incidents(truth, file):
+    """The simulated falls, as an incident system would export them."""
+    rows = [
+        {"MRN": number, "Assigning Authority": authority, "Incident Date": fall["at"], "Harm": fall["harm"]}
+        for stay in json_lines(truth.read_text())
+        for authority, number in [stay["patient"].split("|")]
+        for fall in stay["falls"]
+    ]
+    pd.DataFrame(rows).to_excel(file, index_label="Incident ID")
+
+
+def test_files_and_kafka_give_the_same_bundle_and_one_hospital_is_validated_by_time(services, tmp_path):
+    write_history(tmp_path, 500, 3, format="hl7", fall_rate=20, reported_share=0)
+    write_incidents(tmp_path / "truth.jsonl", tmp_path / "incidents.xlsx")
     feed = re.sub(
         rb"\^(OAK|ASH)(?=[|\r])|(?<=\|)(OAK|ASH)(?=\|)",
         lambda m: m[0][:-3] + b"ELM",
         (tmp_path / "messages/feed.hl7").read_bytes(),
     )
-    (tmp_path / "one.hl7").write_bytes(feed)
-    train([tmp_path / "one.hl7"], tmp_path / "a", Site(), trials=2)
-    command = [sys.executable, "-m", "streams", "train", "-", "--out", tmp_path / "b", "--trials", "2"]
-    subprocess.run(command, input=feed, check=True, capture_output=True)
-    first, second = ({file.name: file.read_bytes() for file in (tmp_path / name).iterdir()} for name in "ab")
+    with Page("training", tmp_path, services.site) as page:
+        page.write("history/feed.hl7", feed)
+        page.write("site.toml", "[incidents]")
+        page.run("fallwatch train history/")
+        (tmp_path / "bundle").rename(tmp_path / "first")
+        services.command("publish", tmp_path / "history", tmp_path / "incidents.xlsx", "--site", tmp_path / "site.toml")
+        page.run("fallwatch tail")
+        first, second = (
+            {file.name: file.read_bytes() for file in (tmp_path / name).iterdir()} for name in ("first", "bundle")
+        )
+        write_history(tmp_path / "since-then", 300, 4, fall_rate=20)
+        page.run("fallwatch evaluate")
+    assert json.loads(page.read("bundle/evaluation/metrics.json"))["auc_intervals"]["boosted"]["low"] > 0.5
     assert first == second and "boosted.ubj" in first
     metrics = json.loads(first["metrics.json"])
     assert "truth" not in metrics["auc"]
