@@ -83,6 +83,10 @@ class Movement(Fact, kw_only=True):
     source: Source | Literal[""] | None = None
     admitted_at: Time | None = None
     discharged_at: Time | None = None
+    dates_only: Annotated[
+        tuple[Literal["admitted_at", "discharged_at"], ...],
+        Meta(description="Which are the start and end of a day, and so replace no exact time within that day."),
+    ] = ()
     alias: Annotated[str, Meta(description="Another name of the stay: its account or its FHIR Encounter.")] = ""
 
 

@@ -189,7 +189,10 @@ def _update(stay: Stay, movement: Movement) -> None:
     for field in DETAILS:
         if (value := getattr(movement, field)) is not None:
             setattr(stay, field, value)
-    stay.admitted_at = movement.admitted_at or stay.admitted_at
+    if (admitted_at := movement.admitted_at) and not (
+        "admitted_at" in movement.dates_only and _within_a_day(admitted_at, stay.admitted_at)
+    ):
+        stay.admitted_at = admitted_at
     places = [Place(movement.at, movement.ward, movement.bed or "")] if movement.ward is not None else []
     if isinstance(movement, Admission):
         stay.partial_history = False
@@ -201,6 +204,13 @@ def _update(stay: Stay, movement: Movement) -> None:
 
 def _change_status(stay: Stay, movement: Movement) -> None:
     if isinstance(movement, Discharge) or movement.discharged_at:
-        stay.status, stay.discharged_at = "discharged", movement.discharged_at or movement.at
+        left_at, before = movement.discharged_at or movement.at, stay.discharged_at
+        if not (before and "discharged_at" in movement.dates_only and _within_a_day(before, left_at)):
+            stay.discharged_at = left_at
+        stay.status = "discharged"
     elif stay.is_open and isinstance(movement, Leave | Return):
         stay.status = "on_leave" if isinstance(movement, Leave) else "admitted"
+
+
+def _within_a_day(first: datetime, second: datetime) -> bool:
+    return (second - first).days == 0

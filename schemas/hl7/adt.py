@@ -39,6 +39,7 @@ MOVEMENTS: dict[str, Any] = {
     "A21": Leave,
     "A22": Return,
 }
+STAY_TIMES = {"admitted_at": 44, "discharged_at": 45}
 CANCELS = {
     "A11": "admission",
     "A23": "admission",
@@ -107,6 +108,8 @@ def _movement(context: Context, trigger: str, occurred: datetime, recorded: date
         setting = "outpatient"
     elif trigger == "A03":
         occurred = discharged_at or occurred
+    times = {"admitted_at": admitted_at if trigger != "A01" else None, "discharged_at": discharged_at}
+    dates_only = [name for name, n in STAY_TIMES.items() if times[name] and not has_clock_time(visit.get(n))]
     ward, bed = context.place()
     details = {
         "id": context.shared["message"] + context.stay,
@@ -120,6 +123,7 @@ def _movement(context: Context, trigger: str, occurred: datetime, recorded: date
         "source": _coded(context, 14, "source", context.codes.sources),
         "admitted_at": admitted_at,
         "discharged_at": discharged_at if trigger == "A08" and discharged_at and discharged_at <= recorded else None,
+        "dates_only": tuple(dates_only),
         "alias": context["PID"].get(18),
     }
     if trigger in CANCELS:

@@ -44,6 +44,16 @@ def test_a_fall_on_the_last_day_of_a_stay_is_in_the_stay(stay):
     assert ([fall["stay"] for fall in scored.falls], scored.risk["status"]) == (["V1"], "discharged")
 
 
+@pytest.mark.parametrize(
+    ("dates", "admitted", "left"),
+    [(("20260302", "20260303"), "02T08:00", "03T14:00"), (("20260301", "20260304"), "01T00:00", "04T23:59")],
+    ids=["the same days", "corrected days"],
+)
+def test_a_date_replaces_an_exact_time_only_if_it_is_another_day(dates, admitted, left):
+    risk = Scored(P.admit(), P.discharge(30), P.adt("A08", 90, f44=dates[0], f45=dates[1])).risk
+    assert (risk["admitted_at"][8:16], risk["discharged_at"][8:16]) == (admitted, left)
+
+
 def test_a_stay_does_not_end_after_the_message_that_says_it_has():
     assert fact_of(P.adt("A03", 30, f45="20260303"), "Discharge").at == P.time(30)
     assert fact_of(encounter(meta={"lastUpdated": P.time(30).isoformat()}), "Discharge").at == P.time(30)
