@@ -54,11 +54,6 @@ class PatientState(Struct, omit_defaults=True):
     """Where this key's chart went, if it was absorbed."""
 
     @property
-    def is_dormant(self) -> bool:
-        """No tick concerns this patient until another message does."""
-        return self.rests_until == END_OF_TIME
-
-    @property
     def rests_until(self) -> datetime | None:
         """No tick concerns this patient before then. None if any tick may."""
         return None if self.behind or self.in_bed or self.awaits_reports_until else self.due or END_OF_TIME

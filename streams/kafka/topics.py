@@ -6,7 +6,6 @@ from schemas.limits import KAFKA_RECORD_BYTES
 from schemas.site import Site
 
 DAY_MS = 24 * 3600 * 1000
-PUBLIC = ("risk", "alerts", "falls", "fhir", "dead-letters")
 
 
 def _deleted_after(days: int) -> dict[str, object]:

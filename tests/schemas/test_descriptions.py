@@ -13,7 +13,7 @@ from schemas.outputs import AlertKind, to_json
 from schemas.reader import Reader
 from schemas.site import Site
 from streams.cli.schema import app
-from streams.kafka.topics import PUBLIC
+from streams.kafka.topics import TOPICS
 from tests.messages import Patient, Scored
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -36,7 +36,7 @@ def test_the_files_in_docs_are_what_the_command_prints(name):
 
 
 def test_asyncapi_describes_every_public_topic():
-    assert CHANNELS.keys() == {"in", *PUBLIC}
+    assert CHANNELS.keys() == TOPICS.keys() - {"notes", "events", "state", "layout", "deliveries"}
 
 
 @pytest.mark.parametrize("name", ["risk", "alert", "fall", "dead-letter"])

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from models.bundle import Bundle
 from models.simulation import feed, simulate
+from schemas.events import END_OF_TIME
 from schemas.outputs import to_json
 from schemas.reader import Reader
 from schemas.site import Site
@@ -155,6 +156,6 @@ def test_a_month_after_discharge_a_patient_is_a_small_record_that_a_late_update_
     patient = Patient()
     ended = [patient.admit(), patient.discharge(5)]
     scored = Scored(*ended, *raws, patient.adt("A08", 24 * 100), until=patient.time(24 * 200))
-    assert all(state.is_dormant for state in scored.states.values())
+    assert all(state.rests_until == END_OF_TIME for state in scored.states.values())
     assert max(len(pack_state(state)) for state in scored.states.values()) < 2000
     assert latest(scored.of("risk"), "patient")[patient.key]["status"] == "discharged"

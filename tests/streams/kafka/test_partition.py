@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from models.patient.retention import NOTES_KEPT
 from schemas.errors import UserError
+from schemas.events import END_OF_TIME
 from schemas.reader import Reader
 from schemas.site import Site
 from streams.agents.table import PatientTable
@@ -31,7 +32,7 @@ def test_a_patient_who_has_left_stays_packed_across_a_restart_and_shrinks_when_d
     assert restarted.partition.stored == log.partition.stored
     restarted.apply([Tick(patient.time(9 + 30 * 24))])
     state = unpack_state(packed := restarted.partition.stored[patient.key])
-    assert state.is_dormant and not state.record.chart.observations and len(packed) < 1000
+    assert state.rests_until == END_OF_TIME and not state.record.chart.observations and len(packed) < 1000
     assert restarted.partition.engine.states == {}
 
 
