@@ -16,7 +16,7 @@ from streams.files import received_in_order
 
 SIZES = {"small": 20, "large": 10_000}
 """Admissions, and rows of the points table."""
-FEWEST_TO_FIT = 3000
+FEWEST_TO_FIT = 6000
 ON_FILES = (
     "--help",
     "schema risk",

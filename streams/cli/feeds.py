@@ -96,7 +96,7 @@ def explain(
 
 
 def _files(paths: list[Path], site: "Site") -> "Feed":
-    """Files are read twice, and warn once. A pipe can be read only once, so its messages are held."""
+    """Files may be read twice, and warn once. A pipe can be read only once, so its messages are held."""
     from streams.files import received_in_order
 
     if not all(path.is_file() or path.is_dir() for path in paths):

@@ -1,11 +1,24 @@
-"""Takes an entry into a patient's chart, through merges and moved stays. The engine and training both use it."""
+"""Takes an entry into a patient's chart, through merges and moved stays. It scores nothing."""
 
+from collections import deque
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from schemas.site import Site
 from streams.engine import merging
 from streams.engine.publishing import Batch, restate
-from streams.engine.state import Addressed, Facts, Handover, Join, PatientState, Refresh, is_from_feed, is_late
+from streams.engine.state import (
+    Addressed,
+    Facts,
+    Handover,
+    Join,
+    PatientState,
+    Refresh,
+    is_from_feed,
+    is_late,
+    new_state,
+)
 
 
 def fold(state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
@@ -17,6 +30,20 @@ def fold(state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
         batch.forwards += leaving
         changed.add("movements")
     return changed
+
+
+def fold_everywhere(states: dict[str, PatientState], first: Addressed) -> None:
+    """With every patient's state at hand, the entry and all that it sends on."""
+    waiting, batch = deque([first]), Batch()
+    while waiting:
+        entry = waiting.popleft()
+        state = states.get(entry.key) or states.setdefault(entry.key, new_state(entry.key))
+        if state.home:
+            waiting.append(replace(entry, key=state.home))
+        else:
+            fold(state, entry, batch)
+            waiting += batch.forwards
+            batch.forwards.clear()
 
 
 def kept_until(state: PatientState, site: Site) -> datetime:

@@ -1,4 +1,4 @@
-"""Picks one patient's facts out of a feed, in two passes, so that no one else's are held."""
+"""Picks one patient's facts out of a feed, and holds no one else's."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +16,7 @@ from streams.staff_entries import is_staff_entry
 HEARTBEAT_SECONDS = 600
 
 Feed = Callable[[], Iterable[Received]]
+Known = tuple[Received, list[AnyFact]]
 
 
 class History(NamedTuple):
@@ -26,22 +27,32 @@ class History(NamedTuple):
 
 
 def history_of(wanted: str, feed: Feed, site: Site, at: datetime | None) -> History:
+    """The feed is read again only if the patient turns out to have another key."""
     keys: set[str] = set()
     joined = defaultdict(set)
-    for _, facts in _known(feed(), at):
-        for fact in facts:
-            other = (
-                fact.into if isinstance(fact, Merge) else fact.to if isinstance(fact, Reassignment) else fact.patient
-            )
-            keys.update(key for key in {fact.patient, other} if _is_named(key, wanted, site.identity))
-            if other != fact.patient:
-                joined[fact.patient].add(other)
-                joined[other].add(fact.patient)
+
+    def noted() -> Iterator[Known]:
+        for message, facts in _known(feed(), at):
+            for fact in facts:
+                other = _other_key(fact)
+                keys.update(key for key in {fact.patient, other} if _is_named(key, wanted, site.identity))
+                if other != fact.patient:
+                    joined[fact.patient].add(other)
+                    joined[other].add(fact.patient)
+            yield message, facts
+
+    messages = _messages(keys, noted(), at)
     related, waiting = set(keys), list(keys)
     while waiting:
         waiting += (found := joined[waiting.pop()] - related)
         related |= found
-    return History(sorted(keys), _messages(related, feed(), at) if keys else [])
+    if related != keys:
+        messages = _messages(related, _known(feed(), at), at)
+    return History(sorted(keys), messages if keys else [])
+
+
+def _other_key(fact: AnyFact) -> str:
+    return fact.into if isinstance(fact, Merge) else fact.to if isinstance(fact, Reassignment) else fact.patient
 
 
 def topic_messages(site: Site) -> Iterator[Received]:
@@ -66,7 +77,7 @@ def _is_named(key: str, wanted: str, identity: Identity) -> bool:
     return key.endswith(f"|{number}") or (is_provisional(key) and key[1:] == number)
 
 
-def _known(messages: Iterable[Received], at: datetime | None) -> Iterator[tuple[Received, list[AnyFact]]]:
+def _known(messages: Iterable[Received], at: datetime | None) -> Iterator[Known]:
     """Two names of one patient say nothing of the future, so a link counts whenever it was sent."""
     for message in messages:
         facts = message.parsed.facts
@@ -75,10 +86,10 @@ def _known(messages: Iterable[Received], at: datetime | None) -> Iterator[tuple[
         yield message, facts
 
 
-def _messages(keys: set[str], feed: Iterable[Received], at: datetime | None) -> list[Received]:
+def _messages(keys: set[str], feed: Iterable[Known], at: datetime | None) -> list[Received]:
     kept, end = [], at or END_OF_TIME
     heard: dict[float, tuple[datetime, datetime]] = {}
-    for message, facts in _known(feed, at):
+    for message, facts in feed:
         own, until = [fact for fact in facts if fact.patient in keys], message.parsed.reports_until
         until = until if until and until <= end else None
         if own or until:

@@ -1,20 +1,21 @@
-"""Replays a feed to find who is in a bed at its end, and which inputs its stays have."""
+"""Folds a feed to find who is in a bed at its end, and which inputs its stays have."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from models.bundle import Bundle
 from models.patient.record import Record
 from models.patient.stays import Stay, current_stay, stay_of
 from schemas.codes.measures import MORSE_ITEMS
 from schemas.events import UNDATED, AnyFact, Diagnosis, Fact, FallReport, Medication, Note, Observation, Procedure
 from schemas.identity import is_provisional
 from schemas.site import Site
-from streams.engine.state import PatientState, new_state
+from streams.engine.folding import fold_everywhere
+from streams.engine.intake import entries_of
+from streams.engine.state import PatientState
 from streams.files import Received
-from streams.replay import Replay
 
 PATIENTS_HELD = 20_000
+CHECK_EVERY = 1000
 # Each input, and what needs it.
 INPUTS = {
     "age": "the Cox score and the band",
@@ -50,29 +51,31 @@ class Stays:
         self.unmatched_reports = 0
         self.counted_early = 0
         self._scales = site.scales
-        # No score is wanted, so nothing needs to come due.
-        self._replay = Replay(site.model_copy(update={"rescore_hours": 1e5, "keep_days": 1e4}), Bundle(), notes=False)
+        self._states: dict[str, PatientState] = {}
         # A chart keeps only its latest values, so one sighting a day is kept of each input.
         self._sightings: defaultdict[str, dict[tuple[str, str, object], Fact]] = defaultdict(dict)
 
     def count(self, messages: Iterable[Received]) -> None:
-        states = self._replay.engine.states
-        for _ in self._replay.run(self._watched(messages)):
-            if len(held := [state for state in states.values() if not state.home]) > PATIENTS_HELD:
-                held.sort(key=lambda state: (state.in_bed, state.heard_at))
+        for n, message in enumerate(messages, 1):
+            self._sight(message.parsed.facts)
+            for entry in entries_of(message.parsed, message.at)[0]:
+                fold_everywhere(self._states, entry)
+            if n % CHECK_EVERY == 0 and len(held := self._charts()) > PATIENTS_HELD:
+                held.sort(key=lambda state: (any(stay.is_open for stay in state.record.stays), state.heard_at))
                 quiet = held[: -PATIENTS_HELD * 3 // 4]
                 self.counted_early += len(quiet)
                 self._retire(quiet)
-        self._retire([state for state in states.values() if not state.home])
+        self._retire(self._charts())
 
-    def _watched(self, messages: Iterable[Received]) -> Iterator[Received]:
-        for message in messages:
-            for fact in message.parsed.facts:
-                if not fact.withdrawn and (name := self._input(fact)):
-                    at = fact.until or fact.at if isinstance(fact, FallReport) else fact.at
-                    sighting = Fact(patient="", id="", at=at, known_at=at, stay=fact.stay)
-                    self._sightings[fact.patient].setdefault((name, fact.stay, fact.stay or at.date()), sighting)
-            yield message
+    def _charts(self) -> list[PatientState]:
+        return [state for state in self._states.values() if not state.home]
+
+    def _sight(self, facts: list[AnyFact]) -> None:
+        for fact in facts:
+            if not fact.withdrawn and (name := self._input(fact)):
+                at = fact.until or fact.at if isinstance(fact, FallReport) else fact.at
+                sighting = Fact(patient="", id="", at=at, known_at=at, stay=fact.stay)
+                self._sightings[fact.patient].setdefault((name, fact.stay, fact.stay or at.date()), sighting)
 
     def _input(self, fact: AnyFact) -> str | None:
         if isinstance(fact, Observation):
@@ -82,7 +85,6 @@ class Stays:
         return BY_KIND.get(type(fact))
 
     def _retire(self, states: list[PatientState]) -> None:
-        engine = self._replay.engine
         for state in states:
             keys = (state.key, *state.absorbed)
             sightings = [(name, fact) for key in keys for (name, *_), fact in self._sightings.pop(key, {}).items()]
@@ -90,9 +92,8 @@ class Stays:
                 self.unlinked += 1
             else:
                 self._add(state.record, sightings)
-            engine.schedule.update(new_state(state.key))
             for key in keys:
-                engine.states.pop(key, None)
+                self._states.pop(key, None)
 
     def _add(self, record: Record, sightings: list[tuple[str, Fact]]) -> None:
         placed = [(name, fact, stay_of(record.stays, fact)) for name, fact in sightings if name != "fall_reports"]

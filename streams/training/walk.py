@@ -1,12 +1,9 @@
 """Takes one person's facts through the engine in the order that they became known, with snapshots on the way."""
 
-from collections import deque
 from collections.abc import Iterator
 from datetime import UTC, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
-
-from msgspec.structs import replace
 
 from models.features import DELIRIUM_TESTS
 from models.patient.inputs import inputs_at
@@ -19,9 +16,8 @@ from schemas.codes.drugs import SEDATIVES
 from schemas.events import END_OF_TIME, AnyFact, Diagnosis, FallReport, Medication, Observation
 from schemas.identity import is_provisional
 from schemas.site import Site
-from streams.engine.folding import fold, kept_until
-from streams.engine.publishing import Batch
-from streams.engine.state import Addressed, Facts, PatientState, new_state
+from streams.engine.folding import fold_everywhere, kept_until
+from streams.engine.state import Facts, PatientState
 from streams.training.timeline import timeline
 
 
@@ -59,18 +55,8 @@ class Walk:
     def _fold(self, at: datetime, known: dict[str, list[AnyFact]]) -> None:
         if not self._beds:
             self._forget(at)
-        batch = Batch()
         for key, facts in known.items():
-            waiting: deque[Addressed] = deque([Facts(key, at, facts)])
-            while waiting:
-                entry = waiting.popleft()
-                state = self._states.get(entry.key) or self._states.setdefault(entry.key, new_state(entry.key))
-                if state.home:
-                    waiting.append(replace(entry, key=state.home))
-                else:
-                    fold(state, entry, batch)
-                    waiting.extend(batch.forwards)
-                    batch.forwards.clear()
+            fold_everywhere(self._states, Facts(key, at, facts))
         before, self._beds = self._beds, {}
         for state in self._named_states():
             if (stay := current_stay(state.record.stays)) and stay.status == "admitted":

@@ -45,7 +45,6 @@ def test_other_talk_of_falling_is_not_a_fall(detector: Detector, text: str) -> N
     assert not detector.read([text])[0].fall
 
 
-@pytest.mark.xfail(reason="a known error of the shipped weights, listed in docs/note-model.md")
 @pytest.mark.parametrize(
     "text",
     [
