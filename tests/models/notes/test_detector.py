@@ -17,6 +17,7 @@ FALLS = [
     "A&O x2\nGrip 3\\5 on left, dizzy & slid off chair",
     "Knees gave way by the sink and the aide lowered him to the floor.",
     "PT DISCOVERED SITTING ON THE GROUND NEXT TO HER BED AT 0215",
+    "Two falls overnight, at 0100 and 0330.",
     "Admitted after a fall at home. Tonight he fell again on the way to the ward toilet.",
 ]
 NOT_FALLS = [
@@ -28,6 +29,9 @@ NOT_FALLS = [
     "High risk of falling, so the bed alarm is on.",
     "Nearly fell getting out of the shower.",
     "Her husband fell in the car park on his way to visit.",
+    "Stumbled in the corridor but was steadied by the nurse.",
+    "Visitor fell in the corridor.",
+    "Presents after a fall in the bathroom.",
     "Blood pressure fell to 90/50 after the dose.",
 ]
 ORDINARY = "Chest clear. Abdomen soft. Eating and drinking well. Bloods are due tomorrow. "
@@ -42,18 +46,6 @@ def test_a_fall_in_this_stay_is_found_and_quoted(detector: Detector, text: str) 
 
 @pytest.mark.parametrize("text", NOT_FALLS)
 def test_other_talk_of_falling_is_not_a_fall(detector: Detector, text: str) -> None:
-    assert not detector.read([text])[0].fall
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Stumbled in the corridor but was steadied by the nurse.",
-        "Visitor fell in the corridor.",
-        "Presents after a fall in the bathroom.",
-    ],
-)
-def test_one_word_can_rule_out_a_short_ward_style_sentence(detector: Detector, text: str) -> None:
     assert not detector.read([text])[0].fall
 
 
