@@ -9,6 +9,7 @@ Loading is not timed, and the cache starts empty.
 import argparse
 import os
 import random
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -98,6 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("notes", type=Path, help="JSON Lines; the rows whose form is whole_note are used")
     parser.add_argument("--sample", type=int, default=20, help="how many notes the two slow routes read")
+    parser.add_argument("--passes", type=int, default=3, help="how many more times Fallwatch reads them")
     parser.add_argument("--device")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
@@ -113,6 +115,13 @@ def main() -> None:
     detector.read(["Warming up. The patient fell out of bed."])
     detector.method.forget()
     ours = timed("Fallwatch", detector.read, notes, notes)
+    later = []
+    for seed in range(options.passes):
+        detector.method.forget()
+        some = random.Random(seed).sample(notes, len(notes) - 2 * seed)  # so that no batch has the last one's shape
+        later.append(timed("  another pass, from an empty cache", detector.read, some, notes)[0])
+    print(f"Fallwatch, the median of those passes: {statistics.median(later):.2f} notes/s")
+    detector.read(notes)
     timed("Fallwatch, the same notes again", detector.read, notes, notes)
 
     routes: dict[str, Callable[[], Route]] = {"The paper's recipe": lambda: paper_recipe(hardware)}

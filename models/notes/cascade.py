@@ -30,7 +30,6 @@ _MAX_WINDOW_CHARS = 1_000
 
 _CACHED_SENTENCES = 50_000
 _CACHED_WINDOWS = 10_000
-_WARM_UP_SHAPES = ((4, 10), (64, 40), (512, 20), (256, 100))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +53,8 @@ class Cascade:
         self.forget()
 
     def forget(self) -> None:
+        if self._network is not None:
+            self._network.forget()
         self._gate = Recent[str, float](lambda batch: self.load().gate_logits(batch), _CACHED_SENTENCES)
         self.read = Recent[tuple[str, ...], list[float]](
             lambda batch: self.load().probabilities(batch), _CACHED_WINDOWS
@@ -67,15 +68,9 @@ class Cascade:
             hardware = Hardware.choose(self._device, threads=self._threads)
             self._network = Network(self._pinned, hardware, self._encoder, merged=self._weights)
             if hardware.device.type == "cuda":
-                self._warm_up(self._network)
+                self.skim.use_spare_cores()
+                self._network.warm_up()
         return self._network
-
-    def _warm_up(self, network: "Network") -> None:
-        """CUDA loads each kernel, and takes memory, on first use."""
-        self.skim.use_spare_cores()
-        for count, words in _WARM_UP_SHAPES:
-            network.gate_logits(["word " * words] * count)
-            network.probabilities([["word " * words] * 2] * (count // 4))
 
     def score(self, texts: Sequence[str]) -> list[list[Scored]]:
         windows = self.windows(texts)
@@ -87,7 +82,7 @@ class Cascade:
     def kept(self, texts: Sequence[str], skims: Sequence[Skim]) -> list[tuple[int, int, str]]:
         """What the screen and the gate leave for the whole encoder: each sentence's text, place in it, and words."""
         screened = [
-            (text, at, _one_line(texts[text][slice(*skim.spans[at])]))
+            (text, at, _one_line(texts[text][slice(*skim.span(at))]))
             for text, skim in enumerate(skims)
             for at in skim.passed
         ]
@@ -109,7 +104,7 @@ class Cascade:
         return [
             Window(text, around, tuple(_one_line(texts[text][start:end]) for start, end in around), inside)
             for text, own in candidates.items()
-            for around, inside in _with_context(skims[text].spans, own)
+            for around, inside in _with_context(skims[text].spans(), own)
         ]
 
 

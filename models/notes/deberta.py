@@ -6,12 +6,14 @@ does, and it cannot stop at a middle layer. A test checks that this gives the sa
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 _HEAD_SIZE = 64
+_SCALE = 1 / math.sqrt(3 * _HEAD_SIZE)
 _BUCKETS = 256
 _MAX_DISTANCE = 512
 _NORM_EPSILON = 1e-7
@@ -37,6 +39,10 @@ class Projection(nn.Module):
     def quantize(self) -> None:
         self.weight, step = _to_int8(self.weight)
         self._weight_step = step.T
+
+    def cast(self, states: Tensor) -> Tensor:
+        """To the precision that `forward` takes, so that several projections can share one copy."""
+        return states if self._weight_step is not None else states.to(self.bias.dtype)
 
     def forward(self, states: Tensor) -> Tensor:
         dtype = self.bias.dtype
@@ -80,13 +86,14 @@ class Layer(nn.Module):
         self._projected_positions: Tensor | None = None
 
     def forward(self, states: Tensor, padding: Tensor, positions: Tensor, used: slice, distances: Tensor) -> Tensor:
-        query, key, value = (_heads(project(states)) for project in (self.query, self.key, self.value))
+        inputs = self.query.cast(states)
+        query, key, value = (_heads(project(inputs)) for project in (self.query, self.key, self.value))
         position_query, position_key = self._project(positions, used)
         distances = distances.expand(*query.shape[:2], -1, -1)
         content_to_position = torch.einsum("bhld,hpd->bhlp", query, position_key).gather(-1, distances)
         position_to_content = torch.einsum("bhld,hpd->bhlp", key, position_query).gather(-1, distances.mT).mT
-        scores = (query @ key.mT).float() + content_to_position + position_to_content
-        attention = torch.add(padding, scores, alpha=1 / math.sqrt(3 * _HEAD_SIZE)).softmax(-1)
+        scores = torch.add(padding, query @ key.mT, alpha=_SCALE)  # in float32, as the padding is
+        attention = scores.add_(content_to_position, alpha=_SCALE).add_(position_to_content, alpha=_SCALE).softmax(-1)
         attended = (attention.to(value.dtype) @ value).transpose(1, 2).flatten(2)
         states = self.mix_norm(states + self.mix(attended))
         output: Tensor = self.output_norm(states + self.narrow(functional.gelu(self.widen(states))))
@@ -126,8 +133,7 @@ class Deberta(nn.Module):
     def forward(self, tokens: Tensor, depth: int | None = None) -> Tensor:
         """Each token's state after `depth` layers, or all of them. Token 0 is padding."""
         padding = torch.where(tokens == 0, -1e9, 0.0)[:, None, None, :]
-        used, distances = _relative_positions(tokens.shape[1])
-        distances = distances.to(tokens.device, non_blocking=True)
+        used, distances = _relative_positions(tokens.shape[1], tokens.device)
         states: Tensor = self.word_norm(self.words[tokens].float())
         for layer in list(self.layers)[:depth]:
             states = layer(states, padding, self.positions, used, distances)
@@ -145,13 +151,15 @@ def _heads(states: Tensor) -> Tensor:
     return torch.unflatten(states, -1, (-1, _HEAD_SIZE)).transpose(1, 2).contiguous()
 
 
-def _relative_positions(length: int) -> tuple[slice, Tensor]:
+@lru_cache(64)
+def _relative_positions(length: int, device: torch.device) -> tuple[slice, Tensor]:
     """The rows of the position table that this length uses, and each pair of tokens' row among them."""
     offsets = torch.arange(1 - length, length)
     exact = _BUCKETS // 2
     far = (offsets.abs().clamp(min=exact) / exact).log() / math.log((_MAX_DISTANCE - 1) / exact) * (exact - 1)
     buckets = torch.where(offsets.abs() <= exact, offsets, (far.ceil().long() + exact) * offsets.sign())
     rows = (buckets + _BUCKETS).clamp(0, 2 * _BUCKETS - 1)
-    first, last = int(rows[0]), int(rows[-1])
+    first, last = int(rows[0]), int(rows[-1]) + 1
+    first, last = first - first % 8, last + -last % 8  # aligned, for a GPU
     index = torch.arange(length)
-    return slice(first, last + 1), rows[index[:, None] - index[None, :] + length - 1] - first
+    return slice(first, last), (rows[index[:, None] - index[None, :] + length - 1] - first).to(device)

@@ -29,6 +29,7 @@ class Hardware:
         if chosen.type == "cuda" and training:  # Gradients underflow in float16.
             return cls(chosen, torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32)
         if chosen.type == "cuda":
+            torch.set_num_threads(threads or 1)  # Idle ones spin, and take cores from the tokenizer and the screen.
             return cls(chosen, torch.float16)
         if chosen.type != "cpu":
             return cls(chosen, torch.float32)
@@ -36,9 +37,13 @@ class Hardware:
         dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
         return cls(chosen, dtype, int8=not training and torch.cpu._is_vnni_supported())
 
+    def padded(self, length: int) -> int:
+        """A GPU's fast kernels need a multiple of 8, and each new shape costs time on first use."""
+        return -(-length // 16) * 16 if self.device.type == "cuda" else length
+
     def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
         """Indices grouped by length. A CPU pays for every padded token, and a GPU for every batch."""
-        max_tokens, max_padding = (65_536, 8_192) if self.device.type == "cuda" else (1_024, 24)
+        max_tokens, max_padding = (65_536, 16_384) if self.device.type == "cuda" else (1_024, 24)
         batch: list[int] = []
         tokens = 0
         for index in sorted(range(len(lengths)), key=lengths.__getitem__):

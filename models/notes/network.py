@@ -1,7 +1,7 @@
 """The encoder and its two heads: a gate on a low layer, and a fall score for each sentence on the top one."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from models.notes import encoder_files, manifest
 from models.notes.deberta import Deberta, Projection
 from models.notes.hardware import Hardware
+from models.notes.recent import Recent
 from models.notes.sentences import plain
 
 DEPTH = 9
@@ -25,6 +26,9 @@ _START, _END = 1, 2
 _TYPICAL_LOG_TOKENS = 3.0
 # Text in another script, or encoded data, can take a token for every character.
 _MAX_SENTENCE_TOKENS = 128
+_CACHED_SENTENCES = 5_000
+_WARM_UP_TOKENS = (60_000, 20_000, 6_000, 1_000, 1)
+_WARM_UP_WORDS = (120, 90, 60, 40, 10)
 
 Tokens = list[int]
 Window = Sequence[Tokens]
@@ -53,6 +57,7 @@ class Network(nn.Module):
         tensors, self._tokenizer = encoder_files.load(pinned, folder)
         width = tensors["embeddings.LayerNorm.bias"].numel()
         self.hardware = hardware
+        self.forget()
         self.gate = Gate(width)
         self.head = nn.Linear(width, 1)
         if merged is not None:
@@ -69,7 +74,17 @@ class Network(nn.Module):
         layers = list(self.encoder.layers)[first_layer:]
         return [module for layer in layers for module in layer.modules() if isinstance(module, Projection)]
 
-    def tokenize(self, sentences: Sequence[str]) -> list[Tokens]:
+    def forget(self) -> None:
+        self.tokenize = Recent[str, Tokens](self._tokenize, _CACHED_SENTENCES)
+
+    def warm_up(self) -> None:
+        """A GPU loads each kernel, and takes memory, on first use. Which kernel it needs depends on the shape."""
+        for tokens, words in product(_WARM_UP_TOKENS, _WARM_UP_WORDS):
+            sentence = "word " * words
+            self.gate_logits([sentence] * (tokens // words + 1))
+            self.probabilities([[sentence] * 2] * (tokens // words // 4 + 1))
+
+    def _tokenize(self, sentences: Sequence[str]) -> list[Tokens]:
         encodings = self._tokenizer.encode_batch_fast(list(map(plain, sentences)), add_special_tokens=False)
         return [encoding.ids[:_MAX_SENTENCE_TOKENS] for encoding in encodings]
 
@@ -78,7 +93,7 @@ class Network(nn.Module):
         lengths = np.fromiter(map(length, windows), np.intp)
         parts = [part for window in windows for part in ([_START], *window, [_END])]
         numbers = [number for window in windows for number in (0, *range(1, len(window) + 1), 0)]
-        filled = np.arange(lengths.max()) < lengths[:, None]
+        filled = np.arange(self.hardware.padded(int(lengths.max()))) < lengths[:, None]
         padded = np.zeros((2, *filled.shape), np.int64)
         padded[0][filled] = np.fromiter(chain.from_iterable(parts), np.int64)
         padded[1][filled] = np.repeat(numbers, list(map(len, parts)))

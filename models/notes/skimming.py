@@ -1,5 +1,7 @@
 """Splits notes into sentences and screens them. One core cannot keep a GPU busy, so several can share the work."""
 
+import os
+from array import array
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import cache
@@ -18,10 +20,18 @@ _IDLE_SECONDS = 600
 
 
 class Skim(NamedTuple):
-    """One text's sentences, and the screen's logit for each that it passes."""
+    """What is sent back about one text. Thousands of tuples would take longer to unpickle than to find."""
 
-    spans: list[sentences.Span]
+    edges: "array[int]"
+    """Each sentence's start and end, in turn."""
     passed: dict[int, float]
+    """The screen's logit for each sentence that it passes."""
+
+    def span(self, at: int) -> sentences.Span:
+        return self.edges[2 * at], self.edges[2 * at + 1]
+
+    def spans(self) -> list[sentences.Span]:
+        return list(zip(self.edges[::2], self.edges[1::2], strict=True))
 
 
 class Skimmer:
@@ -37,7 +47,9 @@ class Skimmer:
 
         self._processes = min(loky.cpu_count(), _MAX_PROCESSES)
         self._pool = loky.ProcessPoolExecutor(self._processes, timeout=_IDLE_SECONDS)
-        self(["Starting the workers. " * 5_000] * self._processes)
+        started: set[int] = set()
+        while len(started) < self._processes:
+            started.update(self._pool.map(_start_worker, [self._weights] * self._processes))
 
     def __call__(self, texts: Sequence[str]) -> list[Skim]:
         if self._pool is None or sum(map(len, texts)) < _WORTH_SHARING_CHARS:
@@ -48,9 +60,10 @@ class Skimmer:
 
 
 def _skim(screen: Screen, texts: Sequence[str]) -> list[Skim]:
-    skims = [Skim(sentences.split(text), {}) for text in texts]
-    every = [text[start:end] for text, skim in zip(texts, skims, strict=True) for start, end in skim.spans]
-    firsts = list(accumulate((len(skim.spans) for skim in skims), initial=0))
+    spans = [sentences.split(text) for text in texts]
+    skims = [Skim(array("i", chain.from_iterable(own)), {}) for own in spans]
+    every = [text[start:end] for text, own in zip(texts, spans, strict=True) for start, end in own]
+    firsts = list(accumulate(map(len, spans), initial=0))
     logits = screen.logits(every)
     passed = np.flatnonzero(logits >= 0)
     for index, text in zip(passed.tolist(), np.searchsorted(firsts, passed, "right") - 1, strict=True):
@@ -63,3 +76,8 @@ _load_screen = cache(Screen.load)
 
 def _skim_in_worker(weights: Path, texts: Sequence[str]) -> list[Skim]:
     return _skim(_load_screen(weights), texts)
+
+
+def _start_worker(weights: Path) -> int:
+    _skim_in_worker(weights, ["The worker starts. " * 100] * 50)
+    return os.getpid()

@@ -11,7 +11,7 @@ def test_several_processes_skim_as_one_does() -> None:
     alone = skimmer(texts)
     skimmer.use_spare_cores()
     shared = skimmer(texts)
-    assert [skim.spans for skim in shared] == [skim.spans for skim in alone]
+    assert [skim.spans() for skim in shared] == [skim.spans() for skim in alone]
     assert [skim.passed for skim in shared] == [pytest.approx(skim.passed, abs=1e-6) for skim in alone]
     assert any(skim.passed for skim in shared)
 
