@@ -19,7 +19,8 @@ def latencies_ms(site, messages, expected, folder):
     """A record is matched to its message by its id, which follows from its content."""
     site = fresh_topics(site)
     roles = FALLWATCH | {"notes": [sys.executable, "-m", "streams", "run", "--role", "notes"]}
-    cause = {record["id"]: n for n, record in expected if record["type"] == "risk" and n < len(messages)}
+    cause = {record["id"]: n for n, record in expected[::-1] if record["type"] == "risk" and n < len(messages)}
+    wanted = len(cause)
     with running(roles, site, folder) as processes:
 
         async def measure():
@@ -32,7 +33,7 @@ def latencies_ms(site, messages, expected, folder):
 
                 async def follow():
                     async for record in consumer:
-                        if (n := cause.get(orjson.loads(record.value)["id"])) in sent:
+                        if (n := cause.pop(orjson.loads(record.value)["id"], None)) in sent:
                             found.append((time.perf_counter() - sent[n]) * 1000)
 
                 following, began = asyncio.create_task(follow()), time.perf_counter() + 1
@@ -47,4 +48,4 @@ def latencies_ms(site, messages, expected, folder):
         # The warm-up is about other patients, whose assigning authority has an X added.
         client.publish(site, ((raw.replace(b"^MR|", b"X^MR|"), "feed#") for raw in messages[:WARM_UP]))
         await_done(site, roles, processes, folder)
-        return asyncio.run(measure()), len(cause)
+        return asyncio.run(measure()), wanted
