@@ -34,7 +34,8 @@ def split(text: str) -> list[Span]:
     spans = []
     start = 0
     for boundary in _BOUNDARY.finditer(text):
-        end, following = boundary.span("gap")
+        end, following = boundary.span("gap")  # -1 at a line break
+        # Most sentences end at a stop and fit, and only the first can begin with a space: these need no trimming.
         if start and 0 < end - start <= MAX_EVIDENCE_CHARS:
             spans.append((start, end))
             start = following

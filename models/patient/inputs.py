@@ -149,7 +149,7 @@ def _without_delirium(fact: Diagnosis) -> Diagnosis:
 
 def _drugs(chart: Chart, last_left: datetime, now: datetime, site: Site) -> tuple[dict[str, Drug], list[datetime]]:
     """The drugs on order or given lately, and when that changes. An order ends with the stay that it was made in."""
-    facts = [fact for fact in chart.medications.values() if fact.at >= last_left and not fact.withdrawn]
+    facts = [fact for fact in standing(chart.medications) if fact.at >= last_left]
     stops = {fact.order: fact.at for fact in facts if fact.status == "stopped"}
     forgotten = now - NEW_AGAIN_AFTER
     first_at: dict[str, datetime] = {}
@@ -163,13 +163,14 @@ def _drugs(chart: Chart, last_left: datetime, now: datetime, site: Site) -> tupl
         else:
             ends_at = min(fact.ends_at or END_OF_TIME, stops.get(fact.order, END_OF_TIME))
         if ends_at > forgotten:
-            first = first_at.setdefault(fact.drug, fact.at)
-            if ends_at > now:
-                if fact.drug not in drugs:
-                    new_until = first + timedelta(hours=site.band.new_sedative_hours)
-                    is_new = now < new_until and not SEDATIVES.isdisjoint(fact.classes)
-                    drugs[fact.drug] = Drug(fact.classes, first, is_new, [])
-                    changes += [new_until] * is_new
-                drugs[fact.drug].sources.append(fact.id)
-                changes.append(ends_at)
+            first_at.setdefault(fact.drug, fact.at)
+        if ends_at <= now:
+            continue
+        if fact.drug not in drugs:
+            new_until = first_at[fact.drug] + timedelta(hours=site.band.new_sedative_hours)
+            is_new = now < new_until and not SEDATIVES.isdisjoint(fact.classes)
+            drugs[fact.drug] = Drug(fact.classes, first_at[fact.drug], is_new, [])
+            changes += [new_until] if is_new else []
+        drugs[fact.drug].sources.append(fact.id)
+        changes.append(ends_at)
     return drugs, changes
