@@ -247,3 +247,13 @@ SiteFact = (
 )
 AnyFact = SiteFact | Finding
 SiteEvent = SiteFact | ReportsComplete
+
+
+def other_key(fact: Fact) -> str:
+    """The patient whom a merge or a moved stay leads to. For any other fact, its own."""
+    return fact.into if isinstance(fact, Merge) else fact.to if isinstance(fact, Reassignment) else fact.patient
+
+
+def is_by_staff(fact: Fact) -> bool:
+    """What staff enter on the board says nothing of whether the hospital's feed is alive."""
+    return isinstance(fact, Verdict | Concern | Acknowledgement)

@@ -16,13 +16,12 @@ from schemas.events import (
     Demographics,
     Diagnosis,
     Medication,
-    Merge,
     Note,
     Observation,
-    Reassignment,
     ReportsComplete,
     SiteEvent,
     SiteFact,
+    other_key,
 )
 from schemas.fhir.reader import read_fhir
 from schemas.framing import split_messages
@@ -113,8 +112,7 @@ class Reader:
 
     def _completed(self, fact: SiteFact) -> SiteFact:
         """Check what the schema cannot, and fill in what the other readers derive from codes and text."""
-        other = fact.into if isinstance(fact, Merge) else fact.to if isinstance(fact, Reassignment) else fact.patient
-        if not (PATIENT_KEY.fullmatch(fact.patient) and PATIENT_KEY.fullmatch(other)):
+        if not (PATIENT_KEY.fullmatch(fact.patient) and PATIENT_KEY.fullmatch(other_key(fact))):
             raise Unreadable("no_patient_id", "a patient is named as the assigning authority, '|' and the identifier")
         if isinstance(fact, Diagnosis) and not fact.groups:
             fact.groups = self._codes.diagnosis((Coding(fact.code, "", fact.system),))[2]

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from models.patient.record import Record, new_record
-from schemas.events import END_OF_TIME, UNDATED, Acknowledgement, AnyFact, Concern, Verdict
+from schemas.events import END_OF_TIME, UNDATED, AnyFact, is_by_staff
 from schemas.outputs import Alert, Fall, Risk
 
 LATE = timedelta(minutes=15)
@@ -64,9 +64,8 @@ def is_late(entry: "Facts") -> bool:
 
 
 def is_from_feed(entry: "Addressed") -> bool:
-    """What staff enter on the board says nothing of whether the hospital's feed is alive."""
     if isinstance(entry, Facts):
-        return not isinstance(entry.facts[0], Verdict | Concern | Acknowledgement)
+        return not is_by_staff(entry.facts[0])
     return not isinstance(entry, Refresh)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from schemas.events import END_OF_TIME, AnyFact, Merge, Reassignment
+from schemas.events import END_OF_TIME, AnyFact, Merge, other_key
 from schemas.identity import PROVISIONAL, is_provisional
 from schemas.parsed import Parsed
 from schemas.reader import Reader
@@ -34,7 +34,7 @@ def history_of(wanted: str, feed: Feed, site: Site, at: datetime | None) -> Hist
     def noted() -> Iterator[Known]:
         for message, facts in _known(feed(), at):
             for fact in facts:
-                other = _other_key(fact)
+                other = other_key(fact)
                 keys.update(key for key in {fact.patient, other} if _is_named(key, wanted, site.identity))
                 if other != fact.patient:
                     joined[fact.patient].add(other)
@@ -49,10 +49,6 @@ def history_of(wanted: str, feed: Feed, site: Site, at: datetime | None) -> Hist
     if related != keys:
         messages = _messages(related, _known(feed(), at), at)
     return History(sorted(keys), messages if keys else [])
-
-
-def _other_key(fact: AnyFact) -> str:
-    return fact.into if isinstance(fact, Merge) else fact.to if isinstance(fact, Reassignment) else fact.patient
 
 
 def topic_messages(site: Site) -> Iterator[Received]:

@@ -15,7 +15,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from models.training.progress import Progress
 from models.training.truth import Truth
-from schemas.events import UNDATED, AnyFact, FallReport, Merge, Note, Reassignment
+from schemas.events import UNDATED, AnyFact, FallReport, Note, other_key
 from schemas.reader import Reader
 from schemas.site import Site
 from streams.files import Warn, sources_in
@@ -102,8 +102,7 @@ def _read(raws: list[bytes], site: Site, file: Path, texts: bool) -> tuple[Path,
             survey.days[day := at.toordinal()] += 1
             survey.latest[day] = max(at, survey.latest.get(day, at))
     for key, dossier in dossiers.items():
-        survey.links += [(key, fact.into) for fact in dossier.facts if type(fact) is Merge]
-        survey.links += [(key, fact.to) for fact in dossier.facts if type(fact) is Reassignment]
+        survey.links += [(key, other) for other in map(other_key, dossier.facts) if other != key]
     survey.counts.update(
         messages=tally.messages,
         recognised=tally.recognised,
