@@ -112,6 +112,7 @@ def main() -> None:
     # Ours goes first, because running a pipeline switches off the tokenizer's threads for the whole process.
     detector = Detector(device=options.device)
     assert isinstance(detector.method, Cascade)
+    detector.load()
     detector.read(["Warming up. The patient fell out of bed."])
     detector.method.forget()
     ours = timed("Fallwatch", detector.read, notes, notes)

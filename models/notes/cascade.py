@@ -28,6 +28,8 @@ _CHARS_BEFORE = 260
 _CHARS_AFTER = 140
 _MAX_WINDOW_CHARS = 1_000
 
+_STREAM_CHARS = 500_000
+
 _CACHED_SENTENCES = 50_000
 _CACHED_WINDOWS = 10_000
 
@@ -55,24 +57,31 @@ class Cascade:
     def forget(self) -> None:
         if self._network is not None:
             self._network.forget()
-        self._gate = Recent[str, float](lambda batch: self.load().gate_logits(batch), _CACHED_SENTENCES)
+        self._gate = Recent[str, float](lambda batch: self._loaded().gate_logits(batch), _CACHED_SENTENCES)
         self.read = Recent[tuple[str, ...], list[float]](
-            lambda batch: self.load().probabilities(batch), _CACHED_WINDOWS
+            lambda batch: self._loaded().probabilities(batch), _CACHED_WINDOWS
         )
 
     def load(self) -> "Network":
+        """Gets ready for a stream of notes. On a GPU that takes seconds, which a few notes would not repay."""
+        network = self._loaded()
+        if network.hardware.device.type == "cuda" and not self.skim.uses_spare_cores:
+            self.skim.use_spare_cores()
+            network.warm_up()
+        return network
+
+    def _loaded(self) -> "Network":
         if self._network is None:
             from models.notes.hardware import Hardware
             from models.notes.network import Network
 
             hardware = Hardware.choose(self._device, threads=self._threads)
             self._network = Network(self._pinned, hardware, self._encoder, merged=self._weights)
-            if hardware.device.type == "cuda":
-                self.skim.use_spare_cores()
-                self._network.warm_up()
         return self._network
 
     def score(self, texts: Sequence[str]) -> list[list[Scored]]:
+        if self._network is not None and sum(map(len, texts)) >= _STREAM_CHARS:
+            self.load()
         windows = self.windows(texts)
         scored: list[list[Scored]] = [[] for _ in texts]
         for window, probabilities in zip(windows, self.read([window.sentences for window in windows]), strict=True):

@@ -1,6 +1,8 @@
 """Splits notes into sentences and screens them. One core cannot keep a GPU busy, so several can share the work."""
 
 import os
+import threading
+import time
 from array import array
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -41,12 +43,18 @@ class Skimmer:
         self._pool: Executor | None = None
         self._processes = 1
 
+    @property
+    def uses_spare_cores(self) -> bool:
+        return self._pool is not None
+
     def use_spare_cores(self) -> None:
         # Unlike the standard library's, loky's workers do not run the caller's script again, and stop when idle.
         from joblib.externals import loky
 
         self._processes = min(loky.cpu_count(), _MAX_PROCESSES)
-        self._pool = loky.ProcessPoolExecutor(self._processes, timeout=_IDLE_SECONDS)
+        self._pool = loky.ProcessPoolExecutor(
+            self._processes, timeout=_IDLE_SECONDS, initializer=_end_with, initargs=(os.getpid(),)
+        )
         started: set[int] = set()
         while len(started) < self._processes:
             started.update(self._pool.map(_start_worker, [self._weights] * self._processes))
@@ -81,3 +89,14 @@ def _skim_in_worker(weights: Path, texts: Sequence[str]) -> list[Skim]:
 def _start_worker(weights: Path) -> int:
     _skim_in_worker(weights, ["The worker starts. " * 100] * 50)
     return os.getpid()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed outright cannot stop its workers."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

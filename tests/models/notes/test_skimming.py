@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from models.notes import manifest
@@ -20,3 +23,15 @@ def test_a_sentences_score_does_not_depend_on_its_neighbours() -> None:
     skimmer, fall = Skimmer(manifest.SHIPPED), "Floor, beside the bed, is where she was found."
     (alone,), (_, among, _) = skimmer([fall]), skimmer(["Not lying on the", f"No. {fall} 12.", "floor"])
     assert among.passed[1] == pytest.approx(alone.passed[0])
+
+
+def test_the_spare_processes_end_when_their_parent_is_killed() -> None:
+    script = """
+import os
+from models.notes import manifest, skimming
+skimmer = skimming.Skimmer(manifest.SHIPPED)
+skimmer.use_spare_cores()
+os.kill(os.getpid(), 9)
+"""
+    # The pipes close only once every process that inherited them has ended.
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode == -9
