@@ -1,7 +1,9 @@
 """The first-day band: which factors apply to a patient, and the first of the site's rules that they meet."""
 
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime
+from functools import lru_cache
+
+from msgspec import Struct
 
 from models.patient.chart import standing
 from models.patient.inputs import Inputs
@@ -43,7 +45,7 @@ LABELS = {
 }
 
 
-class Evidence(NamedTuple):
+class Evidence(Struct, frozen=True, gc=False):
     detail: str
     since: datetime | None = None
     sources: tuple[str, ...] = ()
@@ -55,7 +57,7 @@ Factors = dict[FactorName, Evidence]
 
 def factors_of(inputs: Inputs, site: Site) -> Factors:
     found: Factors = {}
-    if falls := [fall for fall in inputs.falls if fall.counts or fall.status == "suspected"]:
+    if inputs.falls and (falls := [fall for fall in inputs.falls if fall.counts or fall.status == "suspected"]):
         counted = inputs.fall_count
         parts = [f"{n} {status}" for n, status in ((counted, "on record"), (len(falls) - counted, "suspected")) if n]
         found["fall_in_stay"] = Evidence(
@@ -77,9 +79,8 @@ def factors_of(inputs: Inputs, site: Site) -> Factors:
         elif (rule := BY_MEASURE.get(measure)) and rule[1] <= value <= rule[2]:
             factor = rule[0]
         if factor and factor not in found:
-            label = LABELS.get(measure) or measure.replace("_", " ").capitalize()
-            detail = f"{label} positive" if measure == "cam" else f"{label} {value:g}"
-            found[factor] = Evidence(detail, observation.at, (_source(observation),))  # type: ignore[index]
+            evidence = Evidence(_result_words(measure, value), observation.at, (_source(observation),))
+            found[factor] = evidence  # type: ignore[index]
     if inputs.drugs:
         found |= _drug_factors(inputs)
     if inputs.age is not None and inputs.age >= 65:
@@ -89,36 +90,43 @@ def factors_of(inputs: Inputs, site: Site) -> Factors:
     return found
 
 
+@lru_cache(4096)
+def _result_words(measure: str, value: float) -> str:
+    label = LABELS.get(measure) or measure.replace("_", " ").capitalize()
+    return f"{label} positive" if measure == "cam" else f"{label} {value:g}"
+
+
 def _drug_factors(inputs: Inputs) -> Factors:
+    drugs = inputs.drugs
+    found = _class_factors(tuple([(name, drug.classes) for name, drug in drugs.items()]))
+    if not (new := sorted([name for name, drug in drugs.items() if drug.new_sedative])):
+        return found
+    sources = tuple([source for name in new for source in drugs[name].sources])
+    return {"new_sedative": Evidence(", ".join(new), max([drugs[name].first_at for name in new]), sources), **found}
+
+
+@lru_cache(4096)
+def _class_factors(drugs: tuple[tuple[str, tuple[str, ...]], ...]) -> Factors:
+    """From each drug's name and classes."""
     found: Factors = {}
-    drugs = sorted(inputs.drugs.items())
-    if new := [(name, drug) for name, drug in drugs if drug.new_sedative]:
-        sources = tuple(source for _, drug in new for source in drug.sources)
-        found["new_sedative"] = Evidence(
-            ", ".join(name for name, _ in new), max(drug.first_at for _, drug in new), sources
-        )
-    classes = {name for _, drug in drugs for name in drug.classes}
+    classes = {name for _, own in drugs for name in own}
     if len(classes - ANTITHROMBOTICS) >= 2:
         found["fall_risk_drugs"] = Evidence(", ".join(sorted(classes - ANTITHROMBOTICS)).replace("_", " "))
     for factor in ("anticoagulant", "antiplatelet"):
         if factor in classes:
-            found[factor] = Evidence(", ".join(name for name, drug in drugs if factor in drug.classes))
+            found[factor] = Evidence(", ".join(sorted(name for name, own in drugs if factor in own)))
     return found
 
 
 def band_of(factors: Factors, inputs: Inputs, site: Site) -> tuple[Band, list[list[FactorName]]]:
     """The band, and the rules that give it."""
-    if met := [rule for rule in site.band.high if all(map(factors.__contains__, rule))]:
+    all_apply = set(factors).issuperset
+    if met := list(filter(all_apply, site.band.high)):
         return "high", met
-    if met := [rule for rule in site.band.moderate if all(map(factors.__contains__, rule))]:
+    if met := list(filter(all_apply, site.band.moderate)):
         return "moderate", met
-    scored_low = has_fresh_scale(inputs, site) and "scale_high" not in factors and "scale_moderate" not in factors
+    scored_low = inputs.scale_is_fresh and "scale_high" not in factors and "scale_moderate" not in factors
     return "low" if scored_low and inputs.age is not None and inputs.age >= ADULT else "unknown", []
-
-
-def has_fresh_scale(inputs: Inputs, site: Site) -> bool:
-    oldest = inputs.now - timedelta(hours=site.band.scale_hours)
-    return any(inputs.measures[scale].at > oldest for scale in site.scales if scale in inputs.measures)
 
 
 def standing_sources(record: Record) -> set[str]:

@@ -12,6 +12,7 @@ from striprtf.striprtf import rtf_to_text
 from schemas.limits import NOTE_CHARACTERS
 from schemas.parsed import Unreadable
 
+MINUTE = timedelta(minutes=1)
 TEXT_TYPES = ("plain", "txt", "rtf", "html", "markdown")
 BREAKS = frozenset({"br", "p", "div", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6"})
 TAG = re.compile(r"<([/!?]?+[A-Za-z-][A-Za-z0-9]*+)[^<>]*+>")
@@ -52,8 +53,9 @@ def plain_text(text: str, media_type: str = "") -> str:
         text = rtf_to_text(text, errors="replace")  # type: ignore[no-untyped-call]
     elif "html" in media_type.lower() or text[:20].lower().startswith(MARKUP):
         text = _html_text(text)
-    # RTF writes characters beyond the basic plane as UTF-16 halves.
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\r\n", "\n").strip()
+    if not text.isascii():  # RTF writes characters beyond the basic plane as UTF-16 halves
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\r\n", "\n").strip()
 
 
 def text_digest(text: str) -> str:
@@ -61,4 +63,4 @@ def text_digest(text: str) -> str:
 
 
 def offset_minutes(written: datetime) -> int:
-    return (written.utcoffset() or timedelta()) // timedelta(minutes=1)
+    return (written.utcoffset() or timedelta()) // MINUTE

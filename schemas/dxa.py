@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from schemas.codes.codebook import Concept
@@ -49,7 +50,7 @@ class Reading(NamedTuple):
 
 def bone_results(note: Note, kind: Concept) -> list[Observation]:
     """The lowest of each measure in each region. They count while this text is the note's current one."""
-    if not (TITLE.search(note.text[:TITLE_CHARACTERS]) or any(SCAN.search(f"{c.code} {c.label}") for c in kind)):
+    if not (TITLE.search(note.text[:TITLE_CHARACTERS]) or _names_a_scan(kind)):
         return []
     lowest: dict[tuple[str, str], float] = {}
     for region, measure, value in readings(note.text[:REPORT_CHARACTERS]):
@@ -68,6 +69,11 @@ def bone_results(note: Note, kind: Concept) -> list[Observation]:
         )
         for (region, measure), value in lowest.items()
     ]
+
+
+@lru_cache(1024)
+def _names_a_scan(kind: Concept) -> bool:
+    return any(SCAN.search(f"{coding.code} {coding.label}") for coding in kind)
 
 
 def coded_region(measure: str, concept: Concept) -> str:

@@ -247,6 +247,7 @@ SiteFact = (
 )
 AnyFact = SiteFact | Finding
 SiteEvent = SiteFact | ReportsComplete
+BY_STAFF = (Verdict, Concern, Acknowledgement)
 
 
 def other_key(fact: Fact) -> str:
@@ -256,4 +257,4 @@ def other_key(fact: Fact) -> str:
 
 def is_by_staff(fact: Fact) -> bool:
     """What staff enter on the board says nothing of whether the hospital's feed is alive."""
-    return isinstance(fact, Verdict | Concern | Acknowledgement)
+    return type(fact) in BY_STAFF

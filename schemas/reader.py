@@ -58,11 +58,11 @@ class Reader:
         try:
             if len(raw) > MESSAGE_BYTES:
                 raise Unreadable("too_large", f"the message is larger than {MESSAGE_BYTES // 2**20} MiB")
-            start = raw if raw[:1] in b"M{" else raw.removeprefix(BOM).lstrip(PADDING)
+            start = raw.removeprefix(BOM).lstrip(PADDING)
             if may_split and _holds_several(start):
                 for message in split_messages([start], parsed.warnings.append):
                     self._read(message, parsed, may_split=False)
-            elif start[:1] in (b"{", b"["):
+            elif start.startswith((b"{", b"[")):
                 self._read_json(start, parsed, may_unwrap=may_split)
             else:
                 read_hl7(Message(start, self.site.encoding), self.site, self._codebook, parsed)
@@ -140,9 +140,11 @@ def _original(wrapper: dict[str, Any]) -> bytes:
 
 
 def _holds_several(raw: bytes) -> bool:
-    if raw[:1] == b"{":
+    if raw.startswith(b"MSH"):
+        return raw.find(raw[:5], 5) > 0
+    if raw.startswith(b"{"):
         return b"}\n{" in raw or b"}\r\n{" in raw
-    return raw[:3] in (b"FHS", b"BHS") or (raw[:3] == b"MSH" and raw.find(raw[:5], 5) > 0)
+    return raw.startswith((b"FHS", b"BHS"))
 
 
 def _check_fields(event: msgspec.Struct) -> None:

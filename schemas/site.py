@@ -3,7 +3,8 @@
 import codecs
 import difflib
 import tomllib
-from functools import cached_property
+from datetime import timedelta
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -26,6 +27,12 @@ from schemas.points import BUILT_IN, PointsTable, SiteMeasure, Steps, check_tabl
 from schemas.section import Section
 
 Hours = Annotated[float, Field(gt=0, le=24 * 366)]
+
+
+@cache
+def hours(setting: float) -> timedelta:
+    """Building a timedelta takes ten times as long as finding it here, and scoring needs several for each message."""
+    return timedelta(hours=setting)
 
 
 class SiteError(UserError):

@@ -12,7 +12,7 @@ from schemas.events import UNDATED, AnyFact, Note
 from schemas.identity import is_provisional
 from schemas.outputs import AnyOutput
 from schemas.reader import dead_letter
-from schemas.site import Site
+from schemas.site import Site, hours
 from streams.engine.engine import Engine
 from streams.engine.intake import entries_of, open_detector, read_notes
 from streams.engine.publishing import Batch, finish
@@ -96,7 +96,7 @@ class Replay:
 
     def _tick(self, at: datetime) -> None:
         self.clock = at
-        tick = Tick(at, at - self._heard_at > timedelta(hours=self.site.stale_hours), self._reports_until)
+        tick = Tick(at, at - self._heard_at > hours(self.site.stale_hours), self._reports_until)
         if self.engine.schedule.needs(tick):
             self._apply([tick])
 

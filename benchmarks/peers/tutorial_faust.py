@@ -78,7 +78,8 @@ async def score(stream):
             clock = max(clock, known_at)
             patients[key] = msgspec.msgpack.encode((record, clock))
             if (stay := current_stay(record.stays)) and stay.is_open:
-                risk, inputs, *_ = assess(record, stay, clock, site, bundle)
+                assessment = assess(record, stay, clock, site, bundle)
+                risk, inputs = assessment.risk, assessment.inputs
                 service = stay.service if stay.service in published.SERVICES else "other"
                 relative = hazard(inputs.age, inputs.sex == "female", stay.source, service, risk.falls) / reference
                 risk.cox = msgspec.structs.replace(risk.cox, relative_hazard=round(float(relative), 4))

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from itertools import chain, repeat
 
 import numpy as np
 import xgboost
+from msgspec import Struct
+from numpy.typing import NDArray
 
 from models.boosted.paths import Node, follow, trees_of
 from models.boosted.stored import BoostedFit
@@ -16,7 +18,7 @@ from models.words import main_factors
 from schemas.outputs import BoostedScore, digest
 
 
-class Row(NamedTuple):
+class Row(Struct, gc=False):
     known: Features
     """All that does not change with the clock alone."""
     day: int
@@ -40,26 +42,38 @@ class BoostedModel:
 
     def score(self, rows: Sequence[Row]) -> list[BoostedScore]:
         """A row's score does not depend on the others in its batch. A patient's rows often repeat."""
-        keys = [(tuple(row.known.items()), row.day, row.explain) for row in rows]
-        distinct = dict(zip(keys, rows, strict=True))
-        scores = dict(zip(distinct, self._score_each(list(distinct.values())), strict=True)) if rows else {}
-        return [scores[key] for key in keys]
+        seen: dict[tuple[object, ...], int] = {}
+        places = [
+            seen.setdefault((row.day, row.explain, *row.known, *row.known.values()), n) for n, row in enumerate(rows)
+        ]
+        scores = (
+            dict(zip(seen.values(), self._score_each([rows[n] for n in seen.values()]), strict=True)) if rows else {}
+        )
+        return [scores[n] for n in places]
 
     def _score_each(self, rows: list[Row]) -> list[BoostedScore]:
-        columns, width = self._columns, len(self._columns)
-        cells = [[(name, x) for name, x in (*row.known.items(), ("day", row.day)) if name in columns] for row in rows]
-        matrix = np.full((len(rows), width), np.nan, np.float32)
-        places = [n * width + columns[name] for n, row in enumerate(cells) for name, _ in row]
-        matrix.reshape(-1)[places] = [x for row in cells for _, x in row]
-        factors: list[tuple[str, ...]] = [()] * len(rows)
+        matrix = self._matrix(rows)
+        raising: list[list[tuple[str, float, float]]] = [[] for _ in rows]
         if wanted := [n for n, row in enumerate(rows) if row.explain]:
             # Exact SHAP values would take some twenty times as long. These follow each row's path down each tree.
             data = xgboost.DMatrix(matrix[wanted], nthread=1)
-            effects = self.booster.predict(data, pred_contribs=True, approx_contribs=True) * self.fit.slope
-            for n, effect in zip(wanted, effects.tolist(), strict=True):
-                factors[n] = main_factors([(name, x, e) for name, x in cells[n] if (e := effect[columns[name]]) > 0])
+            effects = self.booster.predict(data, pred_contribs=True, approx_contribs=True)[:, :-1] * self.fit.slope
+            found = np.nonzero((effects > 0) & ~np.isnan(matrix[wanted]))
+            for n, column, effect in zip(*(part.tolist() for part in (*found, effects[found])), strict=True):
+                row, name = rows[wanted[n]], self.fit.features[column]
+                raising[wanted[n]].append((name, row.day if name == "day" else row.known[name], effect))
         margins = self.booster.inplace_predict(matrix, predict_type="margin").tolist()
-        return list(map(self._scored, margins, factors))
+        return list(map(self._scored, margins, map(main_factors, raising)))
+
+    def _matrix(self, rows: list[Row]) -> NDArray[np.float32]:
+        """A feature that the trees do not read goes to a spare column, which is then cut off."""
+        spare, known = len(self._columns), [row.known for row in rows]
+        matrix = np.full((len(rows), spare + 1), np.nan, np.float32)
+        columns = np.fromiter(map(self._columns.get, chain.from_iterable(known), repeat(spare)), np.intp)
+        values = np.fromiter(chain.from_iterable(map(dict.values, known)), np.float32)
+        matrix[np.repeat(np.arange(len(rows)), list(map(len, known))), columns] = values
+        matrix[:, self._columns.get("day", spare)] = [row.day for row in rows]
+        return np.ascontiguousarray(matrix[:, :spare])
 
     def score_now(self, inputs: Inputs) -> BoostedScore:
         """For a band, which cannot wait for its batch. Most messages change no feature, and find their score kept."""

@@ -14,7 +14,7 @@ from models.points.totals import add_totals
 from schemas.codes.drugs import SEDATIVES
 from schemas.codes.measures import MORSE_ITEMS
 from schemas.events import END_OF_TIME, UNDATED, Concern, Diagnosis, Observation, Procedure
-from schemas.site import Site
+from schemas.site import Site, hours
 
 RECENT_PROCEDURE = timedelta(days=10)
 DOSE_LASTS = timedelta(hours=48)
@@ -32,6 +32,7 @@ class Drug(Struct, gc=False):
 class Inputs(Struct, gc=False):
     now: datetime
     stay: Stay
+    hours_in: float
     age: int | None
     sex: str
     race: str
@@ -46,6 +47,9 @@ class Inputs(Struct, gc=False):
     procedures: list[Procedure]
     drugs: dict[str, Drug]
     concerns: list[Concern]
+    scale_at: datetime | None
+    """When the patient was last scored on one of the site's scales."""
+    scale_is_fresh: bool
     changes_at: datetime
     """When the passing of time alone next changes a band's criterion."""
     features: dict[str, float] | None = None
@@ -55,47 +59,55 @@ class Inputs(Struct, gc=False):
     def fall_count(self) -> int:
         return sum(fall.counts for fall in self.falls) if self.falls else 0
 
-    @property
-    def hours_in(self) -> float:
-        return max((self.now - self.stay.admitted_at).total_seconds() / 3600, 0.0)
-
     def value(self, measure: str) -> float | None:
         return self.measures[measure].value if measure in self.measures else None
 
 
 def inputs_at(record: Record, stay: Stay, now: datetime, site: Site) -> Inputs:
-    chart = record.chart
-    ends = [
-        other.discharged_at
-        for other in record.stays
-        if other.discharged_at and other.discharged_at <= stay.admitted_at and other is not stay
-    ]
-    last_left = max(ends, default=UNDATED)
-    opens = max(stay.admitted_at - LEAD_IN, last_left)
-    measures = _measures(chart, opens, now) if chart.observations else {}
-    age = record.person.age(now.astimezone(site.zone))
-    add_totals(measures, age, record.person.sex, site.points_tables)
+    chart, person, falls = record.chart, record.person, record.falls
+    last_left = UNDATED
+    for other in record.stays:
+        if other.discharged_at and last_left < other.discharged_at <= stay.admitted_at and other is not stay:
+            last_left = other.discharged_at
+    age = person.age(now.astimezone(site.zone))
+    measures = _measures(chart, max(stay.admitted_at - LEAD_IN, last_left), now) if chart.observations else {}
+    if measures:
+        add_totals(measures, age, person.sex, site.points_tables)
     diagnoses = _diagnoses(record, stay, now) if chart.diagnoses else []
-    drugs, changes = _drugs(chart, last_left, now, site) if chart.medications else ({}, [])
-    changes += [
-        measures[scale].at + timedelta(hours=site.band.scale_hours) for scale in site.scales if scale in measures
-    ]
+    drugs, changes_at = _drugs(chart, last_left, now, site) if chart.medications else ({}, END_OF_TIME)
+    scale_at, scale_is_fresh = None, False
+    for scale in measures.keys() & site.scales.keys():
+        at = measures[scale].at
+        scale_at = max(at, scale_at) if scale_at else at
+        if (stale_at := at + hours(site.band.scale_hours)) > now:
+            scale_is_fresh, changes_at = True, min(changes_at, stale_at)
     return Inputs(
         now=now,
         stay=stay,
+        hours_in=(now - stay.admitted_at).total_seconds() / 3600 if now > stay.admitted_at else 0.0,
         age=age,
-        sex=record.person.sex,
-        race=record.person.race,
-        falls=[fall for fall in record.falls if fall.stay == stay.id],
-        earlier_falls=[fall for fall in record.falls if fall.stay != stay.id and fall.counts and now - fall.at < YEAR],
+        sex=person.sex,
+        race=person.race,
+        falls=[fall for fall in falls if fall.stay == stay.id] if falls else [],
+        earlier_falls=_earlier_falls(falls, stay, now) if falls else [],
         measures=measures,
         diagnoses=diagnoses,
         groups={group: fact for fact in diagnoses for group in fact.groups},
-        procedures=[fact for fact in standing(chart.procedures) if fact.at <= now < fact.at + RECENT_PROCEDURE],
+        procedures=_procedures(chart, now) if chart.procedures else [],
         drugs=drugs,
         concerns=[fact for fact in standing(chart.concerns) if stay.is_named(fact.stay)] if chart.concerns else [],
-        changes_at=min([time for time in changes if time > now], default=END_OF_TIME),
+        scale_at=scale_at,
+        scale_is_fresh=scale_is_fresh,
+        changes_at=changes_at,
     )
+
+
+def _earlier_falls(falls: list[PatientFall], stay: Stay, now: datetime) -> list[PatientFall]:
+    return [fall for fall in falls if fall.stay != stay.id and fall.counts and now - fall.at < YEAR]
+
+
+def _procedures(chart: Chart, now: datetime) -> list[Procedure]:
+    return [fact for fact in standing(chart.procedures) if fact.at <= now < fact.at + RECENT_PROCEDURE]
 
 
 def _measures(chart: Chart, opens: datetime, now: datetime) -> dict[str, Observation]:
@@ -122,13 +134,13 @@ def _measures(chart: Chart, opens: datetime, now: datetime) -> dict[str, Observa
 
 
 def _diagnoses(record: Record, stay: Stay, now: datetime) -> list[Diagnosis]:
-    facts = standing(record.chart.diagnoses)
-    lists = {
-        fact.stay: fact.known_at for fact in sorted((f for f in facts if f.listed), key=lambda fact: fact.known_at)
-    }
-    current = []
+    facts, current = standing(record.chart.diagnoses), []
+    listed_at: dict[str, datetime] = {}
     for fact in facts:
-        if fact.listed and fact.known_at < lists[fact.stay]:
+        if fact.listed:
+            listed_at[fact.stay] = max(fact.known_at, listed_at.get(fact.stay, UNDATED))
+    for fact in facts:
+        if fact.listed and fact.known_at < listed_at[fact.stay]:
             continue
         # A resolved fracture or fall is still history.
         if fact.resolved and not {"fracture", "fall_history"}.intersection(fact.groups):
@@ -147,30 +159,34 @@ def _without_delirium(fact: Diagnosis) -> Diagnosis:
     return replace(fact, groups=tuple(group for group in fact.groups if group != "delirium"))
 
 
-def _drugs(chart: Chart, last_left: datetime, now: datetime, site: Site) -> tuple[dict[str, Drug], list[datetime]]:
-    """The drugs on order or given lately, and when that changes. An order ends with the stay that it was made in."""
-    facts = [fact for fact in standing(chart.medications) if fact.at >= last_left]
-    stops = {fact.order: fact.at for fact in facts if fact.status == "stopped"}
-    forgotten = now - NEW_AGAIN_AFTER
+def _drugs(chart: Chart, last_left: datetime, now: datetime, site: Site) -> tuple[dict[str, Drug], datetime]:
+    """The drugs on order or given lately, and when that next changes. An order ends with the stay it was made in."""
+    facts, stops = [], {}
+    for fact in chart.medications.values():
+        if not fact.withdrawn and fact.at >= last_left:
+            if fact.status == "stopped":
+                stops[fact.order] = fact.at
+            if fact.classes:
+                facts.append(fact)
+    forgotten, changes_at = now - NEW_AGAIN_AFTER, END_OF_TIME
     first_at: dict[str, datetime] = {}
     drugs: dict[str, Drug] = {}
-    changes = []
     for fact in facts:
-        if not fact.classes:
-            continue
-        if fact.status == "given":
-            ends_at = fact.at + DOSE_LASTS
-        else:
-            ends_at = min(fact.ends_at or END_OF_TIME, stops.get(fact.order, END_OF_TIME))
-        if ends_at > forgotten:
-            first_at.setdefault(fact.drug, fact.at)
+        ends_at = fact.at + DOSE_LASTS if fact.status == "given" else fact.ends_at or END_OF_TIME
+        if fact.order in stops and fact.status != "given":
+            ends_at = min(ends_at, stops[fact.order])
+        if ends_at > forgotten and fact.drug not in first_at:
+            first_at[fact.drug] = fact.at
         if ends_at <= now:
             continue
-        if fact.drug not in drugs:
-            new_until = first_at[fact.drug] + timedelta(hours=site.band.new_sedative_hours)
-            is_new = now < new_until and not SEDATIVES.isdisjoint(fact.classes)
-            drugs[fact.drug] = Drug(fact.classes, first_at[fact.drug], is_new, [])
-            changes += [new_until] if is_new else []
-        drugs[fact.drug].sources.append(fact.id)
-        changes.append(ends_at)
-    return drugs, changes
+        if ends_at < changes_at:
+            changes_at = ends_at
+        if drug := drugs.get(fact.drug):
+            drug.sources.append(fact.id)
+            continue
+        drug = drugs[fact.drug] = Drug(fact.classes, first_at[fact.drug], False, [fact.id])
+        if not SEDATIVES.isdisjoint(fact.classes):
+            new_until = drug.first_at + hours(site.band.new_sedative_hours)
+            if now < new_until:
+                drug.new_sedative, changes_at = True, min(changes_at, new_until)
+    return drugs, changes_at

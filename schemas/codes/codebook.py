@@ -44,13 +44,15 @@ class Codebook:
         self._drugs = table("drugs")
         self._diagnoses = table("diagnoses")
         self._falls = {code.lower() for codes in layers for code in codes.falls}
+        self.measure = lru_cache(4096)(self._measure)
+        self.is_fall = lru_cache(4096)(self._is_fall)
         self.drug = lru_cache(4096)(self._drug)
         self.diagnosis = lru_cache(4096)(self._diagnosis)
 
     def ward(self, code: str) -> str:
         return self._wards.get(code.lower(), code)
 
-    def measure(self, concept: Concept) -> str | None:
+    def _measure(self, concept: Concept) -> str | None:
         """Fallwatch's own result is ignored when the EHR sends it back, whatever other code has been put on it."""
         return look_up(self._own, concept) or look_up(self.measures, concept)
 
@@ -65,9 +67,9 @@ class Codebook:
         return self.value(measure, [f"{value:f}"]) is not None
 
     def reads_note(self, concept: Concept) -> bool:
-        return (look_up(self._note_types, concept) or self._note_types.get("*")) != "skip"
+        return not self._note_types or (look_up(self._note_types, concept) or self._note_types.get("*")) != "skip"
 
-    def is_fall(self, concept: Concept) -> bool:
+    def _is_fall(self, concept: Concept) -> bool:
         for code, label, system in concept:
             if code in FALL_EVENTS or (self._falls and (code or label).lower() in self._falls):
                 return True

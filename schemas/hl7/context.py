@@ -18,71 +18,84 @@ SIMULATOR = "FALLWATCH-SIM"
 
 class Context:
     __slots__ = (
+        "_shared",
         "absent",
         "codes",
         "first",
+        "known_at",
         "message",
         "parsed",
         "patient",
         "segments",
-        "shared",
         "site",
         "stay",
         "zone",
     )
 
     def __init__(
-        self, message: Message, segments: list[Segment], site: Site, codes: Codebook, zone: tzinfo, parsed: Parsed
+        self,
+        message: Message,
+        segments: list[Segment],
+        site: Site,
+        codes: Codebook,
+        zone: tzinfo,
+        known_at: datetime,
+        parsed: Parsed,
     ) -> None:
         self.message = message
         self.segments = segments
         self.site = site
         self.codes = codes
         self.zone = zone
+        self.known_at = known_at
         self.parsed = parsed
         self.first = {segment.name: segment for segment in reversed(segments)}
-        self.absent = Segment([""], message.header.delimiters)
-        self.stay = self["PV1"].get(19) if site.identity.stay == "PV1-19" else self["PID"].get(18)
+        self.absent = Segment("", [""], message.header.delimiters)
+        self.stay = self["PV1"].get(19) if codes.identity.stay == "PV1-19" else self["PID"].get(18)
         self.patient = ""
-        self.shared: dict[str, Any] = {}
+        self._shared: dict[str, Any] | None = None
 
     def __getitem__(self, name: str) -> Segment:
         """The first segment of that name, or an empty one."""
         return self.first.get(name, self.absent)
 
-    def identify(self, known_at: datetime) -> list[str]:
-        """Settle whose facts these are, and return the patient's other trusted keys."""
-        pid, header = self["PID"], self.message.header
-        keys = self.keys(pid, 3) or self.keys(pid, 2) or self.keys(pid, 4)
+    def identify(self, facility: str) -> list[str]:
+        """Settle whose facts these are, and return the patient's other trusted keys.
+
+        An identifier with no authority belongs to the site's default one, or else to the sending facility.
+        """
+        pid, identity = self["PID"], self.codes.identity
+        authority = identity.default_authority or facility
+        keys = self.keys(pid, 3, authority) or self.keys(pid, 2, authority) or self.keys(pid, 4, authority)
         if not keys:
-            listed = self.site.identity.authorities
             raise Unreadable(
                 "no_patient_id",
                 "PID-3, PID-2 and PID-4 hold no patient identifier"
-                + (" of an authority in the site file's identity.authorities" if listed else ""),
+                + (" of an authority in the site file's identity.authorities" if identity.authorities else ""),
             )
         self.patient = keys[0]
-        self.shared = {
-            "patient": keys[0],
-            "stay": self.stay,
-            "known_at": known_at,
-            "message": f"{header.raw(10)[:40]}:{self.message.checksum:08x}",
-            "simulated": header.raw(3) == SIMULATOR,
-        }
         return keys[1:]
 
-    def keys(self, segment: Segment, n: int, authority: str = "") -> list[str]:
-        """An identifier with no authority belongs to the site's default one, or else to the sending facility."""
+    @property
+    def shared(self) -> dict[str, Any]:
+        """Built on first use, since many messages hold no fact that Fallwatch reads."""
+        if self._shared is None:
+            header = self.message.header
+            self._shared = {
+                "patient": self.patient,
+                "stay": self.stay,
+                "known_at": self.known_at,
+                "message": f"{header.raw(10)[:40]}:{self.message.checksum():08x}",
+                "simulated": header.raw(3) == SIMULATOR,
+            }
+        return self._shared
+
+    def keys(self, segment: Segment, n: int, authority: str) -> list[str]:
         if not (field := segment.raw(n)):
             return []
         if len(field) > 50 * FIELD_CHARACTERS:
             raise Unreadable("field_too_long", f"{segment.name}-{n} is longer than {50 * FIELD_CHARACTERS} characters")
-        authority = authority or self.site.identity.default_authority or self.message.header.get(4)
         return _keys(segment.name, n, field, segment.delimiters, authority, self.codes)
-
-    @property
-    def known_at(self) -> datetime:
-        return self.shared["known_at"]  # type: ignore[no-any-return]
 
     def time(self, segment: Segment, n: int, component: int = 1) -> datetime | None:
         text = segment.raw(n)
@@ -123,7 +136,7 @@ class Context:
 
 @lru_cache(4096)
 def _keys(name: str, n: int, field: str, marks: Delimiters, authority: str, codes: Codebook) -> list[str]:
-    segment, found = Segment([name, *[""] * (n - 1), field], marks), []
+    segment, found = Segment(name, [name, *[""] * (n - 1), field], marks), []
     for parts in segment.repeats(n):
         parts += [""] * 4
         named = next(filter(None, parts[3].split(marks.subcomponent)), "")

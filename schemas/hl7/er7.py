@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from zlib import crc32
 
+from msgspec import Struct
+
 from schemas.codes.codebook import Coding, Concept
 from schemas.limits import FIELD_CHARACTERS
 from schemas.parsed import Unreadable
@@ -18,6 +20,7 @@ CHARSETS = {
     **dict.fromkeys(("UNICODE UTF-8", "UTF-8", "UTF8"), "utf-8"),
     "GB 18030-2000": "gb18030",
 }
+HEADER = re.compile(rb"MSH[!-/:-@\[-`{-~][^\r\n]{4}")
 FIRST_LINE = re.compile(rb"[^\r\n]*")
 NEW_LINES = re.compile(r"\.(br|sp|ce)")
 
@@ -32,7 +35,6 @@ class Delimiters:
         self._escape = escape
         self._plain = {"F": field, "S": self.component, "R": self.repeat, "E": escape, "T": self.subcomponent}
         self._plain |= {"P": declared[4:5], "H": "", "N": ""}
-        self.is_plain = re.compile(f'[^{re.escape(declared)}"\\s]*').fullmatch
         mark = re.escape(escape)
         body = r"[FSRETPHN]|X(?:[0-9A-Fa-f]{2})+|\.(?:br|sp|ce|fi|nf|in|ti|sk) ?[-+]?\d*"
         self._sequence = re.compile(f"{mark}({body}){mark}")
@@ -54,15 +56,12 @@ class Delimiters:
 _delimiters = lru_cache(32)(Delimiters)
 
 
-class Segment:
+class Segment(Struct, gc=False):
     """Fields and components count from 1, as in the standard."""
 
-    __slots__ = ("delimiters", "fields", "name")
-
-    def __init__(self, fields: list[str], delimiters: Delimiters) -> None:
-        self.name = fields[0]
-        self.fields = fields
-        self.delimiters = delimiters
+    name: str
+    fields: list[str]
+    delimiters: Delimiters
 
     def raw(self, n: int) -> str:
         fields = self.fields
@@ -83,9 +82,9 @@ class Segment:
         fields = self.fields
         if n >= len(fields) or not (field := fields[n]):
             return ""
-        marks = self.delimiters
-        if len(field) <= FIELD_CHARACTERS and marks.is_plain(field):
+        if field.isalnum() and len(field) <= FIELD_CHARACTERS:
             return field
+        marks = self.delimiters
         return self.clean(n, field.partition(marks.repeat)[0].partition(marks.component)[0])
 
     def update(self, n: int) -> str | None:
@@ -110,32 +109,34 @@ def _concept(field: str, marks: Delimiters) -> Concept:
 
 
 class Message:
-    __slots__ = ("checksum", "encoding", "header", "segments")
+    __slots__ = ("_raw", "encoding", "header", "segments")
 
     def __init__(self, raw: bytes, encoding: str = "utf-8") -> None:
-        raw = raw.strip(PADDING).removeprefix(BOM).lstrip(PADDING)
-        first = FIRST_LINE.match(raw)[0]  # type: ignore[index]
-        if len(first) < 8 or first[:3] != b"MSH" or first[3:4].isalnum() or not 32 < first[3] < 127:
+        raw = self._raw = raw.strip(PADDING).removeprefix(BOM).lstrip(PADDING)
+        if not HEADER.match(raw):
             raise Unreadable(
                 "not_a_message",
                 "it is XML, and only JSON and pipe-encoded HL7 v2 are read"
                 if raw[:1] == b"<"
                 else "it is neither JSON nor HL7 v2 that starts with an MSH segment",
             )
-        self.checksum = crc32(raw[len(first) :].translate(None, b"\r\n"))
         self.encoding = encoding
-        text = raw.decode("ascii") if raw.isascii() else self._decode(raw, first)
+        text = raw.decode() if raw.isascii() else self._decode(raw)
         separator = text[3]
-        lines = _lines(
-            text, separator, cr_only=raw[len(first) : len(first) + 2] != b"\r\n" and b"\r" in raw[: len(first) + 1]
-        )
-        header = lines[0].split(separator)
+        first, *lines = _lines(text, separator)
+        header = first.split(separator)
         marks = _delimiters(separator, header[1][:8])
         header.insert(1, separator)
-        self.header = Segment(header, marks)
-        self.segments = [Segment(line.split(separator), marks) for line in lines[1:]]
+        self.header = Segment("MSH", header, marks)
+        self.segments = [Segment(line[:3], line.split(separator), marks) for line in lines]
 
-    def _decode(self, raw: bytes, first: bytes) -> str:
+    def checksum(self) -> int:
+        """Of all but the MSH, whatever the line ends."""
+        body = self._raw.replace(b"\n", b"\r").partition(b"\r")[2]
+        return crc32(body.replace(b"\r", b""))
+
+    def _decode(self, raw: bytes) -> str:
+        first = FIRST_LINE.match(raw)[0]  # type: ignore[index]
         declared = b"".join(first.split(first[3:4])[17:18]).decode("latin-1").partition("~")[0].strip().upper()
         self.encoding = CHARSETS.get(declared, self.encoding)
         try:
@@ -149,11 +150,18 @@ class Message:
             raise Unreadable("bad_encoding", f"byte {error.start} is not valid {self.encoding}, {remedy}") from None
 
 
-def _lines(text: str, separator: str, cr_only: bool) -> list[str]:
+def _lines(text: str, separator: str) -> list[str]:
     """Where the MSH ends in a bare CR, an LF is data. A line that does not start like a segment continues a field."""
-    lines = text.split("\r") if cr_only else text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    if {line[3:4] for line in lines} == {separator}:
-        return lines
+    lines = text.split("\r")
+    if "\n" in lines[0] or text.startswith("\r\n", len(lines[0])):
+        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for line in lines:
+        if line[3:4] != separator:
+            return _rejoined(lines, separator)
+    return lines
+
+
+def _rejoined(lines: list[str], separator: str) -> list[str]:
     segments: list[list[str]] = []
     for line in lines:
         start = line.lstrip()

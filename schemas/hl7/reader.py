@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, tzinfo
+from functools import lru_cache
 
 from schemas.codes.codebook import Codebook
 from schemas.events import Merge
@@ -12,6 +13,7 @@ from schemas.hl7.notes import read_document
 from schemas.hl7.orders import read_orders
 from schemas.hl7.results import read_results
 from schemas.hl7.timestamps import parse_time, sender_zone
+from schemas.limits import FIELD_CHARACTERS
 from schemas.parsed import Parsed, Unreadable, changed
 from schemas.site import Site
 
@@ -38,9 +40,7 @@ WITHOUT_PATIENT = frozenset({"ADT^A20"})
 
 def read_hl7(message: Message, site: Site, codebook: Callable[[str], Codebook], parsed: Parsed) -> None:
     header = message.header
-    kind, trigger = [*header.raw(9).upper().replace(" ", "").split(header.delimiters.component), ""][:2]
-    if not (len(kind) == 3 and kind.isalnum()):
-        raise Unreadable("bad_header", "MSH-9 holds no message type")
+    kind, trigger = _type(header.raw(9)[:FIELD_CHARACTERS], header.delimiters.component)
     trigger = trigger or next((segment.get(1) for segment in message.segments if segment.name == "EVN"), "")
     parsed.kind = f"{kind}^{trigger[:3]}"
     if kind not in READERS or parsed.kind in WITHOUT_PATIENT or header.raw(3) == OWN_APPLICATION:
@@ -51,15 +51,24 @@ def read_hl7(message: Message, site: Site, codebook: Callable[[str], Codebook], 
     sent = header.get(7)
     zone = sender_zone(sent, site.zone)
     known_at = parsed.known_at = parse_time(sent, zone) or _recorded_at(message, zone)
-    codes = codebook(header.get(4))
+    facility = header.get(4)
+    codes = codebook(facility)
     for segments in _patients(message.segments):
-        context = Context(message, segments, site, codes, zone, parsed)
-        for key in context.identify(known_at):
+        context = Context(message, segments, site, codes, zone, known_at, parsed)
+        for key in context.identify(facility):
             link = changed(context.shared, patient=key, stay="", message="")
             parsed.facts.append(
                 Merge(**link, id=f"{key}={context.patient}", at=known_at, into=context.patient, link=True)
             )
         READERS[kind](context, trigger)
+
+
+@lru_cache(256)
+def _type(field: str, component: str) -> tuple[str, str]:
+    kind, trigger = [*field.upper().replace(" ", "").split(component), ""][:2]
+    if not (len(kind) == 3 and kind.isalnum()):
+        raise Unreadable("bad_header", "MSH-9 holds no message type")
+    return kind, trigger
 
 
 def _recorded_at(message: Message, zone: tzinfo) -> datetime:

@@ -12,14 +12,14 @@ After a crash the unsaved batches are applied again to the saved states, which r
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from kafka.errors import KafkaError
 
 from models.bundle import Bundle
 from schemas.errors import UserError
 from schemas.outputs import AnyOutput, DeadLetter
-from schemas.site import Site
+from schemas.site import Site, hours
 from streams.agents.clock import CATCH_UP_SECONDS, InputWatch
 from streams.agents.lease import Lease
 from streams.agents.partition import REPORTS_KEY, Partition
@@ -126,7 +126,7 @@ class ScoreWorker(Worker):
     def _tick_for(self, partition: Partition, at: datetime) -> Tick:
         last_late = max(other.last_late_ms for other in self.partitions.values()) / 1000
         silence = at - max(other.engine.heard_at for other in self.partitions.values())
-        stale = silence > timedelta(hours=self.site.stale_hours)
+        stale = silence > hours(self.site.stale_hours)
         return Tick(at, stale, partition.reports_until, catching_up=time.time() - last_late < CATCH_UP_SECONDS)
 
     def _is_current(self, n: int) -> bool:

@@ -1,8 +1,8 @@
 """Which alerts should be open for a patient, and the records that raise and clear them."""
 
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from models.band import standing_sources
@@ -10,7 +10,7 @@ from models.patient.falls import PatientFall
 from models.patient.record import Record
 from schemas.events import END_OF_TIME, UNDATED
 from schemas.outputs import Alert, AlertKind, Seen, digest
-from schemas.site import AlertRules, Site
+from schemas.site import AlertRules, Site, hours
 from streams.engine.assessment import Assessment
 from streams.engine.state import OpenAlert, PatientState
 
@@ -21,7 +21,7 @@ URGENT = ("delirium", "new_sedative", "model")
 """The criteria that are worth interrupting someone for while they are new."""
 
 
-class Wanted(NamedTuple):
+class Wanted(Struct, frozen=True, gc=False):
     kind: AlertKind
     stay: str
     ward: str
@@ -36,16 +36,15 @@ class Wanted(NamedTuple):
 def wanted_alerts(
     record: Record, assessment: Assessment | None, now: datetime, reports_until: datetime | None, site: Site
 ) -> dict[str, Wanted]:
-    wanted = _risk_alerts(assessment, site) if assessment and assessment.risk.status == "admitted" else []
+    is_high = assessment and assessment.risk.band == "high" and assessment.risk.status == "admitted"
+    wanted = _risk_alerts(assessment, site) if assessment and is_high else []
     for fall in record.falls:
         wanted += _fall_alerts(fall, assessment, now, reports_until, site)
-    return {f"{alert.kind}/{alert.fall or alert.stay}": alert for alert in wanted}
+    return {f"{alert.kind}/{alert.fall or alert.stay}": alert for alert in wanted} if wanted else {}
 
 
 def _risk_alerts(assessment: Assessment, site: Site) -> list[Wanted]:
-    risk, _, factors, rules = assessment
-    if risk.band != "high":
-        return []
+    risk, factors, rules = assessment.risk, assessment.factors, assessment.rules
     met = {name: factors[name] for rule in rules for name in rule}
     evidence = tuple(
         [
@@ -53,7 +52,7 @@ def _risk_alerts(assessment: Assessment, site: Site) -> list[Wanted]:
             for name, found in met.items()
         ]
     )
-    fresh_for = timedelta(hours=site.alerts.recent_hours)
+    fresh_for = hours(site.alerts.recent_hours)
     news = {
         f"{risk.stay}/{name}/{part}": found.since + fresh_for
         for name, found in met.items()
@@ -74,7 +73,7 @@ def _risk_alerts(assessment: Assessment, site: Site) -> list[Wanted]:
     ]
     if risk.severity and risk.severity.high:
         alerts.append(
-            alerts[0]._replace(kind="high_injury_risk", reason="High risk of a fall, and of injury from one", news={})
+            replace(alerts[0], kind="high_injury_risk", reason="High risk of a fall, and of injury from one", news={})
         )
     return alerts
 
@@ -83,7 +82,7 @@ def _fall_alerts(
     fall: PatientFall, assessment: Assessment | None, now: datetime, reports_until: datetime | None, site: Site
 ) -> list[Wanted]:
     def alert(kind: AlertKind, reason: str, evidence: list[str], happened: datetime) -> Wanted:
-        news = {f"{kind}/{fall.id}": happened + timedelta(hours=site.alerts.recent_hours)}
+        news = {f"{kind}/{fall.id}": happened + hours(site.alerts.recent_hours)}
         return Wanted(kind, fall.stay, fall.ward, reason, tuple(evidence), news, fall=fall.id)
 
     alerts = []
@@ -105,7 +104,7 @@ def _fall_alerts(
 
 
 def report_due(fall: PatientFall, rules: AlertRules) -> datetime:
-    return fall.at + timedelta(hours=rules.grace_hours)
+    return fall.at + hours(rules.grace_hours)
 
 
 def reports_due(state: PatientState, rules: AlertRules) -> list[datetime]:
@@ -125,8 +124,8 @@ def _reassessed(fall: PatientFall, assessment: Assessment, site: Site) -> bool:
 def is_settled(state: PatientState, wanted: dict[str, Wanted], now: datetime) -> bool:
     """Whether a tick would leave the patient's alerts as they are."""
     alerts, notified = state.told.alerts, state.told.notified
-    if alerts.keys() != wanted.keys():
-        return False
+    if not alerts or alerts.keys() != wanted.keys():
+        return not (alerts or wanted)
     return not any(
         (held := alerts[name]).calm_since
         or held.raised.patient != state.record.patient
@@ -193,7 +192,7 @@ def _is_news(state: PatientState, alert: Wanted, rules: AlertRules) -> bool:
     notified |= dict.fromkeys(fresh, now)
     if not fresh or alert.kind != "high_risk":
         return bool(fresh)
-    if now - notified.get("high_risk", UNDATED) < timedelta(hours=rules.quiet_hours):
+    if now - notified.get("high_risk", UNDATED) < hours(rules.quiet_hours):
         return False
     notified["high_risk"] = now
     return True
@@ -222,4 +221,4 @@ def _why_clear(state: PatientState, held: OpenAlert, assessment: Assessment | No
 
 
 def clears_at(held: OpenAlert, rules: AlertRules) -> datetime:
-    return held.calm_since + timedelta(hours=rules.clear_after_hours) if held.calm_since else END_OF_TIME
+    return held.calm_since + hours(rules.clear_after_hours) if held.calm_since else END_OF_TIME

@@ -1,9 +1,11 @@
 """One patient's risk at one moment, as the record that is published."""
 
 from datetime import datetime
-from typing import NamedTuple
+from itertools import compress
 
-from models.band import Factors, band_of, factors_of, has_fresh_scale
+from msgspec import Struct
+
+from models.band import Factors, band_of, factors_of
 from models.baselines import baselines_of
 from models.bundle import Bundle
 from models.cox.published import score_published
@@ -19,7 +21,7 @@ from schemas.site import Site
 IMPLIED: dict[FactorName, FactorName] = {"age_65": "age_80", "scale_moderate": "scale_high"}
 
 
-class Assessment(NamedTuple):
+class Assessment(Struct, gc=False):
     risk: Risk
     inputs: Inputs
     factors: Factors
@@ -29,6 +31,11 @@ class Assessment(NamedTuple):
 
 def describe(record: Record, stay: Stay, now: datetime, site: Site) -> Risk:
     """The record of a stay with no scores in it, which is all there is once the stay has ended."""
+    on = now if stay.is_open else stay.discharged_at or stay.admitted_at
+    return _unscored(record, stay, now, record.person.age(on.astimezone(site.zone)))
+
+
+def _unscored(record: Record, stay: Stay, now: datetime, age: int | None) -> Risk:
     place = stay.places[-1] if stay.places else None
     return Risk(
         patient=record.patient,
@@ -40,7 +47,7 @@ def describe(record: Record, stay: Stay, now: datetime, site: Site) -> Risk:
         facility=stay.facility or None,
         ward=(place and place.ward) or None,
         bed=(place and place.bed) or None,
-        age=record.person.age((now if stay.is_open else stay.discharged_at or stay.admitted_at).astimezone(site.zone)),
+        age=age,
         sex=record.person.sex or None,
         falls=sum(fall.counts and fall.stay == stay.id for fall in record.falls) if record.falls else 0,
         partial_history=stay.partial_history,
@@ -51,13 +58,13 @@ def assess(record: Record, stay: Stay, now: datetime, site: Site, bundle: Bundle
     """Everything but the boosted model's score, which is filled in for a whole batch at once."""
     inputs = inputs_at(record, stay, now, site)
     factors = factors_of(inputs, site)
-    risk = describe(record, stay, now, site)
+    risk = _unscored(record, stay, now, inputs.age)
     risk.cox = bundle.cox.score(inputs) if bundle.cox else score_published(inputs, site.models.falls_per_1000_days)
     if site.models.sets_band and (by_model := _band_by_model(risk, factors, inputs, bundle)):
         (risk.band, rules), risk.band_basis, risk.band_model = by_model, "model", bundle.validated
     else:
         risk.band, rules = band_of(factors, inputs, site)
-    risk.criteria = tuple(["+".join(rule) for rule in rules])
+    risk.criteria = tuple(map("+".join, rules))
     risk.severity = bundle.severity.score(inputs) if bundle.severity else None
     totals = (*site.scales, *site.points_tables)
     risk.scales = {scale: inputs.measures[scale].value for scale in totals if scale in inputs.measures}
@@ -69,16 +76,10 @@ def assess(record: Record, stay: Stay, now: datetime, site: Site, bundle: Bundle
             if name in factors and IMPLIED.get(name) not in factors
         ]
     )
-    known = {
-        "age": inputs.age is not None,
-        "sex": inputs.sex,
-        "service": stay.service,
-        "source": stay.source,
-        "scale": has_fresh_scale(inputs, site),
-    }
     risk.drugs = tuple(sorted(inputs.drugs))
-    risk.scale_at = max([inputs.measures[scale].at for scale in site.scales if scale in inputs.measures], default=None)
-    risk.missing = tuple([name for name, present in known.items() if not present])
+    risk.scale_at = inputs.scale_at
+    absent = inputs.age is None, not inputs.sex, not stay.service, not stay.source, not inputs.scale_is_fresh
+    risk.missing = tuple(compress(("age", "sex", "service", "source", "scale"), absent))
     risk.simulated = bundle.simulated
     risk.mapping = site.mapping_version
     return Assessment(risk, inputs, factors, rules)

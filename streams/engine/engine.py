@@ -1,7 +1,7 @@
 """Applies a partition's log to its patients. The outputs are the same wherever the log is cut into batches."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from models.bundle import Bundle
 from models.patient.retention import shrink
 from schemas.events import END_OF_TIME, UNDATED
 from schemas.identity import is_provisional
-from schemas.site import Site
+from schemas.site import Site, hours
 from streams.engine import alerts, merging
 from streams.engine.assessment import Assessment
 from streams.engine.folding import fold, kept_until
@@ -42,7 +42,7 @@ class Engine:
         self.heard_at = max((state.heard_at for state in self.states.values()), default=UNDATED)
         """When the feed last said anything about one of these patients."""
         self.schedule = Schedule()
-        self._rescore_after = timedelta(hours=site.rescore_hours)
+        self._rescore_after = hours(site.rescore_hours)
         for state in self.states.values():
             self.schedule.update(state)
 
@@ -63,8 +63,9 @@ class Engine:
 
     def receive(self, state: PatientState, entry: Addressed, batch: Batch) -> None:
         """Events update the state and the risk. If the alerts should change too, the patient is due a tick."""
-        if from_feed := is_from_feed(entry):
-            self.heard_at = max(self.heard_at, entry.received_at)
+        from_feed = is_from_feed(entry)
+        if from_feed and entry.received_at > self.heard_at:
+            self.heard_at = entry.received_at
         changed = fold(state, entry, batch)
         if changed and not state.home and _may_publish(state):
             state.stale &= not from_feed
@@ -82,8 +83,8 @@ class Engine:
         assessment = publish(state, set(), batch, self.site, self.bundle)
         wanted = alerts.wanted_alerts(state.record, assessment, state.clock, tick.reports_until, self.site)
         batch.outputs += alerts.decide(state, wanted, assessment, self.site)
-        overdue = (due for due in alerts.reports_due(state, self.site.alerts) if due <= state.clock)
-        state.awaits_reports_until = min(overdue, default=None)
+        reports = alerts.reports_due(state, self.site.alerts)
+        state.awaits_reports_until = first if reports and (first := min(reports)) <= state.clock else None
         if not assessment and not state.told.alerts and state.clock >= kept_until(state, self.site):
             shrink(state.record.chart, state.record.stays)
             state.told.notified.clear()
@@ -97,11 +98,17 @@ class Engine:
             times = [assessment.inputs.changes_at, state.scored_at + self._rescore_after]
         else:
             times = [kept_until(state, self.site)]
-        times += [alerts.clears_at(held, rules) for held in state.told.alerts.values()]
-        reports = alerts.reports_due(state, rules)
-        if not state.awaits_reports_until and any(due <= now for due in reports):
-            return now
-        return min([time for time in times + reports if now < time < END_OF_TIME], default=None)
+        for held in state.told.alerts.values():
+            times.append(alerts.clears_at(held, rules))
+        if state.record.falls:
+            times += (reports := alerts.reports_due(state, rules))
+            if not state.awaits_reports_until and any(due <= now for due in reports):
+                return now
+        earliest = END_OF_TIME
+        for time in times:
+            if now < time < earliest:
+                earliest = time
+        return None if earliest == END_OF_TIME else earliest
 
 
 def _may_publish(state: PatientState) -> bool:

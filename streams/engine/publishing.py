@@ -1,6 +1,6 @@
 """Decides which risk and fall records go out, and collects a batch's outputs."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct
@@ -12,7 +12,7 @@ from models.patient.retention import STAYS_KEPT
 from models.patient.stays import Stay, current_stay
 from schemas.events import UNDATED
 from schemas.outputs import Alert, AnyOutput, Fall, Risk, StayStatus, digest, stamp
-from schemas.site import Site
+from schemas.site import Site, hours
 from streams.engine.assessment import Assessment, assess, describe
 from streams.engine.register import register_changes
 from streams.engine.state import Addressed, PatientState
@@ -57,7 +57,7 @@ def publish(state: PatientState, changed: set[str], batch: Batch, site: Site, bu
     if site.models.sets_band or state.told.cutoff:
         _note_model(state, assessment, site, bundle)
     row = bundle.boosted.row(assessment.inputs, risk.band != "low") if bundle.boosted else None
-    if _is_new(state, risk, row) or displaced or now >= state.scored_at + timedelta(hours=site.rescore_hours):
+    if _is_new(state, risk, row) or displaced or now >= state.scored_at + hours(site.rescore_hours):
         state.scored_at = now
         batch.outputs.append(risk)
         if row:

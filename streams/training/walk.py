@@ -15,7 +15,7 @@ from models.training.tabulating import UNENDED_STAY, Snapshot
 from schemas.codes.drugs import SEDATIVES
 from schemas.events import END_OF_TIME, AnyFact, Diagnosis, FallReport, Medication, Observation
 from schemas.identity import is_provisional
-from schemas.site import Site
+from schemas.site import Site, hours
 from streams.engine.folding import fold_everywhere, kept_until
 from streams.engine.state import Facts, PatientState
 from streams.training.timeline import timeline
@@ -80,7 +80,7 @@ class Walk:
             self.snapshots.append(Snapshot(at, name, inputs, clock))
             for drug in inputs.drugs.values():
                 if drug.new_sedative:
-                    self._cuts.add(drug.first_at + timedelta(hours=self._site.band.new_sedative_hours))
+                    self._cuts.add(drug.first_at + hours(self._site.band.new_sedative_hours))
         self._next = _next_on_clock(at, self._site.zone)
         for cut in self._cuts:
             if at < cut < self._next[0]:
