@@ -4,6 +4,7 @@ import gc
 import os
 import random
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from typing import Annotated
@@ -19,20 +20,28 @@ from streams.training import train
 
 TARGETS = ("tutorial", "quix", "latency", "files", "mllp")
 PARTS = (*TARGETS, "commands", "board")
+TUTORIAL_MESSAGES = 12_000
+BESIDE = {
+    "engine": ("HL7 in, risk out, beside the engine alone", 2 / 3),
+    "tutorial": (f"  beside tutorial Faust (the first {TUTORIAL_MESSAGES:,} messages)", 20),
+    "quix": ("  beside Quix Streams", 2),
+}
 
 
 def report(work, figure, target, met):
-    print(f"{work:<58} {figure:<44} target {target}: {'met' if met else 'MISSED'}", flush=True)
+    print(f"{work:<58} {figure:<52} target {target}: {'met' if met else 'MISSED'}", flush=True)
 
 
-def compare(work, ours, theirs, times):
-    report(
-        work, f"{ours:,.0f} against {theirs:,.0f}: {ours / theirs:.2f} times", f"{times:.2f}", ours / theirs >= times
-    )
+def compare(work, ours, theirs, target):
+    """Each round's two rates were taken back to back, so their ratio is steadier than either."""
+    ratios = sorted(mine / other for mine, other in zip(ours, theirs, strict=True))
+    figure = f"{median(ours):,.0f} against {median(theirs):,.0f}: {median(ratios):.2f} times"
+    report(work, f"{figure} ({ratios[0]:.2f} to {ratios[-1]:.2f})", f"{target:.2f}", median(ratios) >= target)
 
 
 def main(
     admissions: int = 3000,
+    rounds: Annotated[int, typer.Option(help="How often each rate is taken. The median is reported.")] = 3,
     seed: Annotated[int | None, typer.Option(help="A fresh one by default.")] = None,
     part: Annotated[
         list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}; the first five by default.")
@@ -50,19 +59,24 @@ def main(
         site = Site(kafka={"broker": f"127.0.0.1:{port}"}, models={"bundle": folder / "models"})
         write_history(folder / "history", 2000, seed + 1, reported_share=1, fall_rate=12)
         train([folder / "history" / "messages"], folder / "models", Site(), quick=True)
-        seconds, expected = throughput.engine_alone(site, messages)
+        _, expected = throughput.engine_alone(site, messages)
 
-        def rate(route, count):
+        def rate(route, count=None):
             return throughput.messages_per_cpu_second(route, site, messages[:count], expected, folder)
 
         if {"tutorial", "quix"} & set(parts):
-            ours = rate(throughput.FALLWATCH, len(messages))
-            compare("HL7 in, risk out, beside the engine alone", ours, len(messages) / seconds, 2 / 3)
-        if "tutorial" in parts:
-            compare("  beside tutorial Faust (the first 12,000 messages)", ours, rate(throughput.TUTORIAL, 12_000), 20)
-        if "quix" in parts:
-            quix = throughput.quix_command(user_cache_path("fallwatch") / "peers")
-            compare("  beside Quix Streams", ours, rate(quix, len(messages)), 2)
+            quix = throughput.quix_command(user_cache_path("fallwatch") / "peers") if "quix" in parts else None
+            rates = defaultdict(list)
+            for _ in range(rounds):
+                rates["engine"].append(len(messages) / throughput.engine_alone(site, messages)[0])
+                rates["fallwatch"].append(rate(throughput.FALLWATCH))
+                if quix:
+                    rates["quix"].append(rate(quix))
+                if "tutorial" in parts:
+                    rates["tutorial"].append(rate(throughput.TUTORIAL, TUTORIAL_MESSAGES))
+            for peer, (work, target) in BESIDE.items():
+                if peer in rates:
+                    compare(work, rates["fallwatch"], rates[peer], target)
         if "latency" in parts:
             times, wanted = latency.latencies_ms(site, messages[: 30 * latency.RATE], expected, folder)
             middle, p99 = median(times), times[int(len(times) * 0.99)]
@@ -71,9 +85,10 @@ def main(
         if "files" in parts:
             for wire, peer in (("hl7", "python-hl7"), ("fhir", "fhir.resources")):
                 some = [raw for _, raw in feed(simulate(admissions, seed), wire)]
-                ours, theirs, reading = files.score_beside_parser(wire, some, site.models.bundle, folder)
+                taken = [files.score_beside_parser(wire, some, site.models.bundle, folder) for _ in range(rounds)]
+                ours, theirs, reading = zip(*taken, strict=True)
                 compare(f"fallwatch score, beside {peer} only parsing", ours, theirs, 5)
-                print(f"  Fallwatch only reading: {reading:,.0f}, {reading / theirs:.2f} times")
+                print(f"  Fallwatch only reading: {median(reading):,.0f}, {median(reading) / median(theirs):.2f} times")
         if "mllp" in parts:
             acks = gateway.acknowledged_a_second(site)
             report("MLLP, one connection, stored before each ACK", f"{acks:,.0f} a second", 300, acks >= 300)
