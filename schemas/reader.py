@@ -82,7 +82,7 @@ class Reader:
         except orjson.JSONDecodeError as error:
             raise Unreadable("bad_json", f"it is not valid JSON in UTF-8: {error}") from None
         for item in document if isinstance(document, list) else [document]:
-            if not isinstance(item, dict) or not item.keys() & {"resourceType", "type"}:
+            if not isinstance(item, dict) or not ("resourceType" in item or "type" in item):
                 raise Unreadable("not_a_message", "the JSON has neither a FHIR `resourceType` nor an event `type`")
             if "resourceType" in item:
                 read_fhir(item, self.site, self._codes, parsed)
@@ -143,7 +143,7 @@ def _holds_several(raw: bytes) -> bool:
     if raw.startswith(b"MSH"):
         return raw.find(raw[:5], 5) > 0
     if raw.startswith(b"{"):
-        return b"}\n{" in raw or b"}\r\n{" in raw
+        return b"\n" in raw and (b"}\n{" in raw or b"}\r\n{" in raw)
     return raw.startswith((b"FHS", b"BHS"))
 
 

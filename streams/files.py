@@ -69,8 +69,9 @@ def messages_in(file: Path, site: Site, warn: Warn) -> Iterator[tuple[bytes, str
     if is_table(file):
         yield from messages_of([file], site, warn)[0]
         return
-    for n, raw in enumerate(split_messages(_chunks(file), lambda warning: warn(f"{file}: {warning}")), 1):
-        yield raw, f"{file}#{n}"
+    name = str(file)
+    for n, raw in enumerate(split_messages(_chunks(file), lambda warning: warn(f"{name}: {warning}")), 1):
+        yield raw, f"{name}#{n}"
 
 
 def _chunks(file: Path) -> Iterator[bytes]:

@@ -22,7 +22,7 @@ def diagnoses(inputs: Inputs) -> Values:
 
 def procedures(inputs: Inputs) -> Values:
     """Of the last 10 days."""
-    return tuple([("procedure:" + fact.code, 1.0) for fact in inputs.procedures])
+    return tuple([("procedure:" + fact.code, 1.0) for fact in inputs.procedures]) if inputs.procedures else ()
 
 
 def bone_density(inputs: Inputs) -> Values:
@@ -34,7 +34,11 @@ def bone_density(inputs: Inputs) -> Values:
 
 def drugs(inputs: Inputs) -> Values:
     """Not in the paper. Without it the index could not know of an anticoagulant."""
-    return tuple([("drug:" + name, 1.0) for drug in inputs.drugs.values() for name in drug.classes])
+    return (
+        tuple([("drug:" + name, 1.0) for drug in inputs.drugs.values() for name in drug.classes])
+        if inputs.drugs
+        else ()
+    )
 
 
 def race(inputs: Inputs) -> Values:

@@ -11,11 +11,13 @@ from schemas.hl7.timestamps import end_of_day
 from schemas.identity import PROVISIONAL, Identifier, patient_keys
 from schemas.limits import FIELD_CHARACTERS
 from schemas.outputs import digest
-from schemas.parsed import Parsed, Unreadable, changed
+from schemas.parsed import Parsed, Unreadable
 from schemas.site import Site
 
 Json = dict[str, Any]
 LITERAL = re.compile(r"(?:(.+)/)?([A-Z][A-Za-z]+/[^/]+)(?:/_history/[^/]+)?")
+BY_IDENTIFIER = re.compile(r"(?:.*/)?Patient\?identifier=([^&]+)")
+REST_OF_DATE = {len("2026"): "-01-01", len("2026-03"): "-01"}
 ERROR = "entered-in-error"
 SIMULATED_TAG = {"system": "urn:fallwatch", "code": "simulated"}
 
@@ -35,20 +37,14 @@ def concept(element: Json | None) -> Concept:
     if not element:
         return ()
     text = str(element.get("text") or "")[:FIELD_CHARACTERS]
-    codings = tuple(
-        Coding(
-            short(coding.get("code")),
-            str(coding.get("display") or text)[:FIELD_CHARACTERS],
-            short(coding.get("system")),
-        )
-        for coding in element.get("coding") or ()
-    )
-    codings = tuple(coding for coding in codings if coding.code or coding.label)
-    return (
-        codings
-        if not text or any(coding.label == text for coding in codings)
-        else (*codings, Coding("", text, "local"))
-    )
+    codings, has_text = [], not text
+    for coding in element.get("coding") or ():
+        label = str(coding.get("display") or text)[:FIELD_CHARACTERS]
+        code, system = short(coding.get("code")), short(coding.get("system"))
+        if code or label:
+            codings.append(Coding(code, label, system))
+            has_text = has_text or label == text
+    return tuple(codings) if has_text else (*codings, Coding("", text, "local"))
 
 
 def codes_of(element: Json | None) -> set[str]:
@@ -82,14 +78,16 @@ class Context:
 
     def _local(self, reference: str) -> str:
         """Drop the version, and the server's address unless the site file shows that it is another server's."""
-        if not (match := LITERAL.fullmatch(reference)):
+        if reference.count("/") < 2 or not (match := LITERAL.fullmatch(reference)):
             return reference
         base = self.site.identity.fhir_base_url.rstrip("/")
         return f"{match[1]}/{match[2]}" if base and match[1] not in (None, base) else match[2]
 
     def target(self, element: Json | None) -> Json | None:
         """The resource referred to, if it is contained in this one or came in the same Bundle."""
-        reference = short((element or {}).get("reference"))
+        return self._found(short((element or {}).get("reference")))
+
+    def _found(self, reference: str) -> Json | None:
         if reference.startswith("#"):
             return next(
                 (inner for inner in self.resource.get("contained", ()) if inner.get("id") == reference[1:]), None
@@ -97,7 +95,10 @@ class Context:
         return self.bundled.get(reference)
 
     def reference(self, element: Json | None) -> str:
-        reference, target = short((element or {}).get("reference")), self.target(element)
+        return self._resolved(short((element or {}).get("reference")))
+
+    def _resolved(self, reference: str) -> str:
+        target = self._found(reference)
         return self._name(target, reference) if target else self._local(reference)
 
     def keys(self, identifiers: list[Json]) -> list[str]:
@@ -109,17 +110,17 @@ class Context:
         """The subject's record number where this message shows it, otherwise a provisional key, or "" for no one."""
         subject = self.resource.get("subject") or {}
         reference = short(subject.get("reference"))
-        identifiers = (self.target(subject) or {}).get("identifier", [])
-        if search := re.fullmatch(r"(?:.*/)?Patient\?identifier=([^&]+)", reference):
+        identifiers = (self._found(reference) or {}).get("identifier", [])
+        if "?" in reference and (search := BY_IDENTIFIER.fullmatch(reference)):
             system, _, value = unquote(search[1]).rpartition("|")
             identifiers, reference = [{"system": system, "value": value}], ""
         elif not reference and subject.get("identifier"):
             identifiers = [subject["identifier"]]
-        if keys := self.keys(identifiers):
+        if identifiers and (keys := self.keys(identifiers)):
             return keys[0]
         if not reference or reference.startswith(("#", "Group/")):
             return ""
-        return PROVISIONAL + self.reference(subject)
+        return PROVISIONAL + self._resolved(reference)
 
     def time(self, *paths: str, within: Json | None = None) -> datetime | None:
         """The first of these elements that is present. A date with no time starts in the site's zone."""
@@ -133,7 +134,7 @@ class Context:
 
     def _parse(self, text: str, path: str) -> datetime:
         try:
-            time = datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
+            time = datetime.fromisoformat(text + REST_OF_DATE.get(len(text), ""))
             time = (time if time.tzinfo else time.replace(tzinfo=self.site.zone)).astimezone(UTC)
             if UNDATED <= time < END_OF_TIME:
                 if len(text) <= len("2026-03-02"):
@@ -143,17 +144,21 @@ class Context:
             pass
         raise Unreadable("bad_time", f"{self.resource['resourceType']}.{path} is not a date or time from 1900 to 2199")
 
+    def _is_date(self, time: datetime) -> bool:
+        """By identity: an exact midnight elsewhere in the resource is equal to a date, and is not one."""
+        return bool(self._dates) and any(time is date for date in self._dates)
+
     def end(self, time: datetime | None) -> datetime | None:
         """A date alone takes in its whole day, as FHIR says of Period.end."""
-        return end_of_day(time) if time and time in self._dates else time
+        return end_of_day(time) if time and self._is_date(time) else time
 
     def latest(self, time: datetime) -> datetime:
         """The same for something that has happened, and so was over when the resource was last updated."""
-        return end_of_day(time, self.time("meta.lastUpdated") or END_OF_TIME) if time in self._dates else time
+        return end_of_day(time, self.time("meta.lastUpdated") or END_OF_TIME) if self._is_date(time) else time
 
     def until(self, time: datetime | None) -> datetime | None:
         """The next midnight, if only the date was given."""
-        return time + timedelta(days=1) if time and time in self._dates else None
+        return time + timedelta(days=1) if time and self._is_date(time) else None
 
     def shared(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
         """A first version became known when it was recorded, and a later one when it was last updated.
@@ -164,12 +169,13 @@ class Context:
         meta = resource.get("meta") or {}
         updated, number = self.time("meta.lastUpdated"), str(meta.get("versionId", ""))
         numbered = number.isdecimal() and len(number) < 18
-        withdrawn = withdrawn or resource.get("status") == ERROR
-        amended = resource.get("status") in ("amended", "corrected")
+        status = resource.get("status")
+        withdrawn, amended = withdrawn or status == ERROR, status in ("amended", "corrected")
         later = withdrawn or amended or (numbered and int(number) > 1)
         known_at = ((updated or recorded) if later else (recorded or updated)) or at or UNDATED
         version = int(number) if numbered else int((updated - UNDATED).total_seconds() * 1000) if updated else 0
-        self.parsed.known_at = max(known_at, self.parsed.known_at or UNDATED)
+        if not self.parsed.known_at or known_at > self.parsed.known_at:
+            self.parsed.known_at = known_at
         encounter = resource.get("encounter") or next(iter(_encounters(resource)), None)
         return {
             "id": self.name,
@@ -183,7 +189,9 @@ class Context:
         }
 
     def fact(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
-        return changed(self.shared(at, recorded, withdrawn), patient=self.patient())
+        fields = self.shared(at, recorded, withdrawn)
+        fields["patient"] = self.patient()
+        return fields
 
 
 def _encounters(resource: Json) -> list[Json]:

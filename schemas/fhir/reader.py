@@ -36,7 +36,8 @@ def read_fhir(document: Json, site: Site, codes: Codebook, parsed: Parsed) -> No
         ) from None
     bundled = {url: resource for url, resource in entries if url}
     bundled |= {f"{resource['resourceType']}/{resource['id']}": resource for _, resource in entries if "id" in resource}
-    _fill_subjects([resource for _, resource in entries])
+    if len(entries) > 1:
+        _fill_subjects([resource for _, resource in entries])
     for n, (url, resource) in enumerate(entries, 1):
         kind, before = _kind(resource), len(parsed.facts)
         if kind not in READERS:

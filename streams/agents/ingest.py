@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from schemas.outputs import DeadLetter
@@ -39,10 +40,11 @@ class IngestWorker(Worker):
             tally.add(parsed)
             arrivals_ms[parsed.kind] = record.timestamp
             if parsed.facts:
-                received_at = datetime.fromtimestamp(record.timestamp // 1000, UTC)
+                received_at = _time_of(record.timestamp // 1000)
                 entries, unread = entries_of(parsed, received_at)
                 events += entries
-                notes += [Facts(note.patient, received_at, [note]) for note in unread]
+                for note in unread:
+                    notes.append(Facts(note.patient, received_at, [note]))
             if parsed.faults:
                 letters.append(_dead_letter(parsed, record))
             if parsed.reports_until:
@@ -57,6 +59,11 @@ class IngestWorker(Worker):
         for warning in tally.warnings.keys() - self._warned:
             self._warned.add(warning)
             log.warning("a message was read in part; this is logged once", extra={"cause": warning})
+
+
+@lru_cache(16)
+def _time_of(second: int) -> datetime:
+    return datetime.fromtimestamp(second, UTC)
 
 
 def _dead_letter(parsed: Parsed, record: Any) -> DeadLetter:

@@ -1,7 +1,6 @@
 """One patient's risk at one moment, as the record that is published."""
 
 from datetime import datetime
-from itertools import compress
 
 from msgspec import Struct
 
@@ -18,6 +17,7 @@ from schemas.codes.factors import FactorName
 from schemas.outputs import Band, Factor, Risk
 from schemas.site import Site
 
+NEEDED = ("age", "sex", "service", "source", "scale")
 IMPLIED: dict[FactorName, FactorName] = {"age_65": "age_80", "scale_moderate": "scale_high"}
 
 
@@ -78,8 +78,9 @@ def assess(record: Record, stay: Stay, now: datetime, site: Site, bundle: Bundle
     )
     risk.drugs = tuple(sorted(inputs.drugs))
     risk.scale_at = inputs.scale_at
-    absent = inputs.age is None, not inputs.sex, not stay.service, not stay.source, not inputs.scale_is_fresh
-    risk.missing = tuple(compress(("age", "sex", "service", "source", "scale"), absent))
+    known = inputs.age is not None, inputs.sex, stay.service, stay.source, inputs.scale_is_fresh
+    if not all(known):
+        risk.missing = tuple(name for name, present in zip(NEEDED, known, strict=True) if not present)
     risk.simulated = bundle.simulated
     risk.mapping = site.mapping_version
     return Assessment(risk, inputs, factors, rules)

@@ -23,8 +23,8 @@ from streams.engine.state import (
 
 def fold(state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
     """Returns the chart's shelves that changed. What belongs to another patient is left in the batch's forwards."""
-    if is_from_feed(entry):
-        state.heard_at = max(state.heard_at, entry.received_at)
+    if entry.received_at > state.heard_at and is_from_feed(entry):
+        state.heard_at = entry.received_at
     changed = _take(state, entry, batch)
     if state.record.chart.reassignments and (leaving := merging.reassign(state, entry.received_at)):
         batch.forwards += leaving
@@ -54,7 +54,9 @@ def kept_until(state: PatientState, site: Site) -> datetime:
 def _take(state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
     if isinstance(entry, Facts):
         changed = state.record.fold(entry.facts)
-        state.clock = max(state.clock, min(entry.received_at, max([fact.known_at for fact in entry.facts])))
+        for fact in entry.facts:
+            if fact.known_at > state.clock < entry.received_at:
+                state.clock = min(fact.known_at, entry.received_at)
         state.behind = is_late(entry) if changed else state.behind
         if "merges" in changed:
             batch.forwards += merging.join(state, merging.awaited_keys(state), entry.received_at)
