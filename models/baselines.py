@@ -63,26 +63,23 @@ POINTS = {"stratify_estimate": "presenting_or_ward_fall agitation poor_sight fre
 # each that applies.
 _BITS = {name: 1 << n for n, name in enumerate(RULES)}
 _ALWAYS_APPLY = sum(_BITS[name] for name, rule in RULES.items() if rule.flags) << len(RULES)
-_NUMBERS = frozenset(number for rule in RULES.values() for number in rule.ranges)
 
 
 def baselines_of(features: Features) -> dict[str, float]:
     """The result is shared: copy it before changing it."""
-    bits = reduce(or_, map(_rules_flagged, features), _ALWAYS_APPLY)
-    for number in _NUMBERS.intersection(features):
-        bits |= _rules_measured(number, features[number])
-    return _scales(bits)
+    return _scales(reduce(or_, map(_rules_touched, features, features.values()), _ALWAYS_APPLY))
 
 
 @lru_cache(65536)
-def _rules_flagged(feature: str) -> int:
-    return sum(_BITS[name] for name, rule in RULES.items() if feature.startswith(rule.flags))
-
-
-@lru_cache(4096)
-def _rules_measured(number: str, value: float) -> int:
-    ranges = {name: rule.ranges[number] for name, rule in RULES.items() if number in rule.ranges}
-    return sum(_BITS[name] << len(RULES) | _BITS[name] * (low <= value <= high) for name, (low, high) in ranges.items())
+def _rules_touched(feature: str, value: float) -> int:
+    bits = 0
+    for name, rule in RULES.items():
+        if feature in rule.ranges:
+            lowest, highest = rule.ranges[feature]
+            bits |= _BITS[name] << len(RULES) | _BITS[name] * (lowest <= value <= highest)
+        elif feature.startswith(rule.flags):
+            bits |= _BITS[name]
+    return bits
 
 
 @lru_cache(16384)

@@ -56,28 +56,16 @@ class SeverityIndex(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             raise ValueError("It has a view that this release lacks.")
 
     @cached_property
-    def _views(self) -> list[Callable[[Inputs], Values]]:
-        return [VIEWS[name] for name in self.views]
-
-    @cached_property
-    def _score(self) -> Callable[..., SeverityScore]:
-        """Most messages change no view, and find the score kept."""
-        return lru_cache(8192)(self._score_views)
-
-    @cached_property
-    def _shares(self) -> list[Callable[[Values], float]]:
-        """The others change one, and find the shares of the rest kept."""
-        return [lru_cache(8192)(share.log_odds) for share in self.views.values()]
+    def _scorers(self) -> list[tuple[Callable[[Inputs], Values], Callable[[Values], float]]]:
+        """Most messages change no view, and find each one's share kept."""
+        return [(VIEWS[name], lru_cache(8192)(share.log_odds)) for name, share in self.views.items()]
 
     def score(self, inputs: Inputs) -> SeverityScore | None:
         """None where the age is not known."""
         if inputs.age is None:
             return None
-        return self._score(*[view(inputs) for view in self._views])
-
-    def _score_views(self, *views: Values) -> SeverityScore:
         log_odds = self.intercept
-        for share, values in zip(self._shares, views, strict=True):
-            log_odds += share(values)
+        for view, share in self._scorers:
+            log_odds += share(view(inputs))
         index = 0.5 + 0.5 * math.tanh(log_odds / 2)
         return SeverityScore(round(index, 6), self.high_from is not None and index >= self.high_from, self.name)

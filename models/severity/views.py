@@ -22,7 +22,7 @@ def diagnoses(inputs: Inputs) -> Values:
 
 def procedures(inputs: Inputs) -> Values:
     """Of the last 10 days."""
-    return tuple([("procedure:" + fact.code, 1.0) for fact in inputs.procedures]) if inputs.procedures else ()
+    return tuple([("procedure:" + fact.code, 1.0) for fact in inputs.procedures])
 
 
 def bone_density(inputs: Inputs) -> Values:
@@ -34,11 +34,7 @@ def bone_density(inputs: Inputs) -> Values:
 
 def drugs(inputs: Inputs) -> Values:
     """Not in the paper. Without it the index could not know of an anticoagulant."""
-    return (
-        tuple([("drug:" + name, 1.0) for drug in inputs.drugs.values() for name in drug.classes])
-        if inputs.drugs
-        else ()
-    )
+    return tuple([("drug:" + name, 1.0) for drug in inputs.drugs.values() for name in drug.classes])
 
 
 def race(inputs: Inputs) -> Values:

@@ -126,12 +126,16 @@ class Context:
             self.parsed.unmapped.append(("patient_class", code, ""))
         return setting
 
+    def ward(self) -> str | None:
+        ward = self["PV1"].update(3)
+        return None if ward is None else self.codes.ward(ward)
+
     def place(self) -> tuple[str | None, str | None]:
         """The ward and the bed, which is the room and the bed together."""
         visit = self["PV1"]
-        if (ward := visit.update(3)) is None:
+        if (ward := self.ward()) is None:
             return None, None
-        return self.codes.ward(ward), "-".join(filter(None, (visit.clean(3, part) for part in visit.parts(3)[1:3])))
+        return ward, "-".join(filter(None, [visit.clean(3, part) for part in visit.parts(3)[1:3]]))
 
 
 @lru_cache(4096)

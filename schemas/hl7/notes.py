@@ -76,7 +76,7 @@ def _note(context: Context, document: str, at: datetime, text: str, kind: Concep
             part_of=part_of,
             utc_offset_minutes=offset_minutes(at.astimezone(context.zone)),
             setting=context.setting(),
-            ward=context.place()[0] or "",
+            ward=context.ward() or "",
         )
     )
     context.parsed.facts += bone_results(note, kind)
@@ -96,8 +96,8 @@ def _text(context: Context, rows: list[Segment]) -> str:
         if row.raw(2) != "ED" and row.raw(5) != NULL
         for line in row.raw(5 if row.name == "OBX" else 3).split(marks.repeat)
     ]
-    attached = _attachments(context, [row for row in rows if row.raw(2) == "ED"])
-    return "\n".join(filter(None, [plain_text("\n".join(lines)), *attached]))
+    text, attached = plain_text("\n".join(lines)), [row for row in rows if row.raw(2) == "ED"]
+    return "\n".join(filter(None, [text, *_attachments(context, attached)])) if attached else text
 
 
 def _attachments(context: Context, rows: list[Segment]) -> list[str]:

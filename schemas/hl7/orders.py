@@ -1,5 +1,8 @@
 """Drug orders and doses: ORM, OMP, RDE and RAS."""
 
+from functools import lru_cache
+
+from schemas.codes.codebook import Codebook, Concept
 from schemas.events import Medication
 from schemas.hl7.context import Context
 from schemas.hl7.er7 import Segment
@@ -28,20 +31,23 @@ def read_orders(context: Context) -> None:
 
 def _drug(context: Context, places: list[tuple[Segment, int]]) -> tuple[str, tuple[str, ...]] | None:
     """The drug and its classes, with those of a mixture's components."""
-    concepts = [concept for segment, n in places if (concept := segment.concept(n))]
-    found = [drug for concept in concepts if (drug := context.codes.drug(concept))]
-    if not found:
-        context.parsed.unmapped += [("drugs", *concept[0][:2]) for concept in concepts[:1]]
-        return None
+    concepts = tuple([concept for segment, n in places if (concept := segment.concept(n))])
+    if not (drug := _mixture(context.codes, concepts)) and concepts:
+        context.parsed.unmapped.append(("drugs", *concepts[0][0][:2]))
+    return drug if drug and drug[1] else None
+
+
+@lru_cache(4096)
+def _mixture(codes: Codebook, concepts: tuple[Concept, ...]) -> tuple[str, tuple[str, ...]] | None:
+    found = [drug for concept in concepts if (drug := codes.drug(concept))]
     classes = tuple(sorted({name for _, classes in found for name in classes}))
-    return ("/".join(sorted({name for name, _ in found})), classes) if classes else None
+    return ("/".join(sorted({name for name, _ in found})), classes) if found else None
 
 
 def _order(context: Context, orc: Segment, rest: list[Segment]) -> None:
-    first = {segment.name: segment for segment in reversed(rest)}
     places = [(segment, DRUG_FIELDS[segment.name]) for segment in rest if segment.name in DRUG_FIELDS]
     drug = _drug(context, places)
-    if not drug and (places or "OBR" in first):
+    if not drug and (places or any(segment.name == "OBR" for segment in rest)):
         return
     order = orc.get(2) or orc.get(3) or (f"{context.stay}/{drug[0]}" if drug else "")
     control, facts = orc.get(1), context.parsed.facts
@@ -60,6 +66,7 @@ def _order(context: Context, orc: Segment, rest: list[Segment]) -> None:
             )
         )
     if drug and not stopped and control not in RELEASES:
+        first = {segment.name: segment for segment in reversed(rest)}
         tq1, rxe = first.get("TQ1", context.absent), first.get("RXE", context.absent)
         facts.append(
             Medication(

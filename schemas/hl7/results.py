@@ -52,12 +52,12 @@ def _group(context: Context, obr: Segment, rows: list[Segment], reports: bool) -
             lines.append(row)
         elif concept:
             context.parsed.unmapped.append(("observations", *concept[0][:2]))
-    if reports:
+    if reports and falls:  # an incident's narrative is no note: it may be privileged, and is never quoted
         several = len({fall.raw(14) for fall in falls}) > 1
         for row in falls:
             _fall(context, obr, row, details, several)
-        if not falls:  # an incident's narrative is no note: it may be privileged, and is never quoted
-            read_report(context, obr, lines)
+    elif reports:
+        read_report(context, obr, lines)
 
 
 def _answers(obx: Segment) -> list[str]:
@@ -126,6 +126,6 @@ def _fall(context: Context, obr: Segment, obx: Segment, details: dict[str, list[
             harm=next(filter(None, (HARM_LEVELS.get(word.lower()) for word in details.get("harm_level", []))), None),
             harm_score=int(score) if score else None,
             assisted=yes_or_no(details.get("assisted", [])),
-            ward=context.place()[0] or "",
+            ward=context.ward() or "",
         )
     )

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from schemas.events import END_OF_TIME, UNDATED
 
-DTM = re.compile(r"(\d{4}(?:\d\d){0,5})(?:\.\d+)?(Z|[-+]\d\d(?::?\d\d)?)?", re.ASCII)
+DTM = re.compile(r"(\d{14}|\d{12}|\d{10}|\d{8}|\d{6}|\d{4})(?:\.\d+)?(Z|[-+]\d\d(?::?\d\d)?)?", re.ASCII)
 ISO_PUNCTUATION = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?")
 DATE_DIGITS = len("YYYYMMDD")
 FIRST_MOMENT = "YYYY0101000000"

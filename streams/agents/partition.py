@@ -73,23 +73,22 @@ class Partition:
     def reports_until(self) -> datetime | None:
         return self._reports.clock if self._reports else None
 
-    def apply(self, records: list[Any], batch: Batch, now_ms: int) -> None:
-        for record in records:
-            if record.offset < self.next_offset:
+    def apply(self, record: Any, batch: Batch, now_ms: int) -> None:
+        if record.offset < self.next_offset:
+            return
+        if record.offset > self.next_offset:
+            raise UserError(
+                f"Offsets {self.next_offset} to {record.offset - 1} of {record.topic}/{record.partition} were "
+                "never scored. If Kafka has deleted them, run `fallwatch rebuild` as docs/operations.md describes."
+            )
+        for index, entry in enumerate(unpack_entries(record.value)):
+            if isinstance(entry, ReportsUntil):
+                self._note_reports(entry, (record.offset, index))
                 continue
-            if record.offset > self.next_offset:
-                raise UserError(
-                    f"Offsets {self.next_offset} to {record.offset - 1} of {record.topic}/{record.partition} were "
-                    "never scored. If Kafka has deleted them, run `fallwatch rebuild` as docs/operations.md describes."
-                )
-            for index, entry in enumerate(unpack_entries(record.value)):
-                if isinstance(entry, ReportsUntil):
-                    self._note_reports(entry, (record.offset, index))
-                    continue
-                self.engine.apply(entry, (record.offset, index), batch)
-                if isinstance(entry, Facts) and self.last_late_ms != now_ms and is_late(entry):
-                    self.last_late_ms = now_ms
-            self.next_offset, self.last_record_ms = record.offset + 1, record.timestamp
+            self.engine.apply(entry, (record.offset, index), batch)
+            if isinstance(entry, Facts) and self.last_late_ms != now_ms and is_late(entry):
+                self.last_late_ms = now_ms
+        self.next_offset, self.last_record_ms = record.offset + 1, record.timestamp
         self._unsaved |= batch.touched
         batch.touched = {}
 

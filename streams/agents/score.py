@@ -36,6 +36,8 @@ from streams.monitoring import metrics
 
 SAVE_SECONDS = 1.0
 TICK_SECONDS = 0.25
+BATCH_OUTPUTS = 500
+"""A backlog's outputs are sent once there are this many, so that they neither wait nor fill memory."""
 
 
 class ScoreWorker(Worker):
@@ -74,11 +76,18 @@ class ScoreWorker(Worker):
     async def handle(self, fetches: list[Fetch], ack: Callable[[], None]) -> None:
         batch, now_ms = Batch(), int(time.time() * 1000)
         for fetch in fetches:
-            self.partitions[fetch.partition].apply(fetch.records, batch, now_ms)
+            for record in fetch.records:
+                self.partitions[fetch.partition].apply(record, batch, now_ms)
+                if len(batch.outputs) >= BATCH_OUTPUTS:
+                    await self._publish(batch)
+                    batch = Batch()
+        await self._publish(batch)
+        self._acks.append(ack)
+
+    async def _publish(self, batch: Batch) -> None:
         finish(batch, self.bundle)
         await self._send(self.outbox.outputs(batch.outputs), outputs=batch.outputs)
         await self._send(self.outbox.entries("events", batch.forwards))
-        self._acks.append(ack)
         metrics.count_outputs(batch.outputs)
 
     async def _save(self) -> None:

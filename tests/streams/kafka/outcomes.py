@@ -132,7 +132,7 @@ def _replay_events(site):
     for records in client.read_batches(site, "events", from_start=True, to_end=True):
         batch = Batch()
         for record in records:
-            partitions[record.partition].apply([record], batch, 0)
+            partitions[record.partition].apply(record, batch, 0)
         finish(batch, Bundle())
         sent.update(digest(to_json(output)) for output in batch.outputs if not isinstance(output, DeadLetter))
     return {key.decode(): packed for partition in partitions for key, packed in partition.save()}, sent

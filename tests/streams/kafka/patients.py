@@ -46,7 +46,7 @@ class Log:
             batch.forwards = []
             for packed in pack_entries(waiting):
                 record = SimpleNamespace(offset=self.partition.next_offset, timestamp=0, value=packed)
-                self.partition.apply([record], batch, 0)
+                self.partition.apply(record, batch, 0)
         finish(batch, self.partition.engine.bundle)
         self.partition.save()
         return batch.outputs

@@ -56,7 +56,7 @@ def test_a_finding_counts_however_many_later_notes_and_merges_it_meets():
 def test_events_that_were_never_scored_stop_the_worker():
     record = SimpleNamespace(topic="fallwatch.events", partition=2, offset=7)
     with pytest.raises(UserError, match=r"Offsets 5 to 6 of fallwatch\.events/2 were never scored"):
-        Log(next_offset=5).partition.apply([record], Batch(), 0)
+        Log(next_offset=5).partition.apply(record, Batch(), 0)
 
 
 def recovered(*fetches):
