@@ -128,7 +128,7 @@ class Message:
         marks = _delimiters(separator, header[1][:8])
         header.insert(1, separator)
         self.header = Segment("MSH", header, marks)
-        self.segments = [Segment(line[:3], line.split(separator), marks) for line in lines]
+        self.segments = [Segment((fields := line.split(separator))[0], fields, marks) for line in lines]
 
     def checksum(self) -> int:
         """Of all but the MSH, whatever the line ends."""

@@ -54,6 +54,12 @@ def test_a_date_replaces_an_exact_time_only_if_it_is_another_day(dates, admitted
     assert (risk["admitted_at"][8:16], risk["discharged_at"][8:16]) == (admitted, left)
 
 
+def test_a_fall_at_exactly_midnight_keeps_its_time_though_it_was_recorded_on_that_date():
+    fall = resource("AdverseEvent", event={"coding": [{"code": "1912002"}]}, date=f"{DAY}T00:00:00Z", recordedDate=DAY)
+    report = fact_of(fall, "FallReport")
+    assert (report.until, f"{report.known_at:%d %X}") == (None, LAST_SECOND)
+
+
 def test_a_stay_does_not_end_after_the_message_that_says_it_has():
     assert fact_of(P.adt("A03", 30, f45="20260303"), "Discharge").at == P.time(30)
     assert fact_of(encounter(meta={"lastUpdated": P.time(30).isoformat()}), "Discharge").at == P.time(30)

@@ -198,6 +198,11 @@ def test_times(text, expected):
     assert (time and f"{time:%Y-%m-%dT%H:%M}") == expected
 
 
+def test_a_segment_that_is_broken_after_its_name_is_not_read_with_its_fields_out_of_place():
+    parsed = READ(P.admit().replace(b"\rPID|", b"\rPID\r"))
+    assert (parsed.facts, [fault.code for fault in parsed.faults]) == ([], ["no_patient_id"])
+
+
 def test_a_time_from_before_the_clocks_changed_is_read_in_the_sites_zone_and_not_the_headers_offset():
     zone = sender_zone("202603100800-0400", ZoneInfo("America/New_York"))
     assert parse_time("202603020800", zone).astimezone(UTC).hour == 13
