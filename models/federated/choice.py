@@ -77,6 +77,7 @@ def _with_model(own: Bundle, name: str, winner: Candidate, examples: Examples, a
     if own.cox or own.severity:  # they stay, so `fallwatch evaluate` must still know their training period
         data |= {"from": min(data["from"], own.data["from"]), "to": max(data["to"], own.data["to"])}
     data |= {"mapping": site.mapping_version, "alerts_per_100_beds": budget, "boosted": name}
+    data["learnt_from"] = sorted(trees.learnt_from)
     return replace(
         own,
         boosted=BoostedModel(trees.model, BoostedFit(trees.features, winner.settings, rounds, intercept, slope)),

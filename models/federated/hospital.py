@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 import xgboost
+from msgspec.structs import replace
 from scipy import sparse
 
 from models.boosted.fitting import TrainingSet
@@ -15,6 +16,7 @@ from models.evaluation.splits import patient_folds
 from models.federated.messages import FOLDS, Grow, Trees
 from models.training.examples import Examples
 from models.training.landmarks import judged_rows
+from models.training.marks import marks_of
 
 TREES_A_TURN = 4
 LEAST_RETRAINED = 10
@@ -37,8 +39,9 @@ class Hospital:
         self._choice = self._set.search(trials, self._folds >= 0)
         self._data: dict[tuple[int, tuple[str, ...]], xgboost.DMatrix] = {}
         self.falls = int(self._rows["ends_in_fall"].sum())
+        self._marks = marks_of(self._rows)
         fits = (self._set.fit(self._choice, self._folds != fold) for fold in range(FOLDS + 1))
-        own = [Trees(fit.fit.features, fit.trees, examples.simulated) for fit in fits]
+        own = [Trees(fit.fit.features, fit.trees, examples.simulated, self._marks) for fit in fits]
         self.separate = self._candidate(own, self._choice.trial.settings)
 
     def retrained(self, other: Trees) -> Candidate:
@@ -71,7 +74,8 @@ class Hospital:
         seed = {"seed": self._seed, "seed_per_iteration": True}
         first = {} if start else {"base_score": 0.5}
         grown = xgboost.train(FIXED | settings | seed | first, data, rounds, xgb_model=start)
-        return Trees(trees.features, bytes(grown.save_raw("ubj")), trees.simulated or self.examples.simulated)
+        simulated = trees.simulated or self.examples.simulated
+        return Trees(trees.features, bytes(grown.save_raw("ubj")), simulated, trees.learnt_from | self._marks)
 
     def _candidate(self, by_fold: Sequence[Trees], settings: dict[str, float]) -> Candidate:
         judged = judged_rows(self._rows)
@@ -93,4 +97,4 @@ def _adapted(trees: Trees, features: tuple[str, ...], settings: dict[str, float]
     forest["gbtree_model_param"]["num_parallel_tree"] = str(settings.get("num_parallel_tree", 1))
     for part in (model["learner"]["learner_model_param"], *(tree["tree_param"] for tree in forest["trees"])):
         part["num_feature"] = str(len(features))
-    return Trees(features, orjson.dumps(model), trees.simulated)
+    return replace(trees, features=features, model=orjson.dumps(model))

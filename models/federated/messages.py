@@ -21,6 +21,8 @@ class Trees(Struct, frozen=True):
     model: bytes = b""
     """XGBoost's UBJSON, or nothing before the first tree."""
     simulated: bool = False
+    learnt_from: frozenset[str] = frozenset()
+    """The marks of the histories that they were grown on."""
 
 
 class Hello(Struct, frozen=True):

@@ -12,6 +12,7 @@ from models.federated.hospital import Hospital
 from models.federated.messages import FederationError, Finish, Trees
 from models.report.sections import Section
 from models.training.examples import Examples
+from models.training.marks import marks_of
 from models.training.progress import Progress
 from models.training.rows import TooLittleData
 from schemas.site import Site
@@ -21,7 +22,8 @@ def trees_in(folder: Path) -> Trees:
     bundle = load_bundle(folder)
     if not bundle.boosted:
         raise FederationError(f"The bundle in {folder} has no boosted model to continue from.")
-    return Trees(bundle.boosted.fit.features, bundle.boosted.trees, bundle.simulated)
+    marks = frozenset(bundle.data.get("learnt_from", ()))
+    return Trees(bundle.boosted.fit.features, bundle.boosted.trees, bundle.simulated, marks)
 
 
 def learn_from_others(
@@ -34,6 +36,11 @@ def learn_from_others(
     progress: Progress,
 ) -> tuple[Bundle, list[Section]]:
     """The separate model has the settings of `own`. With no `other`, a fellow member's model is the one retrained."""
+    if other and other.learnt_from & marks_of(examples.rows):
+        raise FederationError(
+            "The --from bundle has already learnt from this history, so it would win on patients that it has seen. "
+            "Give the other hospital's own bundle, or a later history."
+        )
     trial = Trial(own.boosted.fit.settings, own.boosted.fit.rounds) if own and own.boosted else DEFAULT
     with threadpool_limits(1):
         progress("Fitting this hospital's own model", 0, None)

@@ -18,6 +18,7 @@ from models.training.development import RiskModels, develop, develop_quickly
 from models.training.examples import Examples
 from models.training.judging import judge
 from models.training.landmarks import Landmarks
+from models.training.marks import marks_of
 from models.training.progress import Progress
 from models.training.rows import TooLittleData
 from models.training.thresholds import cutoffs_for
@@ -65,6 +66,7 @@ def _bundled(models: RiskModels, examples: Examples, at: Landmarks, site: Site, 
         severity = None
         models.left_out.append(str(reason))
     budget = site.models.alerts_per_100_beds
+    settings = {"seed": seed, "mapping": site.mapping_version, "alerts_per_100_beds": budget}
     return Bundle(
         boosted=models.boosted,
         severity=severity,
@@ -72,5 +74,5 @@ def _bundled(models: RiskModels, examples: Examples, at: Landmarks, site: Site, 
         simulated=examples.simulated,
         cutoffs={name: cutoffs_for(at.scores[name], at, budget) for name in RISK_MODELS if name in at.scores},
         validated=validated(at),
-        data=summary_of(examples) | {"seed": seed, "mapping": site.mapping_version, "alerts_per_100_beds": budget},
+        data=summary_of(examples) | settings | {"learnt_from": sorted(marks_of(examples.rows))},
     )

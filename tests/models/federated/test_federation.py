@@ -21,14 +21,16 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from models.boosted.fitting import boosted_risks
 from models.boosted.search import DEFAULT
-from models.bundle import Bundle, load_bundle
+from models.bundle import Bundle, load_bundle, save_bundle
 from models.cox.model import CoxFit, CoxModel
 from models.federated.choice import choose
 from models.federated.hospital import Hospital
 from models.federated.member import Member, take_part
 from models.federated.messages import FOLDS, FederationError, Grow, Introduce, Trees
+from models.federated.runs import learn_from_others, trees_in
 from models.simulation.history import write_history
 from models.training.landmarks import Landmarks
+from models.training.progress import unwatched
 from schemas.site import Site
 from streams.kafka.broker import free_port
 from streams.training.history import replay_history
@@ -187,6 +189,17 @@ def test_retraining_keeps_the_other_hospitals_trees_and_adds_its_own_features(as
     before, after = (xgboost.Booster(model_file=bytearray(each.model)) for each in (other, retrained))
     assert after.get_dump()[:4] == before.get_dump() and retrained.features[:2] == other.features
     assert len(after.get_score()) > 3
+
+
+def test_a_bundle_that_has_learnt_from_any_month_of_this_history_is_not_retrained(ash, tmp_path):
+    elsewhere = Trees(("age",), learnt_from=frozenset({"another hospital's"}))
+    federated = ash.separate._replace(trees=ash.take_turn(Grow(FOLDS, elsewhere, 1)))
+    save_bundle(choose({"separate": federated}, ash.examples, None, Site())[0], tmp_path)
+    other, rows = trees_in(tmp_path), ash.examples.rows
+    assert other.learnt_from > elsewhere.learnt_from
+    shorter = replace(ash.examples, rows=rows.take(rows["at"] < np.median(rows["at"])))
+    with pytest.raises(FederationError, match="already learnt from this history"):
+        learn_from_others(shorter, Site(), None, other, None, 1, unwatched)
 
 
 def test_a_hospital_keeps_its_own_model_unless_another_is_clearly_better(ash):
