@@ -16,7 +16,9 @@ class Counts:
 
     def add(self, subject: str, *value: str) -> None:
         counts = self._counts[subject]
-        counts[tuple([part[:VALUE_CHARACTERS] for part in value])] += 1
+        if value not in counts:
+            value = tuple([part[:VALUE_CHARACTERS] for part in value])
+        counts[value] += 1
         if len(counts) > DISTINCT_KEPT:
             self._counts[subject] = Counter(dict(counts.most_common(DISTINCT_KEPT // 2)))
 

@@ -18,6 +18,7 @@ from streams.profile.counts import Counts
 NO_OFFSET = "none"
 UNDECLARED = "not declared"
 OFFSET = re.compile(r"(?:Z|([-+]\d\d):?(\d\d)?)$")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 ISO_TIME = re.compile(rb'"\d{4}-\d\d-\d\dT([^"]{5,30})"')
 CODED_FIELDS = {"PV1": {2: "classes", 18: "patient_types"}, "TXA": {2: "note_types"}}
 
@@ -32,7 +33,7 @@ def survey(raw: bytes, site: Site, counts: Counts) -> None:
 
 
 def _offset(time: str) -> str:
-    match = OFFSET.search(time) if not re.fullmatch(r"\d{4}-\d\d-\d\d", time) else None
+    match = OFFSET.search(time) if not ISO_DATE.fullmatch(time) else None
     return f"{match[1] or '+00'}:{match[2] or '00'}" if match else NO_OFFSET
 
 
