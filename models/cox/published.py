@@ -55,6 +55,10 @@ def linear_predictor(age: float, female: bool, years_since_2018: float, source: 
     )
 
 
+REFERENCE = linear_predictor(65, False, 0, "emergency", "general_medicine", 0)
+"""A man of 65, admitted in the same year to general medicine from the emergency department."""
+
+
 def score_published(inputs: Inputs, falls_per_1000_days: float) -> CoxScore | None:
     """None where the age is not known."""
     if inputs.age is None:
@@ -67,7 +71,5 @@ def score_published(inputs: Inputs, falls_per_1000_days: float) -> CoxScore | No
 
 @lru_cache(16384)
 def _score(age: int, female: bool, source: str, service: str, falls: int, beyond: bool, rate: float) -> CoxScore:
-    """Against a man of 65, admitted in the same year to general medicine from the emergency department."""
-    reference = linear_predictor(65, False, 0, "emergency", "general_medicine", 0)
-    hazard = math.exp(linear_predictor(age, female, 0, source, service, falls) - reference)
+    hazard = math.exp(linear_predictor(age, female, 0, source, service, falls) - REFERENCE)
     return CoxScore(round(hazard, 4), round(-math.expm1(-hazard * rate / 1000), 6), False, NAME, beyond)
