@@ -70,7 +70,10 @@ def read_dose(context: Context) -> None:
 def read_adverse_event(context: Context) -> None:
     """R4's AdverseEvent has no status: a later version that is a near miss, or no longer a fall, withdraws it."""
     resource = context.resource
-    is_fall = context.codes.is_fall(concept(resource.get("event"))) and resource.get("actuality") != "potential"
+    coded = concept(resource.get("event"))
+    if coded and not context.codes.is_fall(coded):
+        context.parsed.unmapped.append(("falls", *coded[0][:2]))
+    is_fall = context.codes.is_fall(coded) and resource.get("actuality") != "potential"
     at, recorded = context.time("date", "detected"), context.time("recordedDate")
     fact = context.fact(at, recorded, withdrawn=not is_fall)
     extensions: Json = {extension.get("url"): extension for extension in resource.get("extension", ())}

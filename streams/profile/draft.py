@@ -62,10 +62,20 @@ def _identity(profile: Profile) -> list[list[str]]:
 
 
 def _unmapped(table: str, codes: list[Counted]) -> list[str]:
+    if table == "falls":
+        return _falls(codes)
     choices = CHOICES.get(table, ())
     return _table(
         table, f"Each is one of: {', '.join(choices)}" + ", or [] for none" * (table == "drugs"), codes, choices
     )
+
+
+def _falls(events: list[Counted]) -> list[str]:
+    lines = [
+        f"# {_quoted(str(event['code'] or event['label']))},  # {printable(str(event['label']))}, seen {event['count']:,}"
+        for event in events[:LISTED]
+    ]
+    return ["[codes]", "# Adverse events that were not read as falls. Use those that are.", "falls = [", *lines, "]"]
 
 
 def _table(table: str, about: str, values: list[Counted], choices: Iterable[str] = ()) -> list[str]:

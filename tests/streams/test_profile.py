@@ -92,6 +92,23 @@ def test_the_draft_changes_nothing_until_its_suggestions_are_taken(run, tmp_path
     assert file.read_text() == edited
 
 
+def test_the_draft_offers_an_adverse_events_own_code_as_a_fall():
+    event = {
+        "resourceType": "AdverseEvent",
+        "event": {"coding": [{"code": "SLIP", "display": "Slip or trip"}]},
+        "subject": {"identifier": {"system": "ELM", "value": A.mrn}},
+        "date": A.time(4).isoformat(),
+    }
+    feed = [*FEED, json.dumps(event).encode()]
+    text = draft(before := profiled(feed))
+    assert Site(**tomllib.loads(text)) == Site()
+    after = profiled(feed, Site(**tomllib.loads(text.replace('# "SLIP",', '"SLIP",'))))
+    assert [(found.inputs["fall_reports"].stays, "falls" in found.unmapped) for found in (before, after)] == [
+        (0, True),
+        (1, False),
+    ]
+
+
 def test_no_output_identifies_a_patient(run, tmp_path):
     text = run("--draft", tmp_path / "site.toml").output + run("--json").output + (tmp_path / "site.toml").read_text()
     assert "Census at the end: 3" in text
