@@ -31,7 +31,7 @@ Hours = Annotated[float, Field(gt=0, le=24 * 366)]
 
 @cache
 def hours(setting: float) -> timedelta:
-    """Building a timedelta takes ten times as long as finding it here, and scoring needs several for each message."""
+    """Building a timedelta is slower than finding it here, and scoring needs several for each message."""
     return timedelta(hours=setting)
 
 

@@ -42,14 +42,13 @@ class BoostedModel:
 
     def score(self, rows: Sequence[Row]) -> list[BoostedScore]:
         """A row's score does not depend on the others in its batch. A patient's rows often repeat."""
-        seen: dict[tuple[object, ...], int] = {}
-        places = [
-            seen.setdefault((row.day, row.explain, *row.known, *row.known.values()), n) for n, row in enumerate(rows)
-        ]
-        scores = (
-            dict(zip(seen.values(), self._score_each([rows[n] for n in seen.values()]), strict=True)) if rows else {}
-        )
-        return [scores[n] for n in places]
+        if not rows:
+            return []
+        firsts: dict[tuple[object, ...], int] = {}
+        keys = ((row.day, row.explain, *row.known, *row.known.values()) for row in rows)
+        same_as = [firsts.setdefault(key, n) for n, key in enumerate(keys)]
+        scores = dict(zip(firsts.values(), self._score_each([rows[n] for n in firsts.values()]), strict=True))
+        return [scores[n] for n in same_as]
 
     def _score_each(self, rows: list[Row]) -> list[BoostedScore]:
         matrix = self._matrix(rows)

@@ -109,7 +109,7 @@ def _concept(field: str, marks: Delimiters) -> Concept:
 
 
 class Message:
-    __slots__ = ("_raw", "encoding", "header", "segments")
+    __slots__ = ("_checksum", "_raw", "encoding", "header", "segments")
 
     def __init__(self, raw: bytes, encoding: str = "utf-8") -> None:
         raw = self._raw = raw.strip(PADDING).removeprefix(BOM).lstrip(PADDING)
@@ -121,6 +121,7 @@ class Message:
                 else "it is neither JSON nor HL7 v2 that starts with an MSH segment",
             )
         self.encoding = encoding
+        self._checksum: int | None = None
         text = raw.decode() if raw.isascii() else self._decode(raw)
         separator = text[3]
         first, *lines = _lines(text, separator)
@@ -131,9 +132,11 @@ class Message:
         self.segments = [Segment((fields := line.split(separator))[0], fields, marks) for line in lines]
 
     def checksum(self) -> int:
-        """Of all but the MSH, whatever the line ends."""
-        body = self._raw.replace(b"\n", b"\r").partition(b"\r")[2]
-        return crc32(body.replace(b"\r", b""))
+        """Of all but the MSH, whatever the line ends. It is kept, since each patient in the message needs it."""
+        if self._checksum is None:
+            body = self._raw.replace(b"\n", b"\r").partition(b"\r")[2]
+            self._checksum = crc32(body.replace(b"\r", b""))
+        return self._checksum
 
     def _decode(self, raw: bytes) -> str:
         first = FIRST_LINE.match(raw)[0]  # type: ignore[index]

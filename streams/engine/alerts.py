@@ -36,8 +36,9 @@ class Wanted(Struct, frozen=True, gc=False):
 def wanted_alerts(
     record: Record, assessment: Assessment | None, now: datetime, reports_until: datetime | None, site: Site
 ) -> dict[str, Wanted]:
-    is_high = assessment and assessment.risk.band == "high" and assessment.risk.status == "admitted"
-    wanted = _risk_alerts(assessment, site) if assessment and is_high else []
+    wanted = []
+    if assessment and assessment.risk.band == "high" and assessment.risk.status == "admitted":
+        wanted += _risk_alerts(assessment, site)
     for fall in record.falls:
         wanted += _fall_alerts(fall, assessment, now, reports_until, site)
     return {f"{alert.kind}/{alert.fall or alert.stay}": alert for alert in wanted} if wanted else {}

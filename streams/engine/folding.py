@@ -55,7 +55,7 @@ def _take(state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
     if isinstance(entry, Facts):
         changed = state.record.fold(entry.facts)
         for fact in entry.facts:
-            if fact.known_at > state.clock < entry.received_at:
+            if fact.known_at > state.clock and entry.received_at > state.clock:
                 state.clock = min(fact.known_at, entry.received_at)
         state.behind = is_late(entry) if changed else state.behind
         if "merges" in changed:

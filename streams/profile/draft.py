@@ -71,10 +71,10 @@ def _unmapped(table: str, codes: list[Counted]) -> list[str]:
 
 
 def _falls(events: list[Counted]) -> list[str]:
-    lines = [
-        f"# {_quoted(str(event['code'] or event['label']))},  # {printable(str(event['label']))}, seen {event['count']:,}"
-        for event in events[:LISTED]
-    ]
+    lines = []
+    for event in events[:LISTED]:
+        code, label = str(event["code"]), str(event["label"])
+        lines.append(f"# {_quoted(code or label)},  # {printable(label)}, seen {event['count']:,}")
     return ["[codes]", "# Adverse events that were not read as falls. Use those that are.", "falls = [", *lines, "]"]
 
 
