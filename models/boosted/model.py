@@ -55,9 +55,10 @@ class BoostedModel:
         raising: list[list[tuple[str, float, float]]] = [[] for _ in rows]
         if wanted := [n for n, row in enumerate(rows) if row.explain]:
             # Exact SHAP values would take some twenty times as long. These follow each row's path down each tree.
-            data = xgboost.DMatrix(matrix[wanted], nthread=1)
+            explained = matrix[wanted]
+            data = xgboost.DMatrix(explained, nthread=1)
             effects = self.booster.predict(data, pred_contribs=True, approx_contribs=True)[:, :-1] * self.fit.slope
-            found = np.nonzero((effects > 0) & ~np.isnan(matrix[wanted]))
+            found = np.nonzero((effects > 0) & ~np.isnan(explained))
             for n, column, effect in zip(*(part.tolist() for part in (*found, effects[found])), strict=True):
                 row, name = rows[wanted[n]], self.fit.features[column]
                 raising[wanted[n]].append((name, row.day if name == "day" else row.known[name], effect))

@@ -71,9 +71,10 @@ def read_adverse_event(context: Context) -> None:
     """R4's AdverseEvent has no status: a later version that is a near miss, or no longer a fall, withdraws it."""
     resource = context.resource
     coded = concept(resource.get("event"))
-    if coded and not context.codes.is_fall(coded):
+    is_coded_fall = context.codes.is_fall(coded)
+    if coded and not is_coded_fall:
         context.parsed.unmapped.append(("falls", *coded[0][:2]))
-    is_fall = context.codes.is_fall(coded) and resource.get("actuality") != "potential"
+    is_fall = is_coded_fall and resource.get("actuality") != "potential"
     at, recorded = context.time("date", "detected"), context.time("recordedDate")
     fact = context.fact(at, recorded, withdrawn=not is_fall)
     extensions: Json = {extension.get("url"): extension for extension in resource.get("extension", ())}

@@ -11,7 +11,7 @@ from schemas.hl7.timestamps import end_of_day
 from schemas.identity import PROVISIONAL, Identifier, patient_keys
 from schemas.limits import FIELD_CHARACTERS
 from schemas.outputs import digest
-from schemas.parsed import Parsed, Unreadable
+from schemas.parsed import Parsed, Unreadable, changed
 from schemas.site import Site
 
 Json = dict[str, Any]
@@ -189,9 +189,7 @@ class Context:
         }
 
     def fact(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
-        fields = self.shared(at, recorded, withdrawn)
-        fields["patient"] = self.patient()
-        return fields
+        return changed(self.shared(at, recorded, withdrawn), patient=self.patient())
 
 
 def _encounters(resource: Json) -> list[Json]:

@@ -1,8 +1,5 @@
 """Drug orders and doses: ORM, OMP, RDE and RAS."""
 
-from functools import lru_cache
-
-from schemas.codes.codebook import Codebook, Concept
 from schemas.events import Medication
 from schemas.hl7.context import Context
 from schemas.hl7.er7 import Segment
@@ -31,17 +28,13 @@ def read_orders(context: Context) -> None:
 
 def _drug(context: Context, places: list[tuple[Segment, int]]) -> tuple[str, tuple[str, ...]] | None:
     """The drug and its classes, with those of a mixture's components."""
-    concepts = tuple([concept for segment, n in places if (concept := segment.concept(n))])
-    if not (drug := _mixture(context.codes, concepts)) and concepts:
-        context.parsed.unmapped.append(("drugs", *concepts[0][0][:2]))
-    return drug if drug and drug[1] else None
-
-
-@lru_cache(4096)
-def _mixture(codes: Codebook, concepts: tuple[Concept, ...]) -> tuple[str, tuple[str, ...]] | None:
-    found = [drug for concept in concepts if (drug := codes.drug(concept))]
+    concepts = [concept for segment, n in places if (concept := segment.concept(n))]
+    found = [drug for concept in concepts if (drug := context.codes.drug(concept))]
+    if not found:
+        context.parsed.unmapped += [("drugs", *concept[0][:2]) for concept in concepts[:1]]
+        return None
     classes = tuple(sorted({name for _, classes in found for name in classes}))
-    return ("/".join(sorted({name for name, _ in found})), classes) if found else None
+    return ("/".join(sorted({name for name, _ in found})), classes) if classes else None
 
 
 def _order(context: Context, orc: Segment, rest: list[Segment]) -> None:

@@ -125,9 +125,9 @@ def _reassessed(fall: PatientFall, assessment: Assessment, site: Site) -> bool:
 def is_settled(state: PatientState, wanted: dict[str, Wanted], now: datetime) -> bool:
     """Whether a tick would leave the patient's alerts as they are."""
     alerts, notified = state.told.alerts, state.told.notified
-    if not alerts or alerts.keys() != wanted.keys():
-        return not (alerts or wanted)
-    return not any(
+    if alerts.keys() != wanted.keys():
+        return False
+    return not wanted or not any(
         (held := alerts[name]).calm_since
         or held.raised.patient != state.record.patient
         or held.raised.seen != _seen(state, held.raised)

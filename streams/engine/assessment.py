@@ -30,9 +30,9 @@ class Assessment(Struct, gc=False):
 
 
 def describe(record: Record, stay: Stay, now: datetime, site: Site) -> Risk:
-    """The record of a stay with no scores in it, which is all there is once the stay has ended."""
-    on = now if stay.is_open else stay.discharged_at or stay.admitted_at
-    return _unscored(record, stay, now, record.person.age(on.astimezone(site.zone)))
+    """The record of a stay that has ended, which has no scores in it."""
+    ended_at = stay.discharged_at or stay.admitted_at
+    return _unscored(record, stay, now, record.person.age(ended_at.astimezone(site.zone)))
 
 
 def _unscored(record: Record, stay: Stay, now: datetime, age: int | None) -> Risk:

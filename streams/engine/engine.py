@@ -83,8 +83,8 @@ class Engine:
         assessment = publish(state, set(), batch, self.site, self.bundle)
         wanted = alerts.wanted_alerts(state.record, assessment, state.clock, tick.reports_until, self.site)
         batch.outputs += alerts.decide(state, wanted, assessment, self.site)
-        reports = alerts.reports_due(state, self.site.alerts)
-        state.awaits_reports_until = first if reports and (first := min(reports)) <= state.clock else None
+        overdue = (due for due in alerts.reports_due(state, self.site.alerts) if due <= state.clock)
+        state.awaits_reports_until = min(overdue, default=None)
         if not assessment and not state.told.alerts and state.clock >= kept_until(state, self.site):
             shrink(state.record.chart, state.record.stays)
             state.told.notified.clear()
