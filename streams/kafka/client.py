@@ -13,6 +13,7 @@ from schemas.limits import KAFKA_RECORD_BYTES
 from schemas.site import Site
 from streams.kafka.connection import connection
 from streams.kafka.groups import partitions_of
+from streams.kafka.lifetime import opened
 from streams.kafka.topics import EVERY_TOPIC, TEMPORARY, TOPICS, topic
 
 CONNECT_MS = 10_000
@@ -57,14 +58,14 @@ def _advice(site: Site, cause: str) -> str:
 
 @contextmanager
 def admin(site: Site) -> Iterator[Any]:
-    with explained(site), closing(KafkaAdminClient(**settings(site))) as client:
+    with explained(site), opened(KafkaAdminClient, **settings(site)) as client:
         yield client
 
 
 @contextmanager
 def reading(site: Site, **options: Any) -> Iterator[Any]:
     """A consumer that never sees an aborted transaction, and commits only when it is told to."""
-    with explained(site), closing(KafkaConsumer(**settings(site), **READING, **options)) as consumer:
+    with explained(site), opened(KafkaConsumer, **settings(site), **READING, **options) as consumer:
         yield consumer
 
 
