@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
-from schemas.codes.codebook import Concept
+from schemas.codes.codebook import Concept, cached_by_concept
 from schemas.codes.measures import BONE_REGIONS, MEASURES
 from schemas.events import Note, Observation
 
@@ -71,7 +70,7 @@ def bone_results(note: Note, kind: Concept) -> list[Observation]:
     ]
 
 
-@lru_cache(1024)
+@cached_by_concept
 def _names_a_scan(kind: Concept) -> bool:
     return any(SCAN.search(f"{coding.code} {coding.label}") for coding in kind)
 

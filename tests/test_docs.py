@@ -156,5 +156,11 @@ def test_every_command_option_link_and_setting_exists(name):
         Site(**tomllib.loads(text))
 
 
+def test_every_page_that_the_code_names_exists():
+    files = [file for package in ("schemas", "models", "streams") for file in (ROOT / package).rglob("*.py")]
+    named = {name for file in files for name in re.findall(r"docs/([\w-]+)\.md", file.read_text())}
+    assert named and named <= PAGES.keys()
+
+
 def test_the_readme_leads_to_every_page():
     assert [name for name in PAGES if f"docs/{name}.md" not in PAGES["README"].read_text()] == ["README"]

@@ -1,6 +1,6 @@
 """Turns a message's codes into Fallwatch's terms: by the facility's tables, the site's, and then the standard ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +12,7 @@ from schemas.events import Service, Setting, Source
 from schemas.site import Codes, Site
 
 T = TypeVar("T")
+CACHED_CODINGS = 8
 
 
 class Coding(NamedTuple):
@@ -21,6 +22,12 @@ class Coding(NamedTuple):
 
 
 Concept = tuple[Coding, ...]
+
+
+def cached_by_concept(work: Callable[[Concept], T]) -> Callable[[Concept], T]:
+    """A FHIR concept can have any number of codings, so keeping the long ones could take all of the memory."""
+    cached = lru_cache(4096)(work)
+    return lambda concept: cached(concept) if len(concept) <= CACHED_CODINGS else work(concept)
 
 
 class Codebook:
@@ -44,10 +51,10 @@ class Codebook:
         self._drugs = table("drugs")
         self._diagnoses = table("diagnoses")
         self._falls = {code.lower() for codes in layers for code in codes.falls}
-        self.measure = lru_cache(4096)(self._measure)
-        self.is_fall = lru_cache(4096)(self._is_fall)
-        self.drug = lru_cache(4096)(self._drug)
-        self.diagnosis = lru_cache(4096)(self._diagnosis)
+        self.measure = cached_by_concept(self._measure)
+        self.is_fall = cached_by_concept(self._is_fall)
+        self.drug = cached_by_concept(self._drug)
+        self.diagnosis = cached_by_concept(self._diagnosis)
 
     def ward(self, code: str) -> str:
         return self._wards.get(code.lower(), code)

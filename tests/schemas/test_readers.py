@@ -1,6 +1,7 @@
 import base64
 import json
 import random
+import tracemalloc
 from datetime import UTC
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -164,6 +165,30 @@ def test_a_dead_letter_names_the_cause_and_the_place_and_quotes_nothing(raw, cod
     letter = dead_letter(READ(raw), raw, "test")
     assert (letter.code, place in letter.reason, "Quillfeather" in letter.reason) == (code, True, False)
     assert raw.startswith(letter.original) and letter.truncated == (letter.original != raw)
+
+
+@pytest.mark.parametrize(
+    ("resource", "element", "coding", "kind"),
+    [
+        ({"resourceType": "Observation", "valueInteger": 60}, "code", {"code": "59460-6"}, "Observation"),
+        ({"resourceType": "Observation"}, "code", {"code": "1912002"}, "FallReport"),
+        ({"resourceType": "Condition"}, "code", {"code": "G20"}, "Diagnosis"),
+        ({"resourceType": "MedicationRequest"}, "medicationCodeableConcept", {"display": "lorazepam"}, "Medication"),
+        ({"resourceType": "DiagnosticReport", "conclusion": "Normal."}, "code", {"code": "CT"}, "Note"),
+    ],
+)
+def test_a_concept_with_very_many_codings_is_read_and_not_kept(resource, element, coding, kind):
+    def message(n):
+        codings = [*({"code": f"x{n}.{m}", "system": "s" * 200} for m in range(500)), coding]
+        return resource | SUBJECT | {"issued": START.isoformat(), "status": "final", element: {"coding": codings}}
+
+    assert facts(message(0), kind)
+    tracemalloc.start()
+    for n in range(1, 9):
+        facts(message(n), kind)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 2 * len(json.dumps(message(0)))
 
 
 @pytest.mark.parametrize(
