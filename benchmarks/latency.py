@@ -16,7 +16,10 @@ WARM_UP = 3000
 
 
 def latencies_ms(site, messages, expected, folder):
-    """A record is matched to its message by its id, which follows from its content."""
+    """A record is matched to its message by its id, which follows from its content.
+
+    `expected` was made without the note model, so the records of a patient in whose notes it finds a fall go unmatched.
+    """
     site = fresh_topics(site)
     roles = FALLWATCH | {"notes": [sys.executable, "-m", "streams", "run", "--role", "notes"]}
     cause = {record["id"]: n for n, record in expected[::-1] if record["type"] == "risk" and n < len(messages)}

@@ -13,7 +13,7 @@ from schemas.limits import KAFKA_RECORD_BYTES
 from schemas.site import Site
 from streams.kafka.connection import connection
 from streams.kafka.groups import partitions_of
-from streams.kafka.lifetime import opened
+from streams.kafka.lifetime import DIRECT, opened
 from streams.kafka.topics import EVERY_TOPIC, TEMPORARY, TOPICS, topic
 
 CONNECT_MS = 10_000
@@ -24,6 +24,7 @@ READING = {"isolation_level": "read_committed", "auto_offset_reset": "earliest",
 def settings(site: Site) -> dict[str, Any]:
     return connection(site.kafka) | {
         "bootstrap_timeout_ms": CONNECT_MS,
+        "proxy_url": DIRECT,
         # By default a client may not notice for half a minute that the broker is back, and no tick comes until it has.
         "reconnect_backoff_max_ms": 2000,
         "receive_message_max_bytes": 4 * KAFKA_RECORD_BYTES,

@@ -1,10 +1,27 @@
-"""Opens and closes kafka-python's consumer and admin client, each of which runs an I/O thread."""
+"""Makes kafka-python give back its threads and sockets, so that retrying through a long outage costs nothing."""
 
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from kafka.net.compat import KafkaNetClient
+from kafka.net.inet import KafkaNetSocket
+
+DIRECT = "direct://"
+"""As `proxy_url`, which is how the library lets a class make its sockets, this picks `_Direct`. There is no proxy."""
+
+
+class _Direct(KafkaNetSocket):  # type: ignore[misc]
+    SCHEMES = ("direct",)
+
+    async def sock_connect(self, net: Any, sock: socket.socket, *arguments: Any, **options: Any) -> Any:
+        """The library leaves a refused socket to the cycle collector, which in an idle service seldom runs."""
+        try:
+            return await super().sock_connect(net, sock, *arguments, **options)
+        except BaseException:
+            sock.close()
+            raise
 
 
 class _Network(KafkaNetClient):  # type: ignore[misc]
@@ -17,7 +34,7 @@ class _Network(KafkaNetClient):  # type: ignore[misc]
 
 @contextmanager
 def opened(kind: Callable[..., Any], **options: Any) -> Iterator[Any]:
-    """A client that fails to connect would keep its thread and sockets, and in an outage every retry adds more."""
+    """A consumer or an admin client. One that failed to connect would keep its I/O thread running."""
     with ExitStack() as stack:
 
         def network(**configs: Any) -> Any:

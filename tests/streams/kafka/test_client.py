@@ -1,4 +1,3 @@
-import gc
 import threading
 import time
 
@@ -39,14 +38,12 @@ def test_closing_a_consumer_while_an_answer_arrives_logs_no_error(kafka_site, mo
 
 
 @pytest.mark.parametrize("connect", [client.admin, client.reading])
-def test_a_failed_connection_leaves_no_thread_or_socket_behind(connect, monkeypatch, caplog):
-    caplog.set_level("CRITICAL", "kafka")  # a captured error would hold its socket
+def test_a_failed_connection_leaves_no_thread_or_socket_behind(connect, monkeypatch):
     monkeypatch.setattr(client, "CONNECT_MS", 100)
     site = Site(kafka={"broker": f"127.0.0.1:{free_port()}"})
     threads, descriptors = set(threading.enumerate()), psutil.Process().num_fds()
     for _ in range(3):
         with pytest.raises(client.BrokerError, match="KafkaTimeoutError"), connect(site):
             pass
-    gc.collect()
     assert set(threading.enumerate()) <= threads
     assert psutil.Process().num_fds() <= descriptors

@@ -20,6 +20,7 @@ from schemas.site import Site
 from streams.cli import app
 from streams.training import evaluate, train
 from streams.training.history import replay_history
+from streams.training.notes import NoteTraining
 from tests.manual import Page
 from tests.messages import Patient, Scored
 from tests.services import json_lines
@@ -97,6 +98,13 @@ def test_evaluate_finds_out_a_bundle_that_does_not_work_here(trained, noise, tmp
     assert metrics["auc"]["boosted"] != metrics["auc"]["boosted_without_morse"]
     with pytest.raises(UserError, match="replace the training report"):
         evaluate([noise], tmp_path, tmp_path, Site())
+
+
+def test_the_risk_models_are_kept_when_the_note_encoder_cannot_be_loaded(noise, tmp_path):
+    site, told = Site(notes={"encoder": str(tmp_path / "missing")}), []
+    train([noise], tmp_path / "out", site, quick=True, notes=NoteTraining({}), warn=told.append)
+    assert load_bundle(tmp_path / "out").boosted and not (tmp_path / "out" / "notes").exists()
+    assert any("cannot be read from" in line and "hf download" in line for line in told)
 
 
 def write_incidents(truth, file):
