@@ -27,10 +27,17 @@ JAVA_OPTIONS = (
 )
 START_SECONDS = 120
 
+_given_ports: set[int] = set()
+
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Never the same one twice, which the system would allow until something listens on it."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port: int = probe.getsockname()[1]
+        if port not in _given_ports:
+            _given_ports.add(port)
+            return port
 
 
 def java_command(main_class: str) -> list[str]:
