@@ -161,17 +161,14 @@ def _without_delirium(fact: Diagnosis) -> Diagnosis:
 
 def _drugs(chart: Chart, last_left: datetime, now: datetime, site: Site) -> tuple[dict[str, Drug], datetime]:
     """The drugs on order or given lately, and when that next changes. An order ends with the stay it was made in."""
-    facts, stops = [], {}
-    for fact in chart.medications.values():
-        if not fact.withdrawn and fact.at >= last_left:
-            if fact.status == "stopped":
-                stops[fact.order] = fact.at
-            if fact.classes:
-                facts.append(fact)
+    facts = [fact for fact in standing(chart.medications) if fact.at >= last_left]
+    stops = {fact.order: fact.at for fact in facts if fact.status == "stopped"}
     forgotten, changes_at = now - NEW_AGAIN_AFTER, END_OF_TIME
     first_at: dict[str, datetime] = {}
     drugs: dict[str, Drug] = {}
     for fact in facts:
+        if not fact.classes:
+            continue
         ends_at = fact.at + DOSE_LASTS if fact.status == "given" else fact.ends_at or END_OF_TIME
         if fact.order in stops and fact.status != "given":
             ends_at = min(ends_at, stops[fact.order])

@@ -104,11 +104,7 @@ class Engine:
             times += (reports := alerts.reports_due(state, rules))
             if not state.awaits_reports_until and any(due <= now for due in reports):
                 return now
-        earliest = END_OF_TIME
-        for time in times:
-            if now < time < earliest:
-                earliest = time
-        return None if earliest == END_OF_TIME else earliest
+        return min([time for time in times if now < time < END_OF_TIME], default=None)
 
 
 def _may_publish(state: PatientState) -> bool:

@@ -54,9 +54,7 @@ def kept_until(state: PatientState, site: Site) -> datetime:
 def _take(state: PatientState, entry: Addressed, batch: Batch) -> set[str]:
     if isinstance(entry, Facts):
         changed = state.record.fold(entry.facts)
-        for fact in entry.facts:
-            if fact.known_at > state.clock and entry.received_at > state.clock:
-                state.clock = min(fact.known_at, entry.received_at)
+        state.clock = max(state.clock, min(entry.received_at, max([fact.known_at for fact in entry.facts])))
         state.behind = is_late(entry) if changed else state.behind
         if "merges" in changed:
             batch.forwards += merging.join(state, merging.awaited_keys(state), entry.received_at)
