@@ -26,6 +26,7 @@ PROTECTIONS = {
 class Gate:
     def __init__(self, board: Board) -> None:
         self._user_header = board.user_header
+        self._groups_header, self._separator = board.groups_header, board.groups_separator
         self._secret = b""
         if file := board.proxy_secret_file:
             try:
@@ -43,6 +44,12 @@ class Gate:
         if request.method not in ("GET", "HEAD") and _is_cross_site(request):
             raise web.HTTPForbidden(text="This form was sent from another site, so it was not accepted.")
         return user
+
+    def groups(self, request: web.Request) -> set[str]:
+        """The groups of a user who has been admitted. As with the user, a second header may be the browser's own."""
+        if len(headers := request.headers.getall(self._groups_header, [""])) != 1:
+            raise web.HTTPUnauthorized(text="The sign-on proxy must send your groups in one header. Tell IT.")
+        return {group.strip() for group in headers[0].split(self._separator)}
 
     def _signed_in(self, request: web.Request) -> str:
         """A second user header may be the browser's own, which the proxy added to and did not replace."""

@@ -50,8 +50,14 @@ class Audit:
 
     def view(self, user: str, page: str, **subject: str | tuple[str, ...] | None) -> None:
         """A page that stays open keeps reloading itself, and is recorded every five minutes."""
+        self._record_once(user, f"view_{page}", **subject)
+
+    def refusal(self, user: str, right: str, path: str) -> None:
+        self._record_once(user, "refused", right=right, path=path.encode(errors="replace").decode()[:200])
+
+    def _record_once(self, user: str, action: str, **subject: object) -> None:
         if time.monotonic() >= self._forget_at:
             self._viewed, self._forget_at = set(), time.monotonic() + SAME_VIEW_SECONDS
-        if (view := (user, page, *subject.values())) not in self._viewed:
-            self.record(user, f"view_{page}", **subject)
+        if (view := (user, action, *subject.values())) not in self._viewed:
+            self.record(user, action, **subject)
             self._viewed.add(view)

@@ -23,6 +23,7 @@ from streams.services.board.audit import Audit
 from streams.services.board.database import stay_token
 from streams.services.board.health import Health
 from streams.services.board.history import FALLS, History
+from streams.services.board.rights import ALL_RIGHTS, Rights, rights_of
 
 
 def ward_url(name: str) -> str:
@@ -46,6 +47,11 @@ class Board:
     _run: str = field(default_factory=lambda: secrets.token_hex(4))
     _templates: dict[str, jinja2.Environment] = field(default_factory=dict)
 
+    def rights(self, request: web.Request) -> Rights:
+        """At a site with no roles, everyone who is admitted has every right."""
+        roles = self.site.board.roles
+        return rights_of(self.gate.groups(request), roles, self.history.wards_at) if roles else ALL_RIGHTS
+
     def facility_of(self, fall: Fall) -> str | None:
         stay = self.history.stay(stay_token(fall.patient, fall.stay)) if self.site.facilities else None
         return stay.facility if stay else None
@@ -57,7 +63,7 @@ class Board:
     def check_fresh(self, request: web.Request, scope: str) -> None:
         """An open page asks a few times a second, and is rendered again only once what it shows may have changed."""
         state = self._run, self.history.version(scope), self.history.version(FALLS), f"{self.clock():%d%H%M}"
-        request[ETAG] = f'"{hash((*state, self.trouble(), self.health.stopped)):x}"'
+        request[ETAG] = f'"{hash((*state, request[USER], request[RIGHTS], self.trouble(), self.health.stopped)):x}"'
         # A proxy that compresses a page marks its tag as weak.
         if request.headers.get("If-None-Match", "").removeprefix("W/") == request[ETAG]:
             raise web.HTTPNotModified
@@ -69,13 +75,16 @@ class Board:
         facility = facility if facility and facility in self.site.facilities else ""
         if facility not in self._templates:
             self._templates[facility] = self._templates_for(self.site.at(facility))
+        rights = request[RIGHTS]
         frame = {
+            "may": rights.may,
+            "wards_for": rights.wards,
             "path": request.path,
             "user": request[USER] if self.site.board.user_header else None,
             "sent": "sent" in request.query,
             "etag": request.get(ETAG),
             "trouble": self.trouble(),
-            "awaiting_review": self.history.awaiting_review(),
+            "awaiting_review": sum(ward in rights.wards("review") for ward in self.history.awaiting_review()),
             "now": self.clock(),
         }
         html = self._templates[facility].get_template(f"{template}.html").render(frame | values)
@@ -130,4 +139,5 @@ class Board:
 
 BOARD = web.AppKey("board", Board)
 USER = web.RequestKey("user", str)
+RIGHTS = web.RequestKey("rights", Rights)
 ETAG = web.RequestKey("etag", str)

@@ -11,6 +11,7 @@ from schemas.records.events import Service, Source
 from schemas.records.outputs import to_json
 from streams.services.board.board import BOARD, Board
 from streams.services.board.calculator import Details, Result, calculate, typed_measures
+from streams.services.board.guard import needs
 
 CHOICES = {"sex": ("female", "male", "other"), "service": get_args(Service), "source": get_args(Source)}
 LISTS = ("diagnoses", "drugs", "new_drugs")
@@ -20,6 +21,7 @@ routes = web.RouteTableDef()
 
 @routes.get("/calculator")
 @routes.post("/calculator")
+@needs("sign_on")
 async def calculator(request: web.Request) -> web.Response:
     board, form = request.app[BOARD], await request.post()
     result, mistake = None, ""
@@ -35,6 +37,7 @@ async def calculator(request: web.Request) -> web.Response:
 
 
 @routes.post("/api/score")
+@needs("sign_on")
 async def score(request: web.Request) -> web.Response:
     try:
         result = _score(request.app[BOARD], msgspec.json.decode(await request.read(), type=Details))

@@ -12,6 +12,7 @@ from schemas.records.outputs import Fall, digest
 from streams.services.board.board import BOARD, USER
 from streams.services.board.database import stay_token
 from streams.services.board.entries import about, back_to, send
+from streams.services.board.guard import WARDS, needs
 from streams.services.board.pages import found
 from streams.services.board.review import UNDECIDED, accounts_of, standing_of, token_of
 
@@ -24,6 +25,7 @@ routes = web.RouteTableDef()
 
 
 @routes.post("/falls/{fall}/verdict")
+@needs("review")
 async def verdict(request: web.Request) -> web.Response:
     form, fall = await request.post(), _fall(request)
     if (choice := form.get("verdict")) not in VERDICTS:
@@ -56,6 +58,7 @@ async def verdict(request: web.Request) -> web.Response:
 
 
 @routes.post("/falls/{fall}/correct")
+@needs("review")
 async def correct(request: web.Request) -> web.Response:
     form = await request.post()
     fall = _open_to_correction(request, _fall(request), form.get("standing"))
@@ -68,12 +71,13 @@ async def correct(request: web.Request) -> web.Response:
 
 
 @routes.post("/falls/{fall}/link")
+@needs("review")
 async def link(request: web.Request) -> web.Response:
     form = await request.post()
     fall = _open_to_correction(request, _fall(request), form.get("standing"))
     other = request.app[BOARD].history.fall(str(form.get("other", "")))
-    if other is None or other.patient != fall.patient or other.fall == fall.fall:
-        raise web.HTTPBadRequest(text="Choose another of this patient's falls.")
+    if other is None or other.patient != fall.patient or other.fall == fall.fall or other.ward not in request[WARDS]:
+        raise web.HTTPBadRequest(text="Choose another of this patient's falls, on a ward that you review.")
     both = [fall, _open_to_correction(request, other, None)]
     kept, joined = sorted(both, key=lambda one: (KEEPS_ITS_ID.index(one.status), one.at))
     entry = _correction(request, kept, kept.fall, (*_seen(form, fall), *accounts_of(other)))
@@ -84,6 +88,7 @@ async def link(request: web.Request) -> web.Response:
 
 
 @routes.post("/falls/{fall}/split")
+@needs("review")
 async def split(request: web.Request) -> web.Response:
     """The fall's id stays with its report, or else with the account that it was named for."""
     form = await request.post()

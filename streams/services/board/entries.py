@@ -12,6 +12,7 @@ from schemas.records.outputs import OPEN, Fall, Risk, to_json
 from streams.kafka import client
 from streams.services.board.board import BOARD, USER, ward_url
 from streams.services.board.database import NO_WARD
+from streams.services.board.guard import needs
 from streams.services.board.pages import found
 
 TEXT_CHARACTERS = 200
@@ -20,6 +21,7 @@ routes = web.RouteTableDef()
 
 
 @routes.post("/stays/{token}/seen")
+@needs("plan")
 async def seen(request: web.Request) -> web.Response:
     """Acknowledge only the alerts that the form names, since no one has seen one raised after it was drawn."""
     form, history, token = await request.post(), request.app[BOARD].history, request.match_info["token"]
@@ -38,6 +40,7 @@ async def seen(request: web.Request) -> web.Response:
 
 
 @routes.post("/stays/{token}/concern")
+@needs("plan")
 async def concern(request: web.Request) -> web.Response:
     form, token = await request.post(), request.match_info["token"]
     risk, withdrawn = found(request.app[BOARD].history.stay(token)), "withdraw" in form

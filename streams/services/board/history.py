@@ -11,6 +11,7 @@ from schemas.records.outputs.anonymous import ERASED
 from streams.services.board.bed_days import FOREVER, Place
 from streams.services.board.database import NOT_ERASED, ON_THE_BOARD, census_token
 from streams.services.board.needs import Need, need_of
+from streams.services.board.ward_names import shown_as
 
 EVERYTHING, FALLS = "everything", "falls"
 """These scopes, like each ward, have a version that rises when something in them changes."""
@@ -153,8 +154,15 @@ class History:
         query = f"SELECT record, found_at FROM falls WHERE {wanted} ORDER BY found_at, fall"
         return [(_fall(record), found_at) for record, found_at in self._db.execute(query, (*statuses, changed_since))]
 
-    def awaiting_review(self) -> int:
-        return int(self._one(f"SELECT count(*) FROM falls WHERE status IN ('suspected', 'doubtful') AND {NOT_ERASED}"))
+    def awaiting_review(self) -> list[str | None]:
+        """The ward of each fall that waits for a reviewer."""
+        waiting = f"FROM falls WHERE status IN ('suspected', 'doubtful') AND {NOT_ERASED}"
+        return [ward for (ward,) in self._db.execute(f"SELECT json_extract(CAST(record AS TEXT), '$.ward') {waiting}")]
+
+    def wards_at(self, facility: str) -> dict[str, str]:
+        """Each name that a ward of the facility may have, with the name that the board shows it by."""
+        owners = self._db.execute("SELECT ward, facility FROM ward_names")
+        return {ward: shown_as(ward, facility, owner) for ward, owner in owners}
 
     def register(self) -> list[tuple[str | None, Fall]]:
         """Falls in the order they happened, each with its stay's token if the stay's days are counted."""

@@ -7,10 +7,11 @@ from aiohttp import web
 
 from schemas.records.outputs import OPEN, to_json
 from streams.services.board.bed_days import month_of
-from streams.services.board.board import BOARD, USER
+from streams.services.board.board import BOARD, RIGHTS, USER
 from streams.services.board.charts import stay_chart
 from streams.services.board.database import NO_WARD
 from streams.services.board.exports import XLSX, as_csv, as_xlsx
+from streams.services.board.guard import WARDS, needs
 from streams.services.board.handover import changes_since, shift_start
 from streams.services.board.history import EVERYTHING, ward_scope
 from streams.services.board.huddle import huddle_of
@@ -30,13 +31,18 @@ def found(record: T | None) -> T:
 
 
 @routes.get("/")
+@needs("sign_on")
 async def wards(request: web.Request) -> web.Response:
-    board = request.app[BOARD]
+    """Everyone lands here, so someone with no ward is sent on to the figures, or told why the list is empty."""
+    board, mine = request.app[BOARD], request[RIGHTS].wards("wall")
+    if not mine and request[RIGHTS].wards("quality"):
+        raise web.HTTPFound("/quality")
     board.check_fresh(request, EVERYTHING)
-    return board.page(request, "wards", wards=board.history.census())
+    return board.page(request, "wards", wards=[one for one in board.history.census() if one.ward in mine])
 
 
 @routes.get("/wards/{ward:[^/]+}")
+@needs("wall")
 async def ward(request: web.Request) -> web.Response:
     board, name = request.app[BOARD], request.match_info["ward"]
     board.check_fresh(request, ward_scope(name))
@@ -46,6 +52,7 @@ async def ward(request: web.Request) -> web.Response:
 
 
 @routes.get("/wards/{ward:[^/]+}/handover")
+@needs("see")
 async def handover(request: web.Request) -> web.Response:
     board, name = request.app[BOARD], request.match_info["ward"]
     board.check_fresh(request, ward_scope(name))
@@ -62,6 +69,7 @@ async def handover(request: web.Request) -> web.Response:
 
 
 @routes.get("/stays/{token}")
+@needs("see")
 async def patient(request: web.Request) -> web.Response:
     board, token = request.app[BOARD], request.match_info["token"]
     risk, now = found(board.history.stay(token)), board.clock()
@@ -87,26 +95,30 @@ async def patient(request: web.Request) -> web.Response:
 
 
 @routes.get("/review")
+@needs("review", filtered=True)
 async def review(request: web.Request) -> web.Response:
     board, name = request.app[BOARD], request.query.get("ward") or None
     board.check_fresh(request, EVERYTHING)
-    queue = review_queue(board.history, board.clock(), name)
+    queue = review_queue(board.history, board.clock(), request[WARDS].only(name))
     patients = tuple(sorted({case.fall.patient for pile in queue.values() for case in pile.cases}))
     board.audit.view(request[USER], "review", patients=patients)
     return board.page(request, "review", queue=queue, ward=name, notes_stopped="notes" in board.health.stopped)
 
 
 @routes.get("/review/labels.jsonl")
+@needs("review", filtered=True)
 async def labels(request: web.Request) -> web.Response:
     """The file that `fallwatch train --note-labels` reads."""
     board = request.app[BOARD]
     board.audit.record(request[USER], "export_labels")
-    lines = [to_json({"id": note, "fall": fall}) + b"\n" for note, fall in note_labels(board.history).items()]
+    labelled = note_labels(board.history, request[WARDS])
+    lines = [to_json({"id": note, "fall": fall}) + b"\n" for note, fall in labelled.items()]
     download = {"Content-Disposition": 'attachment; filename="labels.jsonl"'}
     return web.Response(body=b"".join(lines), content_type="application/jsonl", headers=download)
 
 
 @routes.get("/falls")
+@needs("see", filtered=True)
 async def register(request: web.Request) -> web.Response:
     board, name = request.app[BOARD], request.query.get("ward") or None
     month = request.query.get("month") or month_of(board.clock().timestamp(), board.site.zone)
@@ -121,7 +133,8 @@ async def register(request: web.Request) -> web.Response:
         listed, left_out = [fall for _, fall in held], {fall.fall: why_left_out(token, fall) for token, fall in held}
     listed = [fall for fall in listed if month_of(fall.at.timestamp(), board.site.zone) == month]
     wards = {fall.ward or NO_WARD for fall in listed} | {one.ward for one in board.history.census()}
-    falls = sorted((fall for fall in listed if name in (None, fall.ward or NO_WARD)), key=lambda fall: fall.at)[::-1]
+    wards, chosen = {one for one in wards if one in request[WARDS]}, request[WARDS].only(name)
+    falls = sorted((fall for fall in listed if fall.ward in chosen), key=lambda fall: fall.at)[::-1]
     board.audit.view(request[USER], "falls", patients=tuple(sorted({fall.patient for fall in falls})))
     return board.page(
         request,
@@ -136,6 +149,7 @@ async def register(request: web.Request) -> web.Response:
 
 
 @routes.get("/falls/{fall}")
+@needs("see")
 async def huddle(request: web.Request) -> web.Response:
     board = request.app[BOARD]
     fall = found(board.history.fall(request.match_info["fall"]))
@@ -146,9 +160,10 @@ async def huddle(request: web.Request) -> web.Response:
 
 
 @routes.get("/quality")
+@needs("quality", filtered=True)
 async def quality(request: web.Request) -> web.Response:
     board, name = request.app[BOARD], request.query.get("ward") or None
-    figures = quality_of(board.history, board.clock(), board.site)
+    figures = quality_of(board.history, board.clock(), board.site).within(request[WARDS])
     months = figures.by_month(name)
     return board.page(
         request,
@@ -164,9 +179,11 @@ async def quality(request: web.Request) -> web.Response:
 
 
 @routes.get("/quality.{form:csv|xlsx}")
+@needs("quality", filtered=True)
 async def quality_file(request: web.Request) -> web.Response:
     board, form = request.app[BOARD], request.match_info["form"]
-    figures, ward = quality_of(board.history, board.clock(), board.site), request.query.get("ward") or None
+    figures = quality_of(board.history, board.clock(), board.site).within(request[WARDS])
+    ward = request.query.get("ward") or None
     headers = {"Content-Disposition": f'attachment; filename="falls-by-ward-and-month.{form}"'}
     if form == "csv":
         return web.Response(body=as_csv(figures, ward), content_type="text/csv", charset="utf-8", headers=headers)

@@ -14,6 +14,7 @@ from streams.services.board.bed_days import DAY, by_month, month_of
 from streams.services.board.coverage import partial_months
 from streams.services.board.database import NO_WARD
 from streams.services.board.history import History
+from streams.services.board.rights import Wards
 
 HARMFUL_SCORE = 6
 """Harm begins here on the AHRQ scale, for a report that gives a score and no level."""
@@ -39,6 +40,11 @@ class Quality(NamedTuple):
     """The months that the board has not seen from start to end."""
     left_out: Counter[tuple[str, str]]
     """By ward and month: the falls that are in no rate, since they were in no inpatient's stay."""
+
+    def within(self, wards: Wards) -> "Quality":
+        cells = {key: tally for key, tally in self.cells.items() if key[0] in wards}
+        left_out = Counter({key: count for key, count in self.left_out.items() if key[0] in wards})
+        return self._replace(cells=cells, left_out=left_out)
 
     def by_month(self, ward: str | None) -> dict[str, Tally]:
         months = sorted({month for _, month in self.cells})

@@ -10,6 +10,7 @@ from schemas.records.outputs import Fall, Risk, digest
 from streams.services.board.bed_days import FOREVER
 from streams.services.board.database import stay_token
 from streams.services.board.history import History
+from streams.services.board.rights import ALL_WARDS, Wards
 
 UNDECIDED = ("suspected", "doubtful")
 MOST_SHOWN = 100
@@ -36,7 +37,7 @@ class Pile(NamedTuple):
     """The total includes the falls past the most that a page shows."""
 
 
-def review_queue(history: History, now: datetime, ward: str | None = None) -> dict[str, Pile]:
+def review_queue(history: History, now: datetime, wards: Wards) -> dict[str, Pile]:
     """Return a pile for each status. The longest wait is first, so that a new fall does not move the others.
 
     Decided falls are newest first: the confirmed until they are reported, and the dismissed while they can be undone.
@@ -47,7 +48,7 @@ def review_queue(history: History, now: datetime, ward: str | None = None) -> di
         falls = [
             (fall, now.timestamp() - found_at)
             for fall, found_at in history.falls_with(status, changed_since=since)
-            if fall.evidence and ward in (None, fall.ward)
+            if fall.evidence and fall.ward in wards
         ]
         shown = (falls if status in UNDECIDED else falls[::-1])[:MOST_SHOWN]
         queue[status] = Pile([_case(history, fall, waited) for fall, waited in shown], len(falls))
@@ -65,7 +66,7 @@ def _may_be(history: History, fall: Fall) -> Fall | None:
     return other if other and other.status != "dismissed" else None
 
 
-def note_labels(history: History) -> dict[str, bool]:
+def note_labels(history: History, wards: Wards = ALL_WARDS) -> dict[str, bool]:
     """Whether each note that a reviewer saw describes a fall.
 
     A note is not labelled as no fall while it has a part in another fall, or if it may have been dismissed as a repeat.
@@ -74,11 +75,12 @@ def note_labels(history: History) -> dict[str, bool]:
     standing = {note for fall, _ in others for note in fall.notes}
     labels: dict[str, bool] = {}
     for fall, _ in history.falls_with("dismissed"):
-        if not _may_be(history, fall):
+        if fall.ward in wards and not _may_be(history, fall):
             labels |= {note: False for note in _seen_notes(fall) if note not in standing}
     for fall, _ in history.falls_with("confirmed"):
         telling = {one.source for one in fall.accounts if one.passage and not one.passage.refers_back}
-        labels |= {note: True for note in _seen_notes(fall) if note in telling or not telling}
+        if fall.ward in wards:
+            labels |= {note: True for note in _seen_notes(fall) if note in telling or not telling}
     return labels
 
 

@@ -21,9 +21,10 @@ from streams.runtime.processes import when_asked_to_stop
 from streams.services.board import calculator_pages, decisions, entries, pages
 from streams.services.board.access import PROTECTIONS, Gate
 from streams.services.board.audit import Audit, AuditFailed
-from streams.services.board.board import BOARD, ETAG, USER, Board
+from streams.services.board.board import BOARD, ETAG, RIGHTS, USER, Board
 from streams.services.board.database import connect, owner_only, unusable
 from streams.services.board.follower import Follower
+from streams.services.board.guard import check_routes, hold
 from streams.services.board.health import Health
 from streams.services.board.history import History
 from streams.services.board.store import Store
@@ -40,6 +41,7 @@ def application(board: Board) -> web.Application:
     app.add_routes([*pages.routes, *entries.routes, *decisions.routes, *calculator_pages.routes])
     app.router.add_static("/static", Path(__file__).with_name("static"))
     app.on_response_prepare.append(_protect)
+    check_routes(app)
     return app
 
 
@@ -49,7 +51,9 @@ async def _guard(
 ) -> web.StreamResponse:
     board = request.app[BOARD]
     request[USER] = board.gate.admit(request)
+    request[RIGHTS] = board.rights(request)
     try:
+        hold(request)
         return await handler(request)
     except AuditFailed as error:
         request.pop(ETAG, None)

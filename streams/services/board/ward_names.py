@@ -10,6 +10,10 @@ from schemas.records.outputs import Alert, Fall, Risk
 Record = TypeVar("Record", bound=Risk | Fall | Alert)
 
 
+def shown_as(ward: str, facility: str, owner: str) -> str:
+    return ward if facility == owner else f"{ward} ({facility})"
+
+
 class WardNames:
     """The first facility to use a name keeps it, so that its pages keep their addresses. Another's is `4W (OAK)`."""
 
@@ -33,4 +37,4 @@ class WardNames:
             return ward
         if ward not in self._owners:
             self._db.execute("INSERT OR IGNORE INTO ward_names VALUES (?, ?)", (ward, facility))
-        return ward if self._owners.setdefault(ward, facility) == facility else f"{ward} ({facility})"
+        return shown_as(ward, facility, self._owners.setdefault(ward, facility))
