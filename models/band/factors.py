@@ -23,6 +23,8 @@ class Evidence(Struct, frozen=True, gc=False):
     since: datetime | None = None
     sources: tuple[str, ...] = ()
     """The facts that it rests on, as `standing_sources` names them."""
+    parts: tuple[str, ...] = ()
+    """Each of these is news by itself, as each new sedative is."""
 
 
 Factors = dict[str, Evidence]
@@ -92,8 +94,8 @@ def _of_drugs(inputs: Inputs, site: Site) -> Factors:
     drugs, found = inputs.drugs, {}
     if new := sorted(name for name, drug in drugs.items() if drug.new_sedative):
         sources = tuple([source for name in new for source in drugs[name].sources])
-        detail = ", ".join([name + _rise(drugs[name].rose_at, site) for name in new])
-        found["new_sedative"] = Evidence(detail, max(drugs[name].new_at for name in new), sources)
+        named = tuple([name + _rise(drugs[name].rose_at, site) for name in new])
+        found["new_sedative"] = Evidence(", ".join(named), max(drugs[name].new_at for name in new), sources, named)
     classes = {name for drug in drugs.values() for name in drug.classes}
     if len(risky := classes & FALL_RISK) >= 2:
         found["fall_risk_drugs"] = Evidence(", ".join(sorted(risky)).replace("_", " "))

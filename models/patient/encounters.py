@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from models.patient.chart import Chart
-from models.patient.emergency import Admissions
+from models.patient.emergency import Admissions, lapses_at, last_charted
 from models.patient.movements import encounter_of, grouped, in_time_order, recorded, renumberings, wholes_of
 from models.patient.retention import spare_movements
 from models.patient.stay_life import stay_from
-from models.patient.stays import LEAD_IN, Stay
+from models.patient.stays import LEAD_IN, SILENT_VISIT, Stay
 from schemas.records.events import END_OF_TIME, Admission, Movement, Renumbering, Return, Transfer
 from schemas.records.outputs import OPEN
 
@@ -29,6 +29,7 @@ class Encounters:
         self._ordered: list[Stay] = []
         self._clinic: set[str] = set()
         self._closed: dict[str, tuple[Stay, Stay, Stay]] = {}
+        self._lapsed: dict[str, Stay] = {}
         self._admissions = Admissions()
         self._regroup()
 
@@ -69,11 +70,24 @@ class Encounters:
                 stays[n] = replace(stay, status="discharged", discharged_at=max(died_at, stay.admitted_at))
             if stay.is_open and n + 1 < len(stays) and (closed := self._overtaken(n)):
                 stays[n] = min(closed, stays[n], key=lambda one: one.discharged_at or END_OF_TIME)
+        self._end_silent_visits(stays, doubtful)
         for n in reversed(doubtful):
             if stays[n].is_assumed and _joins_a_stay(stays[n], stays):
                 del stays[n]
         self._admissions.join(stays)
         return stays
+
+    def _end_silent_visits(self, stays: list[Stay], doubtful: list[int]) -> None:
+        """An emergency visit that was never discharged is over long before a later stay, and does not lead to it."""
+        known, self._lapsed, charted = self._lapsed, {}, None
+        for n in doubtful:
+            visit = self._ordered[n]
+            next_at = stays[n].discharged_at or stays[min(n + 1, len(stays) - 1)].admitted_at
+            if visit.is_emergency and visit.is_open and next_at > visit.admitted_at + SILENT_VISIT:
+                charted = last_charted(self._chart) if charted is None else charted
+                if (ends_at := lapses_at(visit, charted)) < next_at:
+                    ended = replace(visit, status="discharged", discharged_at=ends_at)
+                    stays[n] = self._lapsed[visit.id] = known[visit.id] if known.get(visit.id) == ended else ended
 
     def _may_regroup(self, movement: Movement) -> bool:
         """Whether the movement can change which encounter others belong to."""

@@ -16,8 +16,7 @@ def spells_of(stay: Stay) -> tuple[Spell, ...]:
     changes = {*(place.at for place in stay.places), *stay.leaves, stay.emergency_until or began}
     spells: list[Spell] = []
     for at in (began, *sorted(at for at in changes if began < at < ended)):
-        place = stay.place_at(at)
-        ward, facility = (place.ward, place.facility or stay.facility) if place else ("", stay.facility)
+        ward, facility = stay.ward_at(at), stay.facility_at(at)
         spell = Spell(at, ward, facility, stay.setting_at(at) == "inpatient" and not _is_on_leave(stay, at))
         if not spells or (spells[-1].ward, spells[-1].facility, spells[-1].counted) != (ward, facility, spell.counted):
             spells.append(spell)

@@ -69,7 +69,7 @@ def _risk_alerts(assessment: Assessment, site: Site) -> list[Wanted]:
         f"{risk.stay}/{name}/{part}": found.since + fresh_for if found.since else END_OF_TIME
         for name, found in met.items()
         if site.factor_table[name].pages
-        for part in (found.detail.split(", ") if name == "new_sedative" else [""])
+        for part in found.parts or [""]
     }
     sources = tuple([source for rule in rules for source in factors[rule[0]].sources])
     if risk.band == "none":

@@ -8,9 +8,10 @@ from msgspec import Struct
 from models.bundle import Bundle
 from models.features.view import view_at
 from models.patient.drugs import Drug
+from models.patient.emergency import lapsed
 from models.patient.falls import PatientFall
 from models.patient.record import Record
-from models.patient.stays import LEAD_IN, Stay, current_stay
+from models.patient.stays import LEAD_IN, Stay
 from schemas.errors import UserError
 from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Reassignment
 from schemas.records.keys import is_provisional
@@ -66,7 +67,7 @@ def explanation_of(history: History, site: Site, bundle: Bundle, until: datetime
     state = _state(history.keys, replay.engine.states)
     record, keys = state.record, {state.key, *state.absorbed}
     own = [output for output in outputs if getattr(output, "patient", None) in keys]
-    stay = current_stay(record.stays)
+    stay = lapsed(record.chart, record.stay, replay.clock)
     risks = [risk for risk in own if isinstance(risk, Risk) and stay and risk.stay == stay.id and risk.mapping]
     return Explanation(
         patient=record.patient,
