@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +19,9 @@ COLUMNS = np.dtype(
     [
         ("patient", "i8"),  # a hash of the identifier, and the same for charts that were ever merged
         ("stay", "i8"),
-        ("hospital", "i4"),  # an index into `Rows.names`, as is race
+        ("hospital", "i4"),  # an index into `Rows.names`, as are race and ward
         ("race", "i4"),
+        ("ward", "i4"),
         ("at", "i8"),  # seconds since 1970
         ("clock", "i1"),  # BETWEEN, NOON or MIDNIGHT, in the site's zone
         ("start", "f4"),  # hours since admission, as is stop
@@ -27,6 +29,7 @@ COLUMNS = np.dtype(
         ("ends_in_fall", "?"),
         ("hours_to_fall", "f4"),  # to the stay's next fall, or infinite
         ("followed", "?"),  # the history covers the next 24 hours
+        ("always_high", "?"),  # a factor holds the band high whatever a model says
         ("rules", "f4"),  # from here on, scores that are not features: NaN except at midnight
         ("esfp", "f4"),
         ("wgfp", "f4"),
@@ -34,6 +37,11 @@ COLUMNS = np.dtype(
         ("truth", "f4"),
     ]
 )
+
+
+def hashed(name: str) -> int:
+    """Return what the columns `patient` and `stay` hold in place of a name."""
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
 
 
 class TooLittleData(Exception):
@@ -116,7 +124,7 @@ class Rows:
             renamed = np.array([index[name] for name in part.names], np.int32)
             here, first = slice(row, row + len(part)), starts[row]
             table[here] = part.table
-            for column in ("hospital", "race"):
+            for column in ("hospital", "race", "ward"):
                 table[column][here] = renamed[part[column]]
             values[first : first + part.features.nnz] = part.features.data
             columns[first : first + part.features.nnz] = renamed[part.features.indices]

@@ -6,18 +6,18 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from hashlib import blake2b
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from models.band.by_model import STAY_HIGH
 from models.band.factors import Factors
 from models.band.rules import band_of
 from models.cox.terms import context_of
 from models.dataset.examples import Examples, FallExample
-from models.dataset.rows import BANDS, COLUMNS, HORIZON_HOURS, MIDNIGHT, Rows
+from models.dataset.rows import BANDS, COLUMNS, HORIZON_HOURS, MIDNIGHT, Rows, hashed
 from models.dataset.truth import Truth
 from models.features.baselines import baselines_of
 from models.features.schema import day_of_stay
@@ -79,8 +79,8 @@ class Tabulator:
         self._counts.update(stays=1, stays_unseen=not in_bed, stays_unended=stay.is_open, falls_in_stays=len(falls))
         if not in_bed:
             return
-        patient = _hashed(key)
-        who = patient, _hashed(f"{key} {stay.id}"), self._names["hospital=" + stay.facility]
+        patient = hashed(key)
+        who = patient, hashed(f"{key} {stay.id}"), self._names["hospital=" + stay.facility]
         times = [fall.at for fall in falls]
         for (at, _, inputs, clock, factors), stop in zip(
             seen, [*(snapshot.at for snapshot in seen[1:]), end], strict=True
@@ -93,6 +93,7 @@ class Tabulator:
                 (
                     *who,
                     self._names["race=" + inputs.race],
+                    self._names["ward=" + stay.ward_at(at)],
                     int(at.timestamp()),
                     clock,
                     (at - stay.admitted_at) / HOUR,
@@ -100,6 +101,7 @@ class Tabulator:
                     fall_at is not None and fall_at <= stop,
                     (fall_at - at) / HOUR if fall_at else math.inf,
                     at + HORIZON <= self._ends_at,
+                    not factors.keys().isdisjoint(STAY_HIGH),
                     *(self._other_scores(inputs, factors, truth) if clock == MIDNIGHT else NOT_SCORED),
                 )
             )
@@ -127,7 +129,3 @@ class Tabulator:
         features = sparse.csr_array(stored, shape=(len(self._table), len(self._names)))
         rows = Rows(np.array(self._table, COLUMNS), features, list(self._names))
         return Examples(rows, self._falls, self._counts, self._simulated, self._ends_at)
-
-
-def _hashed(name: str) -> int:
-    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
