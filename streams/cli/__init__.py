@@ -13,6 +13,7 @@ from streams.cli import (
     notes,
     operations,
     points,
+    returns,
     schema,
     scoring,
     services,
@@ -28,7 +29,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (services, operations, topics, schema, scoring, notes, feeds, simulation, training, points, federation):
+for commands in (
+    services,
+    operations,
+    topics,
+    schema,
+    scoring,
+    notes,
+    feeds,
+    returns,
+    simulation,
+    training,
+    points,
+    federation,
+):
     app.add_typer(commands.app)
 
 

@@ -6,11 +6,12 @@ from typing import TypeVar
 from aiohttp import web
 
 from schemas.records.outputs import OPEN, to_json
+from schemas.write.sheets import XLSX
 from streams.services.board.bed_days import month_of
 from streams.services.board.board import BOARD, RIGHTS, USER
 from streams.services.board.charts import stay_chart
 from streams.services.board.database import NO_WARD
-from streams.services.board.exports import XLSX, as_csv, as_xlsx
+from streams.services.board.exports import as_csv, as_xlsx
 from streams.services.board.guard import WARDS, needs
 from streams.services.board.handover import changes_since, shift_start
 from streams.services.board.history import EVERYTHING, ward_scope
