@@ -17,14 +17,18 @@ from schemas.records.events import (
     Diagnosis,
     Doubt,
     Fact,
+    FallCheck,
     FallCorrection,
     FallReport,
     Finding,
+    HuddleAnswer,
     Medication,
     Merge,
     Movement,
     Note,
     Observation,
+    PlanNote,
+    PlanTick,
     Procedure,
     Reassignment,
     Resource,
@@ -54,6 +58,8 @@ class Chart(Struct, omit_defaults=True):
     verdicts: dict[str, Verdict | FallCorrection] = {}
     concerns: dict[str, Concern] = {}
     acknowledgements: dict[str, Acknowledgement] = {}
+    care: dict[str, PlanTick | PlanNote] = {}
+    after_falls: dict[str, FallCheck | HuddleAnswer] = {}
     doubts: dict[str, Doubt] = {}
     resources: dict[str, Resource] = {}
     """Copies of the shared resources that this patient's facts refer to."""
@@ -139,6 +145,10 @@ SECTIONS: dict[type[Fact], str] = {
     FallCorrection: "verdicts",
     Concern: "concerns",
     Acknowledgement: "acknowledgements",
+    PlanTick: "care",
+    PlanNote: "care",
+    FallCheck: "after_falls",
+    HuddleAnswer: "after_falls",
     Doubt: "doubts",
     Resource: "resources",
     Deletion: "deletions",

@@ -24,6 +24,7 @@ SECTION_LIMITS = {
     **dict.fromkeys(("diagnoses", "notes"), 500),
     **dict.fromkeys(("procedures", "reports", "findings", "verdicts"), 200),
     **dict.fromkeys(("concerns", "acknowledgements"), 50),
+    **dict.fromkeys(("care", "after_falls"), 500),
     "doubts": 12,
     "resources": 3000,
     "deletions": 10_000,

@@ -21,6 +21,7 @@ from schemas.settings.factors import BandRules, FactorRow, factor_table
 from schemas.settings.gateway import Gateway
 from schemas.settings.hospitals import Codes, Facility, Identity, Mode, ZoneName
 from schemas.settings.incidents import Incidents
+from schemas.settings.interventions import InterventionRow, intervention_table
 from schemas.settings.kafka import Kafka, Monitoring
 from schemas.settings.measures import MEASURES, OWN_KEYS, Measure, Scale, measure_table, refuse_screen
 from schemas.settings.points import BUILT_IN, PointsTable, Steps, check_tables
@@ -57,6 +58,7 @@ class Site(BaseSettings):
     scales: dict[str, Scale] = {}
     measures: dict[str, Measure] = {}
     factors: dict[str, FactorRow] = {}
+    interventions: dict[str, InterventionRow] = {}
     points: dict[str, PointsTable] = {}
     band: BandRules = BandRules()
     actions: dict[str, str] = {}
@@ -117,6 +119,7 @@ class Site(BaseSettings):
         for band, rules in (("high", self.band.high), ("moderate", self.band.moderate)):
             for factor in (factor for rule in rules for factor in rule):
                 _check(f"band.{band}", factor, list(self.factor_table), "factors")
+        _ = self.intervention_table  # its mistakes are found as it is built
         return self
 
     @cached_property
@@ -159,6 +162,15 @@ class Site(BaseSettings):
     def factor_label(self, name: str) -> str:
         """A stored record may name a factor that the site file no longer has."""
         return row.label if (row := self.factor_table.get(name)) else name.replace("_", " ")
+
+    @cached_property
+    def intervention_table(self) -> dict[str, InterventionRow]:
+        return intervention_table(self.interventions, self.factor_table, self.measure_table)
+
+    def intervention(self, name: str) -> InterventionRow:
+        """A stored record may name an intervention that the site file no longer has."""
+        label = name.replace("_", " ").capitalize()
+        return self.intervention_table.get(name) or InterventionRow(label=label, action=f"{label}.")
 
     @cached_property
     def triggers(self) -> Triggers:

@@ -4,6 +4,17 @@ Each is a fact about one patient, with an identity (`id`), an order among its ve
 so that repeats and reordering change nothing. Where a field may be null, null keeps the earlier value and "" clears it.
 """
 
+from schemas.records.events.care import (
+    CareEntry,
+    CareState,
+    CheckName,
+    CheckState,
+    FallCheck,
+    HuddleAnswer,
+    PlanNote,
+    PlanTick,
+    Question,
+)
 from schemas.records.events.clinical import Diagnosis, Doubt, Medication, Observation, Procedure
 from schemas.records.events.fact import END_OF_TIME, LAST_VERSION, RESOURCE_NAME, UNDATED, Fact, UnreadKind, origin_of
 from schemas.records.events.falls import Account, FallCorrection, FallReport, Harm, ReportsComplete, Verdict
@@ -41,6 +52,10 @@ __all__ = [
     "AnyFact",
     "AnyMovement",
     "Cancellation",
+    "CareEntry",
+    "CareState",
+    "CheckName",
+    "CheckState",
     "Concern",
     "Deletion",
     "Demographics",
@@ -48,10 +63,12 @@ __all__ = [
     "Discharge",
     "Doubt",
     "Fact",
+    "FallCheck",
     "FallCorrection",
     "FallReport",
     "Finding",
     "Harm",
+    "HuddleAnswer",
     "Leave",
     "Medication",
     "Mention",
@@ -60,7 +77,10 @@ __all__ = [
     "Note",
     "Observation",
     "Place",
+    "PlanNote",
+    "PlanTick",
     "Procedure",
+    "Question",
     "Reassignment",
     "Renumbering",
     "ReportsComplete",
@@ -99,10 +119,14 @@ SiteFact = (
     | FallCorrection
     | Concern
     | Acknowledgement
+    | PlanTick
+    | PlanNote
+    | FallCheck
+    | HuddleAnswer
 )
 AnyFact = SiteFact | Finding | Doubt | Resource | Deletion
 SiteEvent = SiteFact | ReportsComplete
-BY_STAFF = (Verdict, FallCorrection, Concern, Acknowledgement)
+BY_STAFF = (Verdict, FallCorrection, Concern, Acknowledgement, PlanTick, PlanNote, FallCheck, HuddleAnswer)
 
 
 def other_key(fact: Fact) -> str:

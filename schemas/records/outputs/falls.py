@@ -4,10 +4,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from schemas.records.events import Account, Harm, Time
+from schemas.records.events import Account, CheckName, CheckState, Harm, Question, Time
 from schemas.records.outputs.output import PatientOutput, StaySetting
+from schemas.records.outputs.plans import Plan, Written
+from schemas.records.outputs.risks import Band, Multifactorial
 
 FallStatus = Literal["doubtful", "suspected", "confirmed", "reported", "dismissed"]
+InDoubt = Literal["band", "scale", "factors", "drugs", "plan", "assessment"]
 
 
 class Review(Struct, frozen=True, gc=False):
@@ -26,6 +29,68 @@ class Corrected(Struct, frozen=True, gc=False):
     at: Time
     fell_at: Time | None = None
     harm: Harm | None = None
+
+
+class Happening(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Something that was charted in the day before a fall, at the time that it happened."""
+
+    at: Time
+    kind: Literal["move", "result", "drug", "diagnosis"]
+    detail: str
+    in_doubt: bool = False
+    """It may have come after the fall."""
+    charted_at: Time | None = None
+    """When it was charted, if that was after the fall."""
+
+
+class Before(Struct, frozen=True, kw_only=True, gc=False):
+    """What was true just before a fall, going by when things happened and not by when they were charted."""
+
+    at: Time
+    """The earliest that the fall may have happened, which is the moment that the other fields describe."""
+    until: Time
+    """The latest that it may have happened."""
+    band: Band
+    bands: tuple[Band, ...] = ()
+    """If the band is in doubt, these are all that it may have been."""
+    scales: dict[str, float] = {}
+    scale_at: Time | None = None
+    factors: tuple[str, ...] = ()
+    drugs: tuple[str, ...] = ()
+    plan: Plan | None = None
+    assessment: Multifactorial | None = None
+    bed: str | None = None
+    doubt: tuple[InDoubt, ...] = ()
+    """These may have been otherwise when the patient fell."""
+    may_also: tuple[str, ...] = ()
+    """These factors may also have applied."""
+    incomplete: bool = False
+    """The fall became known so late that some of what was charted before it was no longer held."""
+    happenings: tuple[Happening, ...] = ()
+    simulated: bool = False
+
+
+class Check(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Where one of the checks after a fall stands. `id` is that of the entry, or of the result in the chart."""
+
+    id: str
+    check: CheckName
+    state: CheckState
+    source: Literal["board", "chart"]
+    at: Time
+    """When this was entered or charted."""
+    done_at: Time | None = None
+    by: str = ""
+    note: str = ""
+    differs: tuple["Check", ...] = ()
+    """These earlier entries say otherwise, and this one's author had not seen them."""
+
+
+class Answer(Struct, frozen=True, gc=False):
+    """A question has more than one text only if their authors had not seen each other's."""
+
+    question: Question
+    texts: tuple[Written, ...]
 
 
 class Fall(PatientOutput, kw_only=True, tag="fall"):
@@ -52,4 +117,7 @@ class Fall(PatientOutput, kw_only=True, tag="fall"):
     same_as: str | None = None
     review: Review | None = None
     corrected: Corrected | None = None
+    before: Before | None = None
+    checks: tuple[Check, ...] = ()
+    huddle: tuple[Answer, ...] = ()
     as_of: Time | None = None

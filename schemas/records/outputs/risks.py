@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from schemas.records.events import Time, UnreadKind
 from schemas.records.outputs.output import PatientOutput, StaySetting
+from schemas.records.outputs.plans import Plan
 
 Band = Literal["low", "moderate", "high", "unknown", "none"]
 """The band is "none" at a facility that assesses its patients and does not score them."""
@@ -103,6 +104,7 @@ class Risk(PatientOutput, kw_only=True, tag="risk"):
     unread: tuple[Unread, ...] = ()
     assigner: tuple[str, ...] = ()
     assessment: Multifactorial | None = None
+    plan: Plan | None = None
 
 
 def validated_risk(risk: dict[str, Any]) -> float | None:

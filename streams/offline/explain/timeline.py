@@ -44,6 +44,10 @@ DETAILS: dict[type, Callable[[Any], str]] = {
     events.Doubt: lambda fact: fact.id,
     events.Concern: lambda fact: _joined(fact.reason, fact.by),
     events.Acknowledgement: lambda fact: _joined(fact.plan, fact.by),
+    events.PlanTick: lambda fact: _joined(fact.item, fact.state, fact.by),
+    events.PlanNote: lambda fact: _joined(fact.text, fact.by),
+    events.FallCheck: lambda fact: _joined(fact.check, fact.state, fact.note, fact.by),
+    events.HuddleAnswer: lambda fact: _joined(fact.question, fact.text, fact.by),
     events.FallCorrection: lambda fact: _joined(fact.fall, fact.harm and f"harm {fact.harm}", fact.reviewer),
     events.Verdict: lambda fact: _joined("confirmed" if fact.confirmed else "dismissed", fact.reviewer),
 }
