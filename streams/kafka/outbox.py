@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from schemas.records.keys import EVERYONE
 from schemas.records.outputs import OPEN, Alert, AnyOutput, DeadLetter, Fall, Risk, stamp, to_json
-from schemas.records.outputs.anonymous import anonymous
+from schemas.records.outputs.anonymous import BandChange, anonymous, nameless
 from schemas.settings.site import Site
 from streams.engine.packing import Logged, pack_entries, unpack_entries
 from streams.engine.state import Addressed
@@ -36,9 +36,28 @@ def census_entry(record: Risk | Alert) -> tuple[str, str, bytes] | None:
     if isinstance(record, Risk):
         return None if record.status in OPEN else ((left := anonymous(record)).stay, "end", to_json(left))
     if record.state == "raised" and (record.priority == "notify" or record.as_of == record.raised_at):
-        part = "raising" if record.as_of == record.raised_at else "page"
+        part = "raising" if record.as_of == record.raised_at else f"page/{record.as_of.timestamp()}"
         return record.alert, f"{part}/{record.priority}", to_json(anonymous(record))
     return None
+
+
+class Census:
+    """Gives each record's entries for the census, where a stay's band is kept only as it enters or leaves high."""
+
+    def __init__(self) -> None:
+        self._is_high: dict[tuple[str, str], bool] = {}
+
+    def entries(self, record: Risk | Alert) -> list[tuple[str, str, bytes]]:
+        if isinstance(record, Risk) and record.status in OPEN:
+            key, is_high = (record.patient, record.stay), record.band == "high"
+            if self._is_high.get(key) == is_high or record.band == "none":
+                return []
+            self._is_high[key] = is_high
+            change = BandChange(nameless(*key), record.as_of, is_high)
+            return [(change.stay, f"band/{record.as_of.timestamp()}", to_json(change))]
+        if isinstance(record, Risk):
+            self._is_high.pop((record.patient, record.stay), None)
+        return [entry] if (entry := census_entry(record)) else []
 
 
 class Outbox:
@@ -46,6 +65,7 @@ class Outbox:
         self.site = site
         self.partitions = partitions
         self.producer: Any = None
+        self._census = Census()
         self._limits = read_limits(site, partitions)
 
     async def start(self) -> None:
@@ -65,8 +85,7 @@ class Outbox:
             else:
                 name, key, record = "dead-letters", record.id, self._shortened(record)
             parcel[name, partition_of(key, self.partitions[name])].append((key.encode(), to_json(record)))
-            if isinstance(record, Risk | Alert) and (entry := census_entry(record)):
-                name, part, kept = entry
+            for name, part, kept in self._census.entries(record) if isinstance(record, Risk | Alert) else ():
                 parcel["census", partition_of(name, self.partitions["census"])].append(
                     (f"{name}/{part}".encode(), kept)
                 )

@@ -3,6 +3,9 @@
 from datetime import datetime
 from typing import TypeVar
 
+from msgspec import Struct
+
+from schemas.records.events import Time
 from schemas.records.outputs.alerts import Alert
 from schemas.records.outputs.falls import Fall
 from schemas.records.outputs.output import digest, stamp
@@ -17,6 +20,14 @@ KEPT: dict[type, tuple[str, ...]] = {
 }
 
 Record = TypeVar("Record", bound=Risk | Fall | Alert)
+
+
+class BandChange(Struct, tag="band_change", tag_field="type"):
+    """The census says that a stay's band was high from this time, or was not."""
+
+    stay: str
+    at: Time
+    high: bool
 
 
 def nameless(patient: str, stay: str | None) -> str:

@@ -48,6 +48,7 @@ class Erased:
         for row, token, risk in self._rows("stays"):
             new = stay_token(ERASED, risk.stay)
             db.execute("DELETE FROM scores WHERE stay = ?", (token,))
+            db.execute("DELETE FROM nights WHERE stay = ?", (token,))
             db.execute("DELETE FROM bed_days WHERE stay = ?", (token,))
             db.execute("DELETE FROM presence WHERE stay = ?", (token,))
             db.execute("UPDATE OR REPLACE places SET stay = ?, bed = '' WHERE stay = ?", (new, token))

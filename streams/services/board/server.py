@@ -27,6 +27,7 @@ from streams.services.board.follower import Follower
 from streams.services.board.guard import check_routes, hold
 from streams.services.board.health import Health
 from streams.services.board.history import History
+from streams.services.board.performance import page as performance
 from streams.services.board.store import Store
 
 BODY_BYTES = 2**16
@@ -39,6 +40,7 @@ def application(board: Board) -> web.Application:
     app = web.Application(middlewares=[_guard], client_max_size=BODY_BYTES)
     app[BOARD] = board
     app.add_routes([*pages.routes, *entries.routes, *decisions.routes, *calculator_pages.routes])
+    app.add_routes(performance.routes)
     app.router.add_static("/static", Path(__file__).with_name("static"))
     app.on_response_prepare.append(_protect)
     check_routes(app)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from schemas.records.outputs import OPEN, Alert, Fall, Risk, to_json
-from schemas.records.outputs.anonymous import ERASED, anonymous
+from schemas.records.outputs.anonymous import ERASED, BandChange, anonymous
 from schemas.records.outputs.risks import validated_risk
 from schemas.settings.site import Site
 from streams.engine.erasure import key_digest
@@ -18,12 +18,14 @@ from streams.services.board.bed_days import DAY, FOREVER, Place, by_month, month
 from streams.services.board.database import NO_WARD, ON_THE_BOARD, census_token, stay_token
 from streams.services.board.erasure import Erased
 from streams.services.board.history import EVERYTHING, FALLS, History, ward_scope
+from streams.services.board.performance import ledger
 from streams.services.board.ward_names import WardNames
 
 OF_STAYS = ("stays", "scores", "places", "bed_days", "falls", "alerts", "alert_log")
 
 log = logging.getLogger(__name__)
 _decode = msgspec.json.Decoder(Risk | Fall | Alert).decode
+_decode_census = msgspec.json.Decoder(Risk | Alert | BandChange).decode
 
 
 class Published(NamedTuple):
@@ -43,6 +45,7 @@ class Store:
         self._changed: set[str] = set()
         self._erased = Erased(db)
         self._wards = WardNames(db)
+        self._ledger = ledger.Ledger(db, site)
 
     def resume(self, identity: str) -> dict[tuple[str, int], int]:
         """Return each partition's next offset. What was read from other topics than these is thrown away first."""
@@ -50,7 +53,7 @@ class Store:
             if (known := db.execute("SELECT identity FROM source").fetchone()) != (identity,):
                 if known:
                     log.warning("these are not the topics that the board last read, so it is rebuilding its history")
-                for table in ("source", "offsets", *OF_STAYS, "totals", "named", "presence"):
+                for table in ("source", "offsets", *OF_STAYS, "totals", "named", "presence", *ledger.TABLES):
                     db.execute(f"DELETE FROM {table}")
                 db.execute("INSERT INTO source VALUES (?, NULL)", (identity,))
                 db.execute("UPDATE versions SET version = version + 1")
@@ -65,10 +68,12 @@ class Store:
                     self._erased.add({key_digest(key.decode(errors="replace")): written_at})
                     continue
                 try:
-                    if topic == "census":
-                        self._add_from_census(self._wards.named(_decode(value or b"")))
-                    else:
+                    if topic != "census":
                         self._add(value or b"", written_at)
+                    elif isinstance(entry := _decode_census(value or b""), BandChange):
+                        self._ledger.add_change(entry)
+                    else:
+                        self._add_from_census(self._wards.named(entry))
                 except (msgspec.DecodeError, UnicodeDecodeError):
                     log.warning("skipped an unreadable record", extra={"source": f"{topic}/{partition}/{offset}"})
             db.executemany("REPLACE INTO offsets VALUES (?, ?, ?, ?)", reached.values())
@@ -101,6 +106,9 @@ class Store:
                 db.execute(f"DELETE FROM {table} WHERE stay IN ({old})", cutoffs)
             for table in ("scores", "alert_log"):
                 db.execute(f"DELETE FROM {table} WHERE as_of < :trend AND stay NOT IN ({needed})", cutoffs)
+            db.execute(f"DELETE FROM nights WHERE at < :trend AND stay NOT IN ({needed})", cutoffs)
+            db.execute("DELETE FROM band_stays WHERE until < :register", cutoffs)
+            db.execute("DELETE FROM pages WHERE at < :register", cutoffs)
 
     def _add(self, raw: bytes, written_at: float) -> None:
         sent = _decode(raw)
@@ -128,6 +136,7 @@ class Store:
             if not is_named and not self._is_outdated(record, token):
                 self._add_risk(token, record, to_json(record))
         elif isinstance(record, Alert):
+            self._ledger.add_alert(record)
             at, month = record.as_of.timestamp(), self._month_raised(record)
             first = record.alert, token, record.ward or NO_WARD, month, record.priority == "notify"
             self._db.execute(
@@ -162,6 +171,7 @@ class Store:
         """The engine restates a stay by repeating a record under a new `sequence`, and that becomes the latest."""
         at, ward = risk.as_of.timestamp(), risk.ward or NO_WARD
         self._changed.add(ward_scope(ward))
+        last = self._history.stay(token)
         if risk.patient != ERASED:
             self._claim(risk)
         self._db.execute(
@@ -181,6 +191,7 @@ class Store:
                 token, Place(at, ward, risk.bed or "", risk.status != "on_leave" and risk.setting == "inpatient")
             )
         self._count_days(token, risk)
+        self._ledger.add_risk(token, risk, last, [] if risk.spells else self._history.places(token))
 
     def _displace_others(self, token: str, risk: Risk) -> None:
         """Only one of a patient's open stays is scored. Another has missed its discharge, and would never leave."""
@@ -233,6 +244,7 @@ class Store:
         )
 
     def _add_alert(self, token: str, alert: Alert, raw: bytes) -> None:
+        self._ledger.add_alert(alert)
         at = alert.as_of.timestamp()
         first = alert.alert, token, alert.ward or NO_WARD, self._month_raised(alert)
         self._db.execute(

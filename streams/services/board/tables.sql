@@ -63,3 +63,19 @@ END;
 CREATE TRIGGER IF NOT EXISTS add_notification AFTER UPDATE ON alerts WHEN new.notified > old.notified BEGIN
     UPDATE totals SET notified = notified + 1 WHERE ward = new.ward AND month = new.month;
 END;
+
+-- The performance page. `band_stays` and `pages` name nobody, and are rebuilt from the census.
+CREATE TABLE IF NOT EXISTS band_stays (stay TEXT PRIMARY KEY, until REAL, course BLOB) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS band_totals (ward TEXT, month TEXT, days REAL, high REAL, PRIMARY KEY (ward, month));
+CREATE TABLE IF NOT EXISTS pages (alert TEXT, at REAL, PRIMARY KEY (alert, at)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS page_totals (ward TEXT, month TEXT, pages INTEGER, PRIMARY KEY (ward, month));
+
+-- Each trained model's risk at each midnight. The totals outlive the rows.
+CREATE TABLE IF NOT EXISTS nights (
+    stay TEXT, at REAL, model TEXT, ward TEXT, month TEXT, level INTEGER, risk REAL, PRIMARY KEY (stay, at, model)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS night_totals (
+    model TEXT, ward TEXT, month TEXT, level INTEGER, nights INTEGER, expected REAL,
+    PRIMARY KEY (model, ward, month, level)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS trait_totals (month TEXT, trait TEXT, nights INTEGER, PRIMARY KEY (month, trait));

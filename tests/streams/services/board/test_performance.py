@@ -1,0 +1,119 @@
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from models.bundle import load_bundle
+from models.judging.traits import FEWEST_NIGHTS
+from schemas.records.outputs import Alert, CoxScore, Factor, Fall, Risk, Spell, to_json
+from schemas.records.outputs.falls import Before
+from streams.kafka.outbox import Census
+from streams.services.board.performance.figures import performance_of, total
+from streams.services.board.rights import ALL_WARDS, Wards
+from streams.services.board.store import Published
+from tests.messages import Patient, latest
+
+BUNDLE = Path(__file__).parents[3] / "stored/format-2/bundle"
+ANN, BEA = Patient("700101", born="19960101"), Patient("700102", born="19960101", visit="V2")
+STAYS = [
+    *(ANN.admit(), ANN.morse(10, 1), ANN.diagnose("F05", 10), ANN.report_fall(30, sent=34), ANN.discharge(40)),
+    *(BEA.admit(f3="5E^1^A"), BEA.morse(10, 1), BEA.report_fall(20, "I2", sent=30), BEA.discharge(40)),
+]
+
+
+def figures(board, model=None, wards=ALL_WARDS):
+    return performance_of(board.history, model, wards, board.now, board.site)
+
+
+def test_falls_warning_and_pages_go_by_when_things_happened(board):
+    records = board.play(*STAYS, until=100)
+    wards = figures(board).by_ward()
+    assert (wards["4W"].falls, wards["4W"].flagged, wards["4W"].lead_hours) == (1, 1, [20])
+    assert (wards["5E"].falls, wards["5E"].flagged) == (1, 0)  # high only once her fall was reported
+    assert (wards["4W"].share_flagged, wards["5E"].share_flagged) == pytest.approx((30 / 40, 10 / 40), abs=1e-4)
+    pages = [record for record in records if record.get("priority") == "notify"]
+    assert total(wards.values()).pages == len(pages) > 2
+    page = board.fetch("/performance")
+    assert "1 of 2" in page.part("whole") and "20 h" in page.part("whole") and "50%" in page.part("whole")
+    assert "Not checked" in page.part("second-look") and "no trained model" in page.text
+    assert "0 of 1" in board.fetch("/performance?ward=5E").part("whole")
+    assert figures(board, wards=Wards(frozenset({"5E"}))).wards == ["5E"]
+
+
+@pytest.mark.parametrize("census_first", [False, True])
+def test_a_board_rebuilt_from_compacted_topics_has_the_same_figures(serve, census_first):
+    board, rebuilt, census = serve(), serve(), Census()
+    records = board.play(*STAYS, until=100)
+    typed = [msgspec.convert(one, Risk | Alert) for one in records if one["type"] in ("risk", "alert")]
+    entries = {entry[:2]: entry[2] for record in typed for entry in census.entries(record)}
+    assert ANN.mrn.encode() not in b"".join(entries.values())
+    kept = [
+        *latest([one for one in records if one["type"] == "risk"], "patient").values(),
+        *latest([one for one in records if one["type"] == "fall"], "fall").values(),
+    ]
+    topics = [("risk", json.dumps(one).encode()) for one in kept] + [("census", one) for one in entries.values()]
+    rebuilt.now = board.now
+    rebuilt.store.take(Published(name, 0, 0, 0, value) for name, value in topics[:: -1 if census_first else 1])
+    assert figures(rebuilt) == figures(board)
+
+
+def test_the_engines_account_of_a_fall_outranks_what_the_board_showed(board):
+    board.play(BEA.admit(), BEA.morse(10, 1), until=40)
+
+    def fall(name, **before):
+        at = BEA.time(20)
+        told = Before(at=at, until=at, **before)
+        record = Fall(fall=name, patient=BEA.key, stay=BEA.visit, ward="4W", at=at, status="reported", before=told)
+        return json.loads(to_json(record))
+
+    board.take(fall("late", band="high"), fall("doubt", band="low", bands=("low", "high")))
+    sums = figures(board).by_ward()["4W"]
+    assert (sums.flagged, sums.too_late, sums.lead_hours, sums.unknown) == (1, 1, [0], 1)
+    assert "came with no warning" in board.fetch("/performance").part("whole")
+
+
+def test_each_midnight_is_expected_once_and_follows_a_discharge_entered_late(serve):
+    board = serve(load_bundle(BUNDLE))
+    late = ANN.adt("A03", 90, f45=ANN.stamp(45))
+    records = board.play(ANN.admit(), ANN.morse(50, 1), ANN.report_fall(30, sent=34), late, until=100)
+    midnights = [at for hours in range(45) if (at := ANN.time(hours)).hour == 0]
+    risks = [msgspec.convert(one, Risk) for one in records if one["type"] == "risk"]
+    standing = [[risk for risk in risks if risk.as_of <= at][-1].cox.risk_24h for at in midnights]
+    sums = figures(board, "cox").by_ward()["4W"]
+    assert (sums.nights, sums.seen, sums.expected) == (len(midnights), 1, pytest.approx(sum(standing)))
+    board.store.prune(ANN.time(24 * 60).timestamp())
+    assert figures(board, "cox").by_ward()["4W"] == sums
+    assert "Falls expected" in board.fetch("/performance").part("calibration")
+
+
+def one_night_stays(count, model, falls, factors):
+    for n in range(count):
+        start, who = ANN.start, {"patient": f"ELM|{n}", "stay": "V", "ward": "4W"}
+        score, spells = CoxScore(1, 0.005, True, model, False), (Spell(start, "4W", "", True),)
+        risk = Risk(**who, status="admitted", as_of=start, admitted_at=start, spells=spells, band="low", cox=score)
+        yield replace(risk, as_of=ANN.time(10), factors=factors)
+        yield replace(risk, status="discharged", as_of=ANN.time(24), discharged_at=ANN.time(24))
+        if n < falls:
+            yield Fall(**who, fall=f"f{n}", at=ANN.time(23), status="reported")
+
+
+@pytest.mark.parametrize("is_off", [False, True])
+def test_the_page_says_why_a_model_needs_another_look(serve, is_off):
+    bundle = load_bundle(BUNDLE)
+    board = serve(bundle)
+    board.now = ANN.time(30)
+    bundle.data.update(traits={"factor:dementia": 1}, mapping=board.site.mapping_version, to="2026-01-01")
+    factors = () if is_off else (Factor("dementia", "", ""),)
+    records = one_night_stays(FEWEST_NIGHTS, bundle.cox.name, 40 if is_off else 10, factors)
+    board.store.take(Published("risk", 0, 0, 0, to_json(record)) for record in records)
+    said = board.fetch("/performance").part("second-look")
+    reasons = (
+        "again now",
+        "expected 10 falls and there were 40",
+        ": 0% of patients, against 100% in training",
+        "no better than chance",
+    )
+    assert [reason in said for reason in reasons] == [is_off] * 4
+    assert is_off or "review the model by 1 January 2027" in said
