@@ -189,6 +189,7 @@ def _change_status(stay: Stay, movement: Movement) -> None:
         if not (before and "discharged_at" in movement.dates_only and _within_a_day(before, left_at)):
             stay.discharged_at = left_at
         stay.status = "discharged"
+        stay.died = stay.died if movement.died is None else movement.died
     elif stay.is_open and isinstance(movement, Leave | Return):
         before_status, stay.status = stay.status, "on_leave" if isinstance(movement, Leave) else "admitted"
         if stay.status != before_status:

@@ -13,6 +13,7 @@ LEAD_IN = timedelta(hours=24)
 """What is charted this long before an admission, as in the emergency department, is part of the stay."""
 SILENT_VISIT = timedelta(hours=72)
 """An emergency visit with nothing charted for this long is over."""
+DEATH_RECORDED_WITHIN = timedelta(hours=24)
 
 
 class Stay(Struct, omit_defaults=True):
@@ -39,6 +40,8 @@ class Stay(Struct, omit_defaults=True):
     """When the patient came to the emergency department, if the stay began there."""
     emergency_until: datetime | None = None
     """When they stopped being its patient, which for a visit with no admission is the end of time."""
+    died: bool | None = None
+    """Whether its discharge says that the patient died, if it says how the stay ended."""
 
     @property
     def began_at(self) -> datetime:
@@ -60,6 +63,13 @@ class Stay(Struct, omit_defaults=True):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    def ended_in_death(self, died_at: datetime | None) -> bool:
+        """A death that is sent with no time is dated when it was recorded, which may be hours after the discharge."""
+        if self.status != "discharged" or not self.discharged_at:
+            return False
+        delay = timedelta() if self.died is False else DEATH_RECORDED_WITHIN
+        return bool(self.died or (died_at and self.admitted_at - LEAD_IN <= died_at <= self.discharged_at + delay))
 
     def is_named(self, name: str) -> bool:
         return name == self.id or name in self.aliases

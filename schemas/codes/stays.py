@@ -55,6 +55,8 @@ SOURCES: dict[str, Source] = {
     **dict.fromkeys(("3", "6", "8", "born", "psych", "rehab"), "other"),
 }
 
+DEATHS = frozenset({"20", "40", "41", "42", "exp", "expired", "died", "dead", "death", "deceased"})
+"""The discharge dispositions of a death: HL7 table 0112's, FHIR's `exp`, and the words that are sent for them."""
 SEXES: dict[str, Sex] = {
     **dict.fromkeys(("f", "female"), "female"),
     **dict.fromkeys(("m", "male"), "male"),

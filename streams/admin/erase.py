@@ -83,7 +83,7 @@ def _replace_leftovers(site: Site, erasures: Erasures) -> None:
         return at is not None and record.timestamp / 1000 <= at.timestamp()
 
     with client.explained(site), closing(client.new_producer(site)) as producer:
-        for name in ("risk", "deliveries", "falls"):
+        for name in ("risk", "names", "deliveries", "falls"):
             for record in _last_records(site, name):
                 key, value = record.key.decode(), None
                 if name == "falls":

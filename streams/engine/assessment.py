@@ -71,6 +71,8 @@ def describe(record: Record, stay: Stay, site: Site) -> Risk:
     site = site.at(stay.facility)
     risk = _unscored(record, stay, record.person.age(ended_at.astimezone(site.zone)), falls, site)
     risk.spells = spells_of(stay)
+    if stay.ended_in_death(record.person.died_at):
+        risk.died = True
     return risk
 
 

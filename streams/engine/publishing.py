@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from models.bundle import Bundle
@@ -12,8 +12,10 @@ from models.patient.encounters import STAYS_KEPT
 from models.patient.record import OF_FALLS, OF_STAYS
 from models.patient.stays import Stay
 from schemas.records.outputs import Alert, AnyOutput, Fall, Risk, digest, stamp
+from schemas.records.outputs.names import Names
 from schemas.settings.site import Site, hours
 from streams.engine.assessment import Assessment, Assessor, describe
+from streams.engine.naming import names_of
 from streams.engine.register import emptied, register_changes
 from streams.engine.shared_numbers import withheld
 from streams.engine.state import Addressed, PatientState
@@ -32,6 +34,8 @@ class Batch(Struct):
     """Entries for other patients, who may be on other partitions."""
     touched: dict[str, PatientState] = {}
     unscored: list[tuple[Risk, "Row"]] = []
+    names: list[Names] = []
+    """These are for the ward board alone, so they are not among the outputs."""
 
 
 def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, bundle: Bundle) -> Assessment | None:
@@ -49,12 +53,16 @@ def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, b
             state.described.pop(version.stay or "", None)
     if "merges" in changed or "person" in changed:
         state.described.clear()
+        state.published.named_in = ""
     others = _other_stays(state, stay, site) if falls or not changed.isdisjoint(OF_STAYS) else []
     batch.outputs += [*falls, *others]
     displaced = bool(others) and any(risk.patient == record.patient for risk in others)
     state.in_bed, state.unread = stay is not None and stay.is_open, ()
     if stay is None:
         return None
+    if state.published.named_in != stay.id:
+        state.published.named_in = stay.id
+        batch.names.append(names_of(state))
     if not stay.is_open:
         batch.outputs += _ended(state, stay, site, again=displaced)
         return None
@@ -100,6 +108,7 @@ def restate(state: PatientState, batch: Batch, older: list[Risk | Fall | Alert])
         elif record.fall not in state.published.falls:
             batch.outputs.append(retraction(record, "", state.clock))
     state.published.stays = {name: (patient, "") for name, (patient, _) in state.published.stays.items()}
+    state.published.named_in = ""
     state.described.clear()
     batch.outputs += [replace(fall, as_of=state.clock) for fall in state.published.falls.values()]
 
@@ -134,9 +143,11 @@ def _gone(state: PatientState, patient: str, name: str) -> Risk | None:
     """Return the last record of a stay that has gone, or None if it has only been pushed out by later ones."""
     record, last = state.record, cancellation(state, patient, name, state.clock)
     moved = record.chart.reassignments.get(name)
-    if moved or patient != record.patient or any(name == stay.id or name in stay.aliases for stay in record.stays):
+    named = [stay.id for stay in record.stays if stay.is_named(name)]
+    if moved or patient != record.patient or named:
         into = moved.to if moved else record.patient
-        return replace(last, status="merged", merged_into=into)
+        number = named[-1] if named and name not in named else moved and moved.becomes
+        return replace(last, status="merged", merged_into=into, merged_stay=number or UNSET)
     is_full = len(record.stays) >= STAYS_KEPT
     return None if is_full else last
 

@@ -44,6 +44,8 @@ class Published(Struct, omit_defaults=True):
     """When each subject that has paged stopped holding."""
     cutoff: float = 0.0
     """The risk at which a model made the band high when the patient was last scored. Each bundle has its own."""
+    named_in: str = ""
+    """The ward board has been told who the patient is since this stay began."""
 
 
 class Standing(Enum):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from schemas.records.keys import EVERYONE
 from schemas.records.outputs import OPEN, Alert, AnyOutput, DeadLetter, Fall, Risk, stamp, to_json
 from schemas.records.outputs.anonymous import BandChange, anonymous, nameless
+from schemas.records.outputs.names import Names
 from schemas.settings.site import Site
 from streams.engine.packing import Logged, pack_entries, unpack_entries
 from streams.engine.state import Addressed
@@ -89,6 +90,13 @@ class Outbox:
                 parcel["census", partition_of(name, self.partitions["census"])].append(
                     (f"{name}/{part}".encode(), kept)
                 )
+        return parcel
+
+    def names(self, records: Iterable[Names]) -> Parcel:
+        parcel: Parcel = defaultdict(list)
+        for record in records:
+            key = record.patient
+            parcel["names", partition_of(key, self.partitions["names"])].append((key.encode(), to_json(record)))
         return parcel
 
     def tombstones(self, name: str, keys: Iterable[str]) -> Parcel:

@@ -38,6 +38,7 @@ TOPICS: dict[str, dict[str, object]] = {
     "falls": _compacted_after(30),
     "alerts": _deleted_after(365),
     "census": {"cleanup.policy": "compact"},
+    "names": _compacted_after(0),
     "fhir": _deleted_after(30),
     "deliveries": _compacted_after(0),
     "dead-letters": _deleted_after(30),

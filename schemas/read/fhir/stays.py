@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from schemas.codes.stays import SEXES
+from schemas.codes.stays import DEATHS, SEXES
 from schemas.limits import LOCATIONS
 from schemas.read.fhir.context import Context, Json, codes_of, concept, short
 from schemas.read.fhir.shared import included
@@ -41,7 +41,7 @@ def read_patient(context: Context) -> None:
     facts.append(
         Demographics(
             **shared,
-            name=", ".join(filter(None, map(short, (name.get("family"), *name.get("given", ())[:1])))) or None,
+            name=_name(name) or None,
             birth_date=_birth_date(context),
             sex=SEXES.get(short(resource.get("gender"))),
             race=_race(resource),
@@ -55,6 +55,11 @@ def read_patient(context: Context) -> None:
     )
     death["withdrawn"] = not died_at and resource.get("deceasedBoolean") is not True
     facts.append(Demographics(**death, died=True))
+
+
+def _name(name: Json) -> str:
+    given = " ".join(filter(None, map(short, name.get("given", ())[:3])))
+    return ", ".join(filter(None, (short(name.get("family")), given))) or short(name.get("text"))
 
 
 def _name_rank(name: Json) -> tuple[bool, int]:
@@ -122,7 +127,9 @@ def read_encounter(context: Context) -> None:
         facts.append(Diagnosis(**reason, code="", sent=Sent(fall)))
     known_at = shared["known_at"]
     left_at = max(context.latest(end) if end and ended else known_at, start)
-    facts.append(Discharge(**changed(shared, id=f"{context.name}/end", at=left_at, withdrawn=not ended)))
+    disposition = codes_of(resource.get("hospitalization", {}).get("dischargeDisposition")) if ended else ()
+    died = not DEATHS.isdisjoint(disposition) if disposition else None
+    facts.append(Discharge(**changed(shared, id=f"{context.name}/end", at=left_at, withdrawn=not ended), died=died))
     facts.append(Leave(**changed(shared, id=f"{context.name}/leave", at=known_at, withdrawn=status != "onleave")))
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from schemas.codes.stays import SEXES
+from schemas.codes.stays import DEATHS, SEXES
 from schemas.read.hl7.context import Context
 from schemas.read.hl7.er7 import Segment
 from schemas.read.hl7.reasons import read_admit_reason
@@ -86,20 +86,26 @@ def _demographics(context: Context, recorded: datetime) -> None:
         context.parsed.warn_of_time("PID-7 is a placeholder, so it was left out")
     died_at = context.end(pid, 29, by=recorded)
     current = min(pid.repeats(5), key=lambda parts: "".join(parts[6:7]) in FORMER_NAMES, default=[])
-    name = ", ".join(filter(None, (pid.clean(5, part) for part in current[:2])))
     context.parsed.facts.append(
         Demographics(
             **changed(context.shared, stay=""),
             id=context.shared["message"],
             at=died_at or recorded,
             assigner=context.assigner() or None,
-            name=name or None,
+            name=_name(pid, current) or None,
             birth_date=born,
             sex=None if sex is None else SEXES.get(sex.lower(), ""),
             race=pid.update(10),
             died=True if died_at or flag == "Y" else None if flag is None and pid.update(29) is None else False,
         )
     )
+
+
+def _name(pid: Segment, parts: list[str]) -> str:
+    """The first subcomponent of the family name is all of it, and the others only take it apart."""
+    family = "".join(parts[:1]).partition(pid.delimiters.subcomponent)[0]
+    given = " ".join([pid.clean(5, part) for part in parts[1:3]]).strip()
+    return ", ".join(filter(None, (pid.clean(5, family), given)))
 
 
 def _movement(context: Context, trigger: str, occurred: datetime, recorded: datetime) -> None:
@@ -134,6 +140,8 @@ def _movement(context: Context, trigger: str, occurred: datetime, recorded: date
         "dates_only": tuple(dates_only),
         "alias": context["PID"].get(18),
     }
+    if (trigger == "A03" or details["discharged_at"]) and visit.get(36):
+        details["died"] = any(part.strip().lower() in DEATHS for part in visit.parts(36)[:2])
     if trigger in CANCELS:
         fact = Cancellation(**context.shared, **details, at=recorded, cancels=CANCELS[trigger])  # type: ignore[arg-type]
     else:
@@ -223,5 +231,6 @@ def _merge(context: Context, mrg: Segment, trigger: str, recorded: datetime) -> 
         moved = prior_stay or context.stay or mrg.get(3)
         if not moved:
             raise Unreadable("bad_merge", "MRG-3, MRG-5 and PV1-19 do not say which stay is moved")
+        becomes = context.stay if prior_stay not in ("", context.stay) else ""
         for key in (prior[0], survivor):
-            facts.append(Reassignment(**changed(shared, patient=key, stay=""), id=moved, to=survivor))
+            facts.append(Reassignment(**changed(shared, patient=key, stay=""), id=moved, to=survivor, becomes=becomes))

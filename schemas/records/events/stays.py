@@ -52,6 +52,7 @@ class Movement(Fact, kw_only=True):
     alias: Annotated[str, Meta(description="Another name of the stay: its account or its FHIR Encounter.")] = ""
     visit: Visit | None = None
     unread_class: Annotated[str, Meta(description="The patient class, if no table says what it means.")] = ""
+    died: Annotated[bool | None, Meta(description="With a discharge, whether its disposition is a death.")] = None
 
 
 class Admission(Movement, kw_only=True, tag="admission"):
@@ -95,3 +96,4 @@ class Reassignment(Fact, kw_only=True, tag="reassignment"):
     """The stay that `id` names, by its number or its alias, belongs to the patient `to`."""
 
     to: str
+    becomes: Annotated[str, Meta(description="Its number under that patient, if that is another.")] = ""

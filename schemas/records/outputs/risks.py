@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from schemas.records.events import Time, UnreadKind
 from schemas.records.outputs.output import PatientOutput, StaySetting
@@ -101,6 +101,9 @@ class Risk(PatientOutput, kw_only=True, tag="risk"):
     simulated: bool = False
     mapping: str = ""
     merged_into: str | None = None
+    merged_stay: str | UnsetType = UNSET
+    """The number that a merged stay now has, if that has changed."""
+    died: bool | UnsetType = UNSET
     unread: tuple[Unread, ...] = ()
     assigner: tuple[str, ...] = ()
     assessment: Multifactorial | None = None

@@ -36,7 +36,7 @@ class Checkpoint:
     async def commit(self) -> None:
         """Make the work durable. Each step begins only once Kafka has all of the step before.
 
-        1. Publish the risks, falls and alerts, and then the tombstones of patients who were erased.
+        1. Publish the risks, falls, alerts and names, and then the tombstones of patients who were erased.
         2. Forward the entries that are for other patients.
         3. Save the states that changed to the table's changelog.
         4. Commit the offsets of the events.
@@ -53,11 +53,12 @@ class Checkpoint:
         """Take the first two steps of `commit`. The worker does so after each batch, so that no result waits."""
         batch, self.batch = self.batch, Batch()
         finish(batch, self._bundle, self._site)
-        await self._send(self._outbox.outputs(batch.outputs), outputs=batch.outputs)
+        parcel = self._outbox.names(batch.names) | self._outbox.outputs(batch.outputs)
+        await self._send(parcel, keys=(names.patient for names in batch.names), outputs=batch.outputs)
         for partition in self._partitions.values():
             if erased := partition.erased:
                 partition.erased = []
-                await self._send(self._outbox.tombstones("risk", erased))
+                await self._send(self._outbox.tombstones("risk", erased) | self._outbox.tombstones("names", erased))
         await self._send(self._outbox.entries("events", batch.forwards))
         metrics.count_outputs(batch.outputs)
 

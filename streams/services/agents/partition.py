@@ -92,7 +92,7 @@ class Partition:
         """Patients who have left stay packed until a message or their due time comes."""
         self.stored = stored
         self.erased: list[str] = []
-        """These patients' risk records are to be followed by a tombstone."""
+        """These patients' risk records and names are to be followed by a tombstone."""
         self._erasures = erasures or Erasures()
         self.next_offset = next_offset
         self.last_record_ms = 0

@@ -80,6 +80,7 @@ class Board:
             "may": rights.may,
             "wards_for": rights.wards,
             "path": request.path,
+            "by_bed": request.query.get("order") == "bed",
             "user": request[USER] if self.site.board.user_header else None,
             "sent": "sent" in request.query,
             "etag": request.get(ETAG),
@@ -107,7 +108,7 @@ class Board:
             lstrip_blocks=True,
         )
         zone = site.zone
-        templates.globals |= {"site": site, "patient_url": patient_url, "control_axes": charts.control_axes}
+        templates.globals |= {"site": site, "names_of": self.history.names, "control_axes": charts.control_axes}
         templates.globals |= {"assessment_parts": PARTS, "post_fall_checks": POST_FALL_CHECKS}
         templates.tests["about_injury"] = lambda name: wording.is_about_injury(name, self.site)
         templates.filters |= {
@@ -115,6 +116,8 @@ class Board:
             "check": needs.check_label,
             "person": wording.person,
             "record_number": wording.record_number,
+            "born": wording.born,
+            "ending": wording.ending,
             "percent": wording.percent,
             "duration": wording.duration,
             "scales": partial(wording.charted_scales, site=self.site),

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from schemas.errors import UserError
-from schemas.records.outputs import digest
+from schemas.records.outputs import Risk, digest
 from schemas.records.outputs.anonymous import ERASED, nameless
 
 FORMAT = 1
@@ -21,6 +21,12 @@ NOT_ERASED = f"json_extract(CAST(record AS TEXT), '$.patient') != '{ERASED}'"
 def stay_token(patient: str, stay: str | None) -> str:
     """Name a stay in an address, which proxies log and browsers remember, without its identifiers."""
     return digest([patient, stay])
+
+
+def successor_of(risk: Risk) -> str | None:
+    """The token of the stay that this one became by a merge, a move or a new number, if it did."""
+    now = risk.merged_into, risk.merged_stay or risk.stay
+    return stay_token(risk.merged_into, now[1]) if risk.merged_into and now != (risk.patient, risk.stay) else None
 
 
 def census_token(patient: str, stay: str | None) -> str:

@@ -36,7 +36,9 @@ async def seen(request: web.Request) -> web.Response:
     for entry, alert in zip(entries, alerts, strict=True):
         entry.at = max(entry.at, alert.as_of)  # this clock may be behind the engine's, which ignores an earlier entry
     await send(request, entries, "undo_seen" if withdrawn else "mark_seen", alerts=[alert.alert for alert in alerts])
-    raise back_to(ward_url(risk.ward or NO_WARD) if form.get("from") == "ward" else f"/stays/{token}")
+    if form.get("from") == "ward":
+        raise back_to(ward_url(risk.ward or NO_WARD), order=str(form.get("order", "")))
+    raise back_to(f"/stays/{token}")
 
 
 @routes.post("/stays/{token}/concern")

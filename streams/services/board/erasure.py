@@ -25,6 +25,7 @@ class Erased:
         self._db = db
         self._times: dict[str, float] = dict(db.execute("SELECT digest, at FROM erased"))
         self._unswept: dict[str, float] = {}
+        self._has_dropped = False
 
     def add(self, times: Mapping[str, float]) -> None:
         """`times` gives the time of erasure by a key's digest. Call `sweep` in the same transaction."""
@@ -38,13 +39,25 @@ class Erased:
         if not self._times:
             return False
         at = min(written_at, record.as_of.timestamp()) if isinstance(record, Alert) else written_at
-        return at <= self._times.get(key_digest(record.patient), -1)
+        return self.is_later(record.patient, at)
+
+    def is_later(self, patient: str, at: float) -> bool:
+        """Whether the patient was erased at this time or after it."""
+        return bool(self._times) and at <= self._times.get(key_digest(patient), -1)
+
+    def drop_names(self, patient: str) -> None:
+        """The tombstone is on the names' own topic, so it follows them whatever the clocks say."""
+        self._has_dropped |= self._db.execute("DELETE FROM names WHERE patient = ?", (patient,)).rowcount > 0
 
     def sweep(self, count_days: Callable[[str, Risk], None]) -> bool:
         """Make anonymous what is stored about those who have just been added. Return whether there were any."""
+        has_dropped, self._has_dropped = self._has_dropped, False
         if not self._unswept:
-            return False
+            return has_dropped
         db = self._db
+        for patient, written_at in db.execute("SELECT patient, written_at FROM names").fetchall():
+            if self.is_later(patient, written_at):
+                db.execute("DELETE FROM names WHERE patient = ?", (patient,))
         for row, token, risk in self._rows("stays"):
             new = stay_token(ERASED, risk.stay)
             db.execute("DELETE FROM scores WHERE stay = ?", (token,))

@@ -18,7 +18,7 @@ from streams.services.board.health import Health
 from streams.services.board.store import Published, Store
 
 PUBLIC = ("risk", "alerts", "falls")
-FOLLOWED = (*PUBLIC, "census")
+FOLLOWED = (*PUBLIC, "census", "names")
 CHECK_SECONDS = 2
 PRUNE_SECONDS = 6 * 3600
 BEHIND_RECORDS = 5000

@@ -8,8 +8,10 @@ from msgspec.json import Decoder
 
 from schemas.records.outputs import Alert, Band, Fall, Risk
 from schemas.records.outputs.anonymous import ERASED
+from schemas.records.outputs.names import Names
 from streams.services.board.bed_days import FOREVER, Place
-from streams.services.board.database import NOT_ERASED, ON_THE_BOARD, census_token
+from streams.services.board.database import NOT_ERASED, ON_THE_BOARD, census_token, successor_of
+from streams.services.board.names import decode_names
 from streams.services.board.needs import Need, need_of
 from streams.services.board.ward_names import shown_as
 
@@ -36,6 +38,17 @@ class Census(NamedTuple):
     unseen: int
     needs: Counter[Need]
     """These are the patients whose band is "none"."""
+
+
+class Findable(NamedTuple):
+    token: str
+    patient: str
+    ward: str
+    bed: str
+    is_open: bool
+    as_of: float
+    words: str
+    numbers: str
 
 
 class History:
@@ -119,6 +132,33 @@ class History:
     def stay(self, token: str) -> Risk | None:
         record = self._one("SELECT record FROM stays WHERE stay = ?", token)
         return _risk(record) if record else None
+
+    def became(self, token: str) -> str:
+        """Follow a stay through its merges and new numbers, to the last that the board holds."""
+        seen = [token]
+        while self._one("SELECT status FROM stays WHERE stay = ?", seen[-1]) == "merged":
+            successor = (risk := self.stay(seen[-1])) and successor_of(risk)
+            if not successor or successor in seen or not self.stay(successor):
+                break
+            seen.append(successor)
+        return seen[-1]
+
+    def names(self, patient: str) -> Names:
+        record = self._one("SELECT record FROM names WHERE patient = ?", patient)
+        return decode_names(record) if record else Names(patient)
+
+    def findable(self, ended_since: float) -> list[Findable]:
+        """The open stays, and those that ended lately."""
+        named = "as_of, coalesce(words, ' '), coalesce(numbers, ' ')"
+        bed = "coalesce(json_extract(CAST(stays.record AS TEXT), '$.bed'), '')"
+        rows = self._db.execute(
+            f"SELECT stay, patient, ward, {bed}, 1, {named} FROM stays LEFT JOIN names USING (patient)"
+            f" WHERE {ON_THE_BOARD} UNION ALL SELECT stay, patient, ward, '', 0, {named}"
+            " FROM stays INDEXED BY stays_by_end LEFT JOIN names USING (patient)"
+            f" WHERE status = 'discharged' AND as_of >= ? AND patient != '{ERASED}'",
+            (ended_since,),
+        )
+        return list(map(Findable._make, rows))
 
     def scores(self, token: str, before: float = FOREVER) -> list[Risk]:
         query = "SELECT record FROM scores WHERE stay = ? AND as_of < ? ORDER BY as_of, rowid"

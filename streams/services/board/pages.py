@@ -18,7 +18,7 @@ from streams.services.board.history import EVERYTHING, ward_scope
 from streams.services.board.huddle import huddle_of
 from streams.services.board.quality import LEVELS, RATED, quality_of, total, u_chart, why_left_out
 from streams.services.board.review import note_labels, review_queue
-from streams.services.board.ward import facility_of, is_stale, overview_of, ward_rows
+from streams.services.board.ward import Row, bed_order, facility_of, is_stale, overview_of, ward_rows
 
 T = TypeVar("T")
 MONTH = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])", re.ASCII)
@@ -29,6 +29,12 @@ def found(record: T | None) -> T:
     if record is None:
         raise web.HTTPNotFound
     return record
+
+
+def _rows_as_asked(request: web.Request, ward: str) -> list[Row]:
+    board = request.app[BOARD]
+    rows = ward_rows(board.history, ward, board.clock(), board.site)
+    return sorted(rows, key=lambda row: bed_order(row.risk)) if request.query.get("order") == "bed" else rows
 
 
 @routes.get("/")
@@ -47,7 +53,7 @@ async def wards(request: web.Request) -> web.Response:
 async def ward(request: web.Request) -> web.Response:
     board, name = request.app[BOARD], request.match_info["ward"]
     board.check_fresh(request, ward_scope(name))
-    rows = ward_rows(board.history, name, board.clock(), board.site)
+    rows = _rows_as_asked(request, name)
     board.audit.view(request[USER], "ward", ward=name, patients=tuple(sorted(row.risk.patient for row in rows)))
     return board.page(request, "ward", facility=facility_of(rows), ward=name, rows=rows, whole=overview_of(rows))
 
@@ -58,7 +64,7 @@ async def handover(request: web.Request) -> web.Response:
     board, name = request.app[BOARD], request.match_info["ward"]
     board.check_fresh(request, ward_scope(name))
     history, now = board.history, board.clock()
-    rows = ward_rows(history, name, now, board.site)
+    rows = _rows_as_asked(request, name)
     site = board.site.at(facility := facility_of(rows))
     since = shift_start(now, site)
     left = history.left_ward(name, since.timestamp())

@@ -18,7 +18,7 @@ from schemas.errors import UserError
 from schemas.settings.site import Site
 from streams.runtime.probes import PROBES
 from streams.runtime.processes import when_asked_to_stop
-from streams.services.board import calculator_pages, decisions, entries, pages
+from streams.services.board import calculator_pages, decisions, entries, pages, search_pages
 from streams.services.board.access import PROTECTIONS, Gate
 from streams.services.board.audit import Audit, AuditFailed
 from streams.services.board.board import BOARD, ETAG, RIGHTS, USER, Board
@@ -41,6 +41,8 @@ def application(board: Board) -> web.Application:
     app[BOARD] = board
     app.add_routes([*pages.routes, *entries.routes, *decisions.routes, *calculator_pages.routes])
     app.add_routes(performance.routes)
+    app[search_pages.SEARCHES] = search_pages.Searches()
+    app.add_routes(search_pages.routes)
     app.router.add_static("/static", Path(__file__).with_name("static"))
     app.on_response_prepare.append(_protect)
     check_routes(app)
@@ -55,6 +57,7 @@ async def _guard(
     request[USER] = board.gate.admit(request)
     request[RIGHTS] = board.rights(request)
     try:
+        _follow_stay(request)
         hold(request)
         return await handler(request)
     except AuditFailed as error:
@@ -64,6 +67,12 @@ async def _guard(
     except web.HTTPError as error:
         request.pop(ETAG, None)
         return board.page(request, "error", error.status, message=NOT_FOUND if error.status == 404 else error.text)
+
+
+def _follow_stay(request: web.Request) -> None:
+    """A link, a form or an open page of a stay that has been merged or renumbered is of the stay that it became."""
+    if token := request.match_info.get("token"):
+        request.match_info["token"] = request.app[BOARD].history.became(token)
 
 
 async def _protect(_: web.Request, response: web.StreamResponse) -> None:

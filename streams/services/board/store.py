@@ -15,9 +15,10 @@ from schemas.records.outputs.risks import validated_risk
 from schemas.settings.site import Site
 from streams.engine.erasure import key_digest
 from streams.services.board.bed_days import DAY, FOREVER, Place, by_month, month_of, spans
-from streams.services.board.database import NO_WARD, ON_THE_BOARD, census_token, stay_token
+from streams.services.board.database import NO_WARD, ON_THE_BOARD, census_token, stay_token, successor_of
 from streams.services.board.erasure import Erased
 from streams.services.board.history import EVERYTHING, FALLS, History, ward_scope
+from streams.services.board.names import decode_names, keep_names
 from streams.services.board.performance import ledger
 from streams.services.board.ward_names import WardNames
 
@@ -53,7 +54,7 @@ class Store:
             if (known := db.execute("SELECT identity FROM source").fetchone()) != (identity,):
                 if known:
                     log.warning("these are not the topics that the board last read, so it is rebuilding its history")
-                for table in ("source", "offsets", *OF_STAYS, "totals", "named", "presence", *ledger.TABLES):
+                for table in ("source", "offsets", *OF_STAYS, "totals", "named", "names", "presence", *ledger.TABLES):
                     db.execute(f"DELETE FROM {table}")
                 db.execute("INSERT INTO source VALUES (?, NULL)", (identity,))
                 db.execute("UPDATE versions SET version = version + 1")
@@ -64,11 +65,16 @@ class Store:
         with self._db as db:
             for topic, partition, offset, written_at, value, key in batch:
                 reached[topic, partition] = topic, partition, offset + 1, written_at
+                if value is None and key and topic == "names":
+                    self._erased.drop_names(key.decode(errors="replace"))
+                    continue
                 if value is None and key and topic == "risk":
                     self._erased.add({key_digest(key.decode(errors="replace")): written_at})
                     continue
                 try:
-                    if topic != "census":
+                    if topic == "names":
+                        self._add_names(value or b"", written_at)
+                    elif topic != "census":
                         self._add(value or b"", written_at)
                     elif isinstance(entry := _decode_census(value or b""), BandChange):
                         self._ledger.add_change(entry)
@@ -109,6 +115,16 @@ class Store:
             db.execute(f"DELETE FROM nights WHERE at < :trend AND stay NOT IN ({needed})", cutoffs)
             db.execute("DELETE FROM band_stays WHERE until < :register", cutoffs)
             db.execute("DELETE FROM pages WHERE at < :register", cutoffs)
+            db.execute(
+                "DELETE FROM names WHERE written_at < :trend AND patient NOT IN (SELECT patient FROM stays)", cutoffs
+            )
+
+    def _add_names(self, raw: bytes, written_at: float) -> None:
+        names = decode_names(raw)
+        if not self._erased.is_later(names.patient, written_at):
+            keep_names(self._db, names, written_at)
+            wards = self._db.execute("SELECT ward FROM stays WHERE patient = ?", (names.patient,))
+            self._changed.update(ward_scope(ward) for (ward,) in wards)
 
     def _add(self, raw: bytes, written_at: float) -> None:
         sent = _decode(raw)
@@ -184,8 +200,8 @@ class Store:
                 "REPLACE INTO scores VALUES (?, ?, ?, ?, ?, ?)", (token, at, risk.id, risk.band, chance, raw)
             )
             self._displace_others(token, risk)
-        if risk.merged_into and risk.merged_into != risk.patient:
-            self._hand_over(token, stay_token(risk.merged_into, risk.stay))
+        if successor := successor_of(risk):
+            self._hand_over(token, successor)
         if risk.status not in ("cancelled", "merged"):
             self._place(
                 token, Place(at, ward, risk.bed or "", risk.status != "on_leave" and risk.setting == "inpatient")

@@ -10,6 +10,10 @@ CREATE TABLE IF NOT EXISTS stays (
 );
 CREATE INDEX IF NOT EXISTS stays_by_status ON stays (status, ward);
 CREATE INDEX IF NOT EXISTS stays_by_patient ON stays (patient);
+CREATE INDEX IF NOT EXISTS stays_by_end ON stays (as_of) WHERE status = 'discharged';
+
+-- Who each patient is. `words` and `numbers` are their name and other record numbers, as a search compares them.
+CREATE TABLE IF NOT EXISTS names (patient TEXT PRIMARY KEY, words TEXT, numbers TEXT, written_at REAL, record BLOB);
 
 CREATE TABLE IF NOT EXISTS scores (
     stay TEXT, as_of REAL, id TEXT, band TEXT, chance REAL, record BLOB, UNIQUE (stay, as_of, id)

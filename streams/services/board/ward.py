@@ -1,5 +1,6 @@
 """A ward's patients in the order that they need attention."""
 
+import re
 from collections import Counter
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -75,7 +76,7 @@ def ward_rows(history: History, ward: str, now: datetime, site: Site) -> list[Ro
     """Patients on leave come last."""
     points = history.points_in_ward(ward, now.timestamp() - TREND_SECONDS)
     alerts, ranked = history.alerts_in_ward(ward), []
-    for token, risk in sorted(history.in_ward(ward).items(), key=lambda pair: (pair[1].bed or "", pair[0])):
+    for token, risk in sorted(history.in_ward(ward).items(), key=lambda pair: (bed_order(pair[1]), pair[0])):
         published = msgspec.to_builtins(risk)
         gravest_first = sorted(alerts[token], key=lambda alert: -list(ALERTS).index(alert.kind))
         unseen = [alert for alert in gravest_first if not alert.seen]
@@ -93,6 +94,12 @@ def ward_rows(history: History, ward: str, now: datetime, site: Site) -> list[Ro
         )
         ranked.append(((risk.status == "admitted", urgency(published)), row))
     return [row for _, row in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
+
+
+def bed_order(risk: Risk) -> tuple[bool, list[tuple[bool, int, str]]]:
+    """Bed 2 comes before bed 10, numbers before letters, and those with no bed last."""
+    parts = re.findall(r"(\d{1,18})|([^\W\d_]+)", (risk.bed or "").casefold())
+    return not risk.bed, [(bool(letters), int(digits or 0), letters) for digits, letters in parts]
 
 
 def _tags(unseen: list[Alert]) -> list[Alert]:

@@ -1,5 +1,7 @@
 """The ward's words for what the records hold."""
 
+from calendar import month_abbr
+
 from models.features.labels import capitalised, label_of
 from schemas.records.outputs import Factor, Risk
 from schemas.settings.site import Site
@@ -72,6 +74,16 @@ def record_number(patient: str) -> str:
 def person(risk: Risk) -> str:
     age = "Age unknown" if risk.age is None else str(risk.age)
     return f"{age} {(risk.sex or '')[:1].upper()}".strip()
+
+
+def born(birth_date: str) -> str:
+    """The month is a word, since 03/04 is read both ways. A date that was sent in part is shown in part."""
+    year, month, day = (*map(int, birth_date.split("-")), 0, 0)[:3]
+    return " ".join(str(part) for part in (day, month and month_abbr[min(month, 12)], year) if part)
+
+
+def ending(risk: Risk) -> str:
+    return "died" if risk.died else "discharged"
 
 
 def percent(chance: float) -> str:

@@ -36,7 +36,7 @@ def test_the_files_in_docs_are_what_the_command_prints(name):
 
 
 def test_asyncapi_describes_every_public_topic():
-    internal = {"notes", "events", "state", "layout", "deliveries", "control", "health", "census"}
+    internal = {"notes", "events", "state", "layout", "deliveries", "control", "health", "census", "names"}
     assert CHANNELS.keys() == TOPICS.keys() - internal
 
 

@@ -32,7 +32,9 @@ def compacted(services, name):
 
 
 def kept(services):
-    return " ".join([str(services.states()), *(compacted(services, name) for name in ("risk", "falls", "deliveries"))])
+    return " ".join(
+        [str(services.states()), *(compacted(services, name) for name in ("risk", "falls", "deliveries", "names"))]
+    )
 
 
 def board_file(folder):
@@ -68,9 +70,10 @@ def finding_in_binary(services):
 def test_a_person_is_erased_under_every_identifier_counts_stay_and_a_replay_brings_nothing_back(services, tmp_path):
     site, port = services.site, free_port()
     gone, alias, other = recent(48, mrn="700101", visit="VG1"), recent(48, mrn="555001"), recent(48, mrn="880002")
-    secrets = (gone.mrn, alias.mrn, gone.visit, "zither", "Patient/p1")
+    secrets = (gone.mrn, alias.mrn, gone.visit, "zither", "Patient/p1", "Vanishing")
     messages = [gone.admit(), gone.report_fall(5), alias.morse(85, 47.5), alias.merge_into(gone, 47.6)]
     messages += [other.admit(), other.morse(85, 47.9), *fhir_messages(gone)]
+    messages.append(gone.adt("A08", 47.95).replace(b"Quillfeather^Odile", b"Vanishing^Vera"))
     services.env["FALLWATCH_BOARD__DATA"] = str(tmp_path / "first")
     services.publish(*messages, key=1)
     workers = [services.start("ingest"), services.start("score")]
@@ -80,6 +83,9 @@ def test_a_person_is_erased_under_every_identifier_counts_stay_and_a_replay_brin
     Writer(site).entries([finding_in_binary(services)])
     services.settle()
     services.ready(board)
+    eventually(lambda: "Quillfeather, Odile" in fetch(port, page_of(other)).text)
+    eventually(lambda: "Vanishing, Vera" in fetch(port, page_of(gone)).text)
+    assert "Vanishing" not in " ".join(str(services.records(name)) for name in ("risk", "alerts", "falls", "census"))
     eventually(lambda: "zither" in board_file(tmp_path / "first") and gone.mrn in compacted(services, "deliveries"))
     assert [secret for secret in secrets if secret not in kept(services)] == []
     eventually(lambda: "describes a fall" in fetch(port, page_of(gone)).text)
@@ -98,7 +104,7 @@ def test_a_person_is_erased_under_every_identifier_counts_stay_and_a_replay_brin
         assert "erased" not in fetch(port, "/review").text
         assert "erased" in fetch(port, f"/falls?month={gone.time(5):%Y-%m}").text
         assert open_alerts(services.records("alerts")) == [(other.key, "high_risk")]
-        assert other.key in services.states() and fetch(port, page_of(other)).status == 200
+        assert other.key in services.states() and "Quillfeather, Odile" in fetch(port, page_of(other)).text
         assert counts(port) == before
 
     assert_erased(tmp_path / "first")

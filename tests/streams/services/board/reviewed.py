@@ -22,7 +22,7 @@ class Reviewed:
 
     def score(self):
         self.scored = Scored(*self.log, until=self.board.now, site=self.board.site)
-        self.board.take(*self.scored.records)
+        self.board.show(self.scored)
 
     @property
     def falls(self):

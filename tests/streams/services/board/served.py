@@ -15,6 +15,7 @@ from aiohttp import web
 from models.bundle import Bundle
 from schemas.records.outputs import Fall, stamp, to_json
 from schemas.settings.site import Site
+from streams.engine.naming import names_of
 from streams.services.board.access import Gate
 from streams.services.board.audit import Audit
 from streams.services.board.board import Board, patient_url
@@ -121,9 +122,13 @@ class Served:
         """Score the messages in time order, run the clock to `until` hours, and show the result."""
         self.now = Patient().time(until)
         ordered = sorted(messages, key=lambda raw: raw.split(b"|")[6])
-        records = Scored(*ordered, until=self.now, site=self.site, bundle=self.bundle).records
-        self.take(*records)
-        return records
+        return self.show(Scored(*ordered, until=self.now, site=self.site, bundle=self.bundle))
+
+    def show(self, scored):
+        self.take(*scored.records)
+        names = [to_json(names_of(state)) for state in scored.states.values() if state.published.named_in]
+        self.store.take(Published("names", 0, n, self.now.timestamp(), one) for n, one in enumerate(names))
+        return scored.records
 
     def fetch(self, path, form=None, **options):
         return fetch(self.port, path, form, **options)

@@ -68,7 +68,7 @@ def test_a_merged_stay_keeps_its_history_under_the_survivor(board):
     board.play(retired.admit(), retired.morse(50, 1), retired.merge_into(survivor, 4), until=5)
     assert [row.split()[3] for row in board.fetch("/wards/4W").rows] == ["2"]
     assert "moderate, then high" in board.fetch(page_of(survivor)).body
-    assert f'href="{page_of(survivor)}"' in board.fetch(page_of(retired)).body
+    assert f"Record {survivor.mrn}" in board.fetch(page_of(retired)).part("who")
     assert board.history.in_beds_since() == [("4W", START.timestamp())]
 
 

@@ -168,8 +168,8 @@ def test_the_handover_lists_the_shifts_changes_overdue_assessments_and_who_left(
     assert "Admitted" in rows["7-A"]
     assert page.part("overdue") == "Assessments overdue: 5-A (after a fall), 2-A (not done), 7-A (not done)"
     assert sorted(page.part("left").removeprefix("Left the ward: ").split("; ")) == [
-        "700003, 84 F (to 5E)",
-        "700004, 84 F (discharged)",
+        "Quillfeather, Odile Born 14 Mar 1941 Record 700003 (to 5E)",
+        "Quillfeather, Odile Born 14 Mar 1941 Record 700004 (discharged)",
     ]
     assert "Came from 4W" in board.fetch("/wards/5E/handover").rows[0]
 
