@@ -68,10 +68,10 @@ def second_look(figures: Performance, history: History, bundle: Bundle, now: dat
     trained = bundle.data.get("traits") if watched else None
     before, after = trained or shares_of(traits_in(history, first)), shares_of(traits_in(history, recent))
     baseline, moved = "in training" if trained else "in the first months", []
-    if before and after:
+    if before is not None and after is not None:
         moved = shifts(before, after)
         reasons += _drifted(moved, baseline, site)
-    elif after:
+    elif after is not None:
         unchecked.append("Drift needs earlier months to compare with.")
     else:
         unchecked.append(f"Drift needs the scores of {FEWEST_NIGHTS:,} patient-nights.")
