@@ -25,7 +25,7 @@ NOT_RUN = {
     ("note-training", "python -m models.notes.build"): "It takes many minutes, and replaces the shipped weights",
     ("points-score", "fallwatch points BDSinfo.txt"): "Its table is a download. test_development.py has these options",
     ("security", "kafka-acls.sh"): "It needs Kafka's own scripts and a cluster's administrator",
-    ("ward-board", "fallwatch train"): "It downloads Bio_ClinicalBERT. notes/test_site.py trains with a small BERT",
+    ("board-setup", "fallwatch train"): "It downloads Bio_ClinicalBERT. notes/test_site.py trains with a small BERT",
 }
 
 # All that is swapped in a command: these sizes, and the addresses in `Page`.

@@ -114,7 +114,7 @@ def test_the_gateway_stores_what_curl_posts(services, tmp_path):
 
 def test_the_board_gives_curl_its_labels_and_a_score(kafka_site, tmp_path):
     write_outputs(kafka_site, [noted_fall(ODILE, 1, "Fell.", "confirmed") | {"notes": ["D1"]}])
-    with Page("ward-board", tmp_path, kafka_site) as page:
+    with Page("board-setup", tmp_path, kafka_site) as page:
         wait_for(page.start("fallwatch run"), page.ports[8480])
         eventually(lambda: page.run("/review/labels.jsonl") and page.read("labels.jsonl"))
         assert read_labels(tmp_path / "labels.jsonl", kafka_site) == {"D1": True}

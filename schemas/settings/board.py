@@ -1,4 +1,4 @@
-"""The site file's [board] table. docs/ward-board.md describes each key."""
+"""The site file's [board] table. docs/board-setup.md describes each key."""
 
 from datetime import time
 from pathlib import Path
@@ -43,11 +43,11 @@ class Board(Section):
     @model_validator(mode="after")
     def _has_login(self) -> Self:
         if bool(self.user_header) != bool(self.proxy_secret_file):
-            raise ValueError("a login needs both user_header and proxy_secret_file; see docs/ward-board.md")
+            raise ValueError("a login needs both user_header and proxy_secret_file; see docs/security.md")
         if not self.user_header and not is_loopback(self.host):
             raise ValueError(
                 "the board shows patient data, so on a host other than loopback it needs a login: set user_header "
-                "and proxy_secret_file for your single sign-on proxy, as docs/ward-board.md describes"
+                "and proxy_secret_file for your single sign-on proxy, as docs/security.md describes"
             )
         return self
 

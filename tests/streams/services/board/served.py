@@ -7,6 +7,7 @@ import json
 import re
 import threading
 import time
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -51,13 +52,14 @@ class Reply(NamedTuple):
         return [text_of(row) for row in re.findall(r"<tr.*?</tr>", body[1], re.DOTALL)] if body else []
 
 
-def fetch(port, path, form=None, *, body=None, headers=None):
+def fetch(port, path, form=None, *, body=None, headers=None, tls=None):
     """`headers` is a list of pairs, so that one can repeat."""
     headers = list(headers or [])
     if form is not None:
         body = urlencode(form, doseq=True).encode()
         headers.append(("Content-Type", "application/x-www-form-urlencoded"))
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+    connect = partial(http.client.HTTPSConnection, context=tls) if tls else http.client.HTTPConnection
+    connection = connect("127.0.0.1", port, timeout=60)
     try:
         connection.putrequest("GET" if body is None else "POST", path, skip_host="Host" in dict(headers))
         for name, value in [*headers, ("Content-Length", len(body or b""))]:
@@ -105,6 +107,7 @@ class Served:
         self._thread.start()
         asyncio.run_coroutine_threadsafe(self._runner.setup(), self._loop).result()
         asyncio.run_coroutine_threadsafe(web.TCPSite(self._runner, "127.0.0.1", 0).start(), self._loop).result()
+        self.routes = list(self._runner.app.router.routes())
         self.port = self._runner.addresses[0][1]
 
     def close(self):
