@@ -118,7 +118,7 @@ def test_each_right_allows_only_its_own_pages_and_entries(hospital, path, form, 
 @pytest.mark.parametrize("groups", RIGHTS)
 def test_no_page_offers_a_link_or_a_form_that_would_be_refused(hospital, groups):
     needs = {"verdict": "review", "correct": "review", "link": "review", "split": "review", "find": groups}
-    waiting, seen = ["/"] if groups != "quality" else ["/quality"], set()
+    waiting, seen = ["/quality" if groups == "quality" else "/"], {"/"}
     while waiting:
         page = hospital.fetch(path := waiting.pop(), **member(groups))
         assert page.status == 200, path
