@@ -20,6 +20,7 @@ from schemas.records.events import (
     FallCheck,
     FallCorrection,
     FallReport,
+    FinalCoding,
     Finding,
     HuddleAnswer,
     Medication,
@@ -49,6 +50,7 @@ class Chart(Struct, omit_defaults=True):
     reassignments: dict[str, Reassignment] = {}
     movements: dict[str, AnyMovement] = {}
     diagnoses: dict[str, Diagnosis] = {}
+    codings: dict[str, FinalCoding] = {}
     procedures: dict[str, Procedure] = {}
     medications: dict[str, Medication] = {}
     observations: dict[str, Observation] = {}
@@ -135,6 +137,7 @@ SECTIONS: dict[type[Fact], str] = {
     Reassignment: "reassignments",
     **dict.fromkeys(Movement.__subclasses__(), "movements"),
     Diagnosis: "diagnoses",
+    FinalCoding: "codings",
     Procedure: "procedures",
     Medication: "medications",
     Observation: "observations",
@@ -155,7 +158,7 @@ SECTIONS: dict[type[Fact], str] = {
 }
 
 
-DELETABLE = ("movements", "diagnoses", "procedures", "medications", "observations", "reports", "notes")
+DELETABLE = ("movements", "diagnoses", "codings", "procedures", "medications", "observations", "reports", "notes")
 
 
 def _insert(facts: dict[str, AnyFact], fact: AnyFact) -> None:

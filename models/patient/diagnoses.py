@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from models.patient.chart import standing
+from models.patient.fall_codes import arisen_in_stays, plain
+from models.patient.listed_diagnoses import still_listed
 from models.patient.record import Record
 from models.patient.stays import LEAD_IN, Stay, stay_of
 from schemas.records.events import END_OF_TIME, UNDATED, Diagnosis
@@ -18,9 +20,11 @@ def diagnoses_at(
 ) -> tuple[list[Diagnosis], datetime]:
     """Return them, and when the first of them lapses. `lasts` has the groups that outlast their own stay."""
     current, until = [], END_OF_TIME
+    arisen = _coded_as_arisen(record, stay) if record.chart.codings else None
     for fact in _in_force(standing(record.chart.diagnoses)):
         if _is_of(record, stay, fact):
-            current.append(fact)
+            if not arisen or plain(fact.code) not in arisen:
+                current.append(fact)
         elif not fact.groups:
             continue
         elif not lasts.keys() >= set(fact.groups) and _is_recorded_in(record, stay, fact):
@@ -33,16 +37,12 @@ def diagnoses_at(
 
 
 def _in_force(facts: list[Diagnosis]) -> list[Diagnosis]:
-    listed_at: dict[str, datetime] = {}
-    for fact in facts:
-        if fact.listed:
-            listed_at[fact.stay] = max(fact.known_at, listed_at.get(fact.stay, UNDATED))
-    return [
-        fact
-        for fact in facts
-        if not (fact.listed and fact.known_at < listed_at[fact.stay])
-        and not (fact.resolved and STILL_HISTORY.isdisjoint(fact.groups))
-    ]
+    return [fact for fact in still_listed(facts) if not (fact.resolved and STILL_HISTORY.isdisjoint(fact.groups))]
+
+
+def _coded_as_arisen(record: Record, stay: Stay) -> set[str]:
+    """Return the codes of the stay's own fall and injuries, which are its outcome and so never among its inputs."""
+    return {plain(code.flagged.code) for code in arisen_in_stays(record.chart, record.stays).get(stay.id, ())}
 
 
 def _is_of(record: Record, stay: Stay, fact: Diagnosis) -> bool:

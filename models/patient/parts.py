@@ -99,7 +99,7 @@ PARTS = {
     "results": Part(frozenset({"observations", "notes"}), _results),
     "checks": Part(frozenset({"observations"}), _checks),
     "falls": Part(OF_FALLS | {"concerns"}, _falls),
-    "diagnoses": Part(OF_STAYS | {"diagnoses"}, _diagnoses),
+    "diagnoses": Part(OF_STAYS | {"diagnoses", "codings"}, _diagnoses),
     "procedures": Part(frozenset({"procedures"}), _procedures),
     "drugs": Part(frozenset({"medications"}), _drugs),
     "unread": Part(OF_STAYS | {"notes", "doubts", "observations"}, _unread),

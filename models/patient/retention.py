@@ -22,7 +22,7 @@ NOTES_KEPT = 16
 COPIES_KEPT = 3
 SECTION_LIMITS = {
     **dict.fromkeys(("diagnoses", "notes"), 500),
-    **dict.fromkeys(("procedures", "reports", "findings", "verdicts"), 200),
+    **dict.fromkeys(("codings", "procedures", "reports", "findings", "verdicts"), 200),
     **dict.fromkeys(("concerns", "acknowledgements"), 50),
     **dict.fromkeys(("care", "after_falls"), 500),
     "doubts": 12,
@@ -50,8 +50,8 @@ def trim(chart: Chart, added: Fact) -> None:
     if section in RULES and len(facts) > RULES[section][0]:
         _drop(chart, RULES[section][1](chart))
     if len(facts) > SECTION_LIMITS.get(section, len(facts)):
-        # A diagnosis in none of the groups goes before any that the band reads.
-        ranked = sorted(facts.values(), key=lambda fact: bool(getattr(fact, "groups", ())))
+        # A diagnosis in none of the groups goes before any that the band reads, and likewise a coding with no flags.
+        ranked = sorted(facts.values(), key=lambda fact: any(getattr(fact, name, ()) for name in ("groups", "flagged")))
         _drop(chart, ranked[: -SECTION_LIMITS[section]])
 
 
@@ -68,8 +68,13 @@ def forget_before(chart: Chart, time: datetime, lasting: Container[str]) -> None
     """Drop what is older than the time and cannot count in a later stay. `lasting` has the measures that can."""
     latest = {group: fact.id for fact in chart.diagnoses.values() if not fact.withdrawn for group in fact.groups}
     conditions = (fact for fact in chart.diagnoses.values() if not fact.groups or not fact.withdrawn)
+    # A coded fall follows its diagnoses, so those stay even when they have been withdrawn.
+    flagged = {one.diagnosis for coding in chart.codings.values() for one in coding.flagged if one.on_admission == "no"}
+    lists = {fact.stay for fact in chart.diagnoses.values() if fact.listed and fact.id in flagged}
+    conditions = (fact for fact in conditions if fact.id not in flagged and fact.stay not in lists)
     passing = [
         *(fact for fact in conditions if fact.id not in latest.values()),
+        *(fact for fact in chart.codings.values() if not fact.flagged and not fact.replaces),
         *(fact for fact in chart.observations.values() if fact.measure not in lasting),
         *chart.procedures.values(),
         *chart.medications.values(),

@@ -62,5 +62,6 @@ class Visit(Struct, frozen=True, omit_defaults=True, gc=False):
     source: Concept = ()
     ward: str = ""
     locations: tuple[Located, ...] = ()
+    flagged: Annotated[bool, Meta(description="This version came with present-on-admission flags.")] = False
     sender: Annotated[str, Meta(description="The facility whose tables in the site file apply.")] = ""
     included: Included = ()

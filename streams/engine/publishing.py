@@ -16,7 +16,7 @@ from schemas.records.outputs.names import Names
 from schemas.settings.site import Site, hours
 from streams.engine.assessment import Assessment, Assessor, describe
 from streams.engine.naming import names_of
-from streams.engine.register import emptied, register_changes
+from streams.engine.register import OF_CODED, emptied, register_changes
 from streams.engine.shared_numbers import withheld
 from streams.engine.state import Addressed, PatientState
 
@@ -47,7 +47,9 @@ def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, b
     stay = lapsed(record.chart, record.stay, now)
     changed, state.unpublished = state.unpublished, set()
     earlier = state.published.falls
-    falls = register_changes(state, now) if not changed.isdisjoint(OF_FALLS) else []
+    falls = (
+        register_changes(state, now) if not changed.isdisjoint(OF_CODED if record.chart.codings else OF_FALLS) else []
+    )
     for fall in falls:
         for version in (fall, earlier.get(fall.fall, fall)):
             state.described.pop(version.stay or "", None)

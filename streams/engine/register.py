@@ -5,21 +5,27 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from models.patient.falls import PatientFall
+from models.patient.record import OF_FALLS
 from models.patient.retention import forgotten_before
 from schemas.records.outputs import Fall
+from streams.engine.coded_falls import add_coded_falls
 from streams.engine.state import PatientState
 
 NOTES_LISTED = 20
+OF_CODED = OF_FALLS | {"codings", "diagnoses"}
+"""These sections bear on the register of a patient who has been coded."""
 
 
 def register_changes(state: PatientState, now: datetime) -> list[Fall]:
     """A fall that has lost its evidence, or has turned out to be another of the falls, is published as dismissed."""
-    if not state.record.falls and not state.published.falls:
+    if not state.record.falls and not state.published.falls and not state.record.chart.codings:
         return []
     current = {fall.id: _record(fall, state.record.patient) for fall in state.record.falls}
+    is_coded = state.record.chart.codings or state.record.chart.verdicts
+    matches = add_coded_falls(current, state.record, state.published.falls) if is_coded else {}
     published, state.published.falls = state.published.falls, current
     gone = [
-        _retired(fall, state.record.falls)
+        _retired(fall, state.record.falls, matches.get(name))
         for name, fall in published.items()
         if name not in current and fall.at >= forgotten_before(state.record.chart)
     ]
@@ -61,13 +67,13 @@ def _record(fall: PatientFall, patient: str) -> Fall:
     )
 
 
-def _retired(fall: Fall, falls: list[PatientFall]) -> Fall:
+def _retired(fall: Fall, falls: list[PatientFall], match: str | None) -> Fall:
     accounts = {account.id for account in fall.accounts}
-    same_as = next((other.id for other in falls if any(account.id in accounts for account in other.accounts)), None)
+    same_as = next((other.id for other in falls if any(account.id in accounts for account in other.accounts)), match)
     return replace(emptied(fall), same_as=same_as)
 
 
 def emptied(fall: Fall) -> Fall:
     """The record that takes a fall off the register."""
-    unlisted = replace(fall, evidence=(), reports=(), notes=(), accounts=())
+    unlisted = replace(fall, evidence=(), reports=(), notes=(), accounts=(), coded=())
     return replace(unlisted, status="dismissed", may_be=None, review=None, corrected=None)

@@ -14,7 +14,7 @@ from models.patient.snapshot import Snapshot, note_charted, rests_on_stays
 from schemas.errors import UserError
 from schemas.read.parsed import Parsed
 from schemas.read.times import DAY
-from schemas.records.events import UNDATED, Admission, AnyFact, Demographics, Diagnosis, Discharge
+from schemas.records.events import UNDATED, Admission, AnyFact, Demographics, Diagnosis, Discharge, FinalCoding
 from schemas.records.keys import SHARED
 from streams.feeds.clock import OUTLIER, Received, timed
 
@@ -87,7 +87,7 @@ def _store(files: list[Iterator[Received]], scratch: sqlite3.Connection) -> Iter
 
 
 def _is_undated_diagnosis(fact: AnyFact) -> bool:
-    return type(fact) is Diagnosis and fact.known_at == UNDATED
+    return type(fact) in (Diagnosis, FinalCoding) and fact.known_at == UNDATED
 
 
 def _is_death(fact: AnyFact) -> bool:

@@ -2,6 +2,7 @@
 
 from schemas.codes.falls import HARM_LEVELS
 from schemas.meaning.codebook import look_up
+from schemas.read.fhir.coding import read_condition_flag
 from schemas.read.fhir.context import ERROR, Context, Json, codes_of, concept, short
 from schemas.records.events import Diagnosis, FallReport, Procedure
 from schemas.records.sent import Sent
@@ -17,9 +18,12 @@ def read_condition(context: Context) -> None:
         return
     fact = context.fact(context.time("onsetDateTime", "onsetPeriod.start"), context.time("recordedDate"), withdrawn)
     fact["amended"] |= ERROR in codes_of(resource.get("verificationStatus"))
-    fact["resolved_at"] = context.end(context.time("abatementDateTime", "abatementPeriod.end"))
     resolved = bool(codes_of(resource.get("clinicalStatus")) & RESOLVED) or "abatementDateTime" in resource
-    context.parsed.facts.append(Diagnosis(**fact, code="", sent=Sent(coded) if coded else None, resolved=resolved))
+    if is_flagged := "extension" in resource and read_condition_flag(context, fact):
+        fact["first_known_at"] = None  # or a bulk export would show the diagnosis before its flag
+    diagnosis = Diagnosis(**fact, code="", sent=Sent(coded) if coded else None, resolved=resolved, flagged=is_flagged)
+    diagnosis.resolved_at = context.end(context.time("abatementDateTime", "abatementPeriod.end"))
+    context.parsed.facts.append(diagnosis)
 
 
 def _is_excluded(condition: Json) -> bool:

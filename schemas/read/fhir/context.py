@@ -121,7 +121,7 @@ class Context:
 
     def patient(self) -> str:
         """The subject's record number where this message shows it, otherwise a provisional key, or "" for no one."""
-        subject = self.resource.get("subject") or {}
+        subject = self.resource.get("subject") or self.resource.get("patient") or {}
         reference = short(subject.get("reference"))
         identifiers = (self.found(reference) or {}).get("identifier", [])
         if "?" in reference and (search := BY_IDENTIFIER.fullmatch(reference)):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from schemas.limits import NESTING
 from schemas.meaning.codebook import Codebook
-from schemas.read.fhir import clinical, drugs, notes, results, shared, stays
+from schemas.read.fhir import clinical, coding, drugs, notes, results, shared, stays
 from schemas.read.fhir.context import Context, Json, short
 from schemas.read.parsed import Parsed, Unreadable
 from schemas.records.outputs import digest
@@ -15,6 +15,7 @@ READERS: dict[str, Callable[[Context], None]] = {
     "Patient": stays.read_patient,
     "Encounter": stays.read_encounter,
     "Condition": clinical.read_condition,
+    "Claim": coding.read_claim,
     "Procedure": clinical.read_procedure,
     "MedicationRequest": drugs.read_order,
     "MedicationStatement": drugs.read_statement,

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from schemas.codes.stays import DEATHS, SEXES
 from schemas.limits import LOCATIONS
+from schemas.read.fhir.coding import read_encounter_flags
 from schemas.read.fhir.context import Context, Json, codes_of, concept, short
 from schemas.read.fhir.shared import included
 from schemas.read.hl7.timestamps import parse_date
@@ -109,6 +110,7 @@ def read_encounter(context: Context) -> None:
         service=context.coded(resource.get("serviceType")),
         source=context.coded(resource.get("hospitalization", {}).get("admitSource")),
         locations=locations,
+        flagged="diagnosis" in resource and read_encounter_flags(context, shared),
         included=included(context, [entry.get("location") or {} for entry in resource.get("location", ())]),
     )
     facts.append(

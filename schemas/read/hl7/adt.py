@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from schemas.codes.stays import DEATHS, SEXES
+from schemas.read.flags import flagged
 from schemas.read.hl7.context import Context
 from schemas.read.hl7.er7 import Segment
 from schemas.read.hl7.reasons import read_admit_reason
@@ -17,6 +18,7 @@ from schemas.records.events import (
     Demographics,
     Diagnosis,
     Discharge,
+    FinalCoding,
     Leave,
     Merge,
     Procedure,
@@ -54,6 +56,7 @@ PATIENT_MERGES = frozenset({"A18", "A30", "A34", "A36", "A39", "A40", "A46", "A4
 STAY_MERGES = frozenset({"A35", "A36", "A40", "A41", "A42", "A49", "A50"})
 FORMER_NAMES = frozenset({"M", "B", "A", "N", "BAD", "NOUSE"})  # table 0200: maiden, birth, alias, nickname, unused
 CLASS_CHANGES: dict[str, Setting] = {"A06": "inpatient", "A07": "outpatient"}
+NOT_FINAL = frozenset({"A", "W", "ADMITTING", "WORKING"})  # DG1-6, table 0052
 STAY_MOVES = frozenset({"A44", "A45"})
 
 
@@ -178,13 +181,21 @@ def _diagnosis(context: Context, dg1: Segment) -> None:
         return
     if concept and not concept[0].system and dg1.raw(2):
         concept = (concept[0]._replace(system=dg1.get(2)), *concept[1:])
+    shared = changed(
+        context.shared,
+        message=context.shared["message"] if dg1.raw(21) else "",
+        id=f"{context.stay}/#{own_id}" if own_id else f"{context.stay}/{context.codes.diagnosis(concept).code}",
+        at=context.time(dg1, 5) or context.known_at,
+        withdrawn=deleted,
+        amended=deleted,
+    )
+    # The flag is a fact of its own, since a later list that leaves DG1-26 empty does not take it back.
+    is_final = dg1.raw(26) and dg1.get(6).upper() not in NOT_FINAL
+    if is_final and (flags := flagged(context.codes, concept, dg1.get(26), shared["id"])):
+        context.parsed.facts.append(FinalCoding(**shared, flagged=flags))
     context.parsed.facts.append(
         Diagnosis(
-            **changed(context.shared, message=context.shared["message"] if dg1.raw(21) else ""),
-            id=f"{context.stay}/#{own_id}" if own_id else f"{context.stay}/{context.codes.diagnosis(concept).code}",
-            at=context.time(dg1, 5) or context.known_at,
-            withdrawn=deleted,
-            amended=deleted,
+            **shared,
             code="",
             sent=context.sent(concept) if concept else None,
             listed=context.site.diagnosis_lists == "replace" and not dg1.raw(21),

@@ -16,8 +16,9 @@ from schemas.records.events.care import (
     Question,
 )
 from schemas.records.events.clinical import Diagnosis, Doubt, Medication, Observation, Procedure
+from schemas.records.events.coding import FinalCoding, Flagged, OnAdmission
 from schemas.records.events.fact import END_OF_TIME, LAST_VERSION, RESOURCE_NAME, UNDATED, Fact, UnreadKind, origin_of
-from schemas.records.events.falls import Account, FallCorrection, FallReport, Harm, ReportsComplete, Verdict
+from schemas.records.events.falls import Account, Coded, FallCorrection, FallReport, Harm, ReportsComplete, Verdict
 from schemas.records.events.notes import Finding, Mention, Note
 from schemas.records.events.people import Demographics, Merge, Sex
 from schemas.records.events.shared import Deletion, Resource
@@ -56,6 +57,7 @@ __all__ = [
     "CareState",
     "CheckName",
     "CheckState",
+    "Coded",
     "Concern",
     "Deletion",
     "Demographics",
@@ -66,7 +68,9 @@ __all__ = [
     "FallCheck",
     "FallCorrection",
     "FallReport",
+    "FinalCoding",
     "Finding",
+    "Flagged",
     "Harm",
     "HuddleAnswer",
     "Leave",
@@ -76,6 +80,7 @@ __all__ = [
     "Movement",
     "Note",
     "Observation",
+    "OnAdmission",
     "Place",
     "PlanNote",
     "PlanTick",
@@ -110,6 +115,7 @@ SiteFact = (
     | Merge
     | Reassignment
     | Diagnosis
+    | FinalCoding
     | Procedure
     | Medication
     | Observation

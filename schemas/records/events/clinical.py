@@ -17,6 +17,7 @@ class Diagnosis(Fact, kw_only=True, tag="diagnosis"):
     listed: Annotated[bool, Meta(description="It counts only while it is in the stay's latest list.")] = False
     sent: Sent | None = None
     unread: Annotated[bool, Meta(description="Neither its code nor its label is known.")] = False
+    flagged: Annotated[bool, Meta(description="This version came with a present-on-admission flag.")] = False
 
 
 class Procedure(Fact, kw_only=True, tag="procedure"):

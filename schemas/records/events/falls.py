@@ -21,17 +21,29 @@ class FallReport(Fact, kw_only=True, tag="fall_report"):
     sent: Sent | None = None
 
 
+class Coded(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The code of a fall or of an injury, which final coding marks as not present on admission."""
+
+    code: str
+    label: str = ""
+    is_injury: bool = False
+
+    def __str__(self) -> str:
+        return self.code if self.label in ("", self.code) else f"{self.code} {self.label}"
+
+
 class Account(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
-    """One telling of a fall: a report, or a passage of a note."""
+    """One telling of a fall: a report, a passage of a note, or a code."""
 
     id: Annotated[str, Meta(description="The id that a fall gets if this is its first account.")]
-    source: Annotated[str, Meta(description="The id of the report or the note.")]
-    at: Annotated[Time, Meta(description="The report's time for the fall, or when the passage was first written.")]
+    source: Annotated[str, Meta(description="The id of the report, the note or the coding.")]
+    at: Annotated[Time, Meta(description="A report's time for the fall, or when the passage or code was written.")]
     passage: Annotated[Mention | None, Meta(description="A report has none.")] = None
+    coded: Coded | None = None
     ward: str = ""
     harm: Harm | None = None
     day_only: Annotated[bool, Meta(description="The report gives a date and no time.")] = False
-    outdated: Annotated[bool, Meta(description="The note no longer says this, and a verdict keeps it.")] = False
+    outdated: Annotated[bool, Meta(description="Its source no longer says this, and a verdict keeps it.")] = False
 
 
 class Verdict(Fact, kw_only=True, tag="verdict"):

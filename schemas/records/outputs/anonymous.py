@@ -15,7 +15,7 @@ ERASED = "erased"
 """This stands in for the identifier of a patient who has been erased."""
 KEPT: dict[type, tuple[str, ...]] = {
     Risk: ("status", "admitted_at", "discharged_at", "setting", "spells", "partial_history", "simulated"),
-    Fall: ("fall", "setting", "at", "status", "harm", "harm_score", "assisted"),
+    Fall: ("fall", "setting", "at", "between", "status", "harm", "harm_score", "assisted"),
     Alert: ("alert", "kind", "priority", "raised_at"),
 }
 

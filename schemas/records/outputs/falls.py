@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from schemas.records.events import Account, CheckName, CheckState, Harm, Question, Time
+from schemas.records.events import Account, CheckName, CheckState, Coded, Harm, Question, Time
 from schemas.records.outputs.output import PatientOutput, StaySetting
 from schemas.records.outputs.plans import Plan, Written
 from schemas.records.outputs.risks import Band, Multifactorial
@@ -113,6 +113,9 @@ class Fall(PatientOutput, kw_only=True, tag="fall"):
     head_strike: bool = False
     injury: bool = False
     accounts: tuple[Account, ...] = ()
+    coded: tuple[Coded, ...] = ()
+    between: tuple[Time, Time] | None = None
+    """Where only the stay is known, it happened between these times, and `at` merely repeats the second."""
     may_be: str | None = None
     same_as: str | None = None
     review: Review | None = None
@@ -121,3 +124,7 @@ class Fall(PatientOutput, kw_only=True, tag="fall"):
     checks: tuple[Check, ...] = ()
     huddle: tuple[Answer, ...] = ()
     as_of: Time | None = None
+
+    @property
+    def is_only_coded(self) -> bool:
+        return bool(self.between) or (bool(self.accounts) and all(account.coded for account in self.accounts))

@@ -34,6 +34,9 @@ DETAILS: dict[type, Callable[[Any], str]] = {
     events.Diagnosis: lambda fact: _joined(
         fact.code, *fact.groups, fact.resolved and "resolved", fact.unread and "not known"
     ),
+    events.FinalCoding: lambda fact: _joined(
+        *(f"{one.code or one.diagnosis} on admission: {one.on_admission}" for one in fact.flagged)
+    ),
     events.Procedure: lambda fact: fact.code,
     events.Medication: lambda fact: _joined(
         fact.drug or fact.order, fact.status, *fact.classes, fact.unread and "not known"

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from models.patient.beginnings import beginnings, discharges, orders_begun
 from models.patient.snapshot import Snapshot, note_charted
-from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Diagnosis
+from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Diagnosis, FinalCoding
 
 
 def timeline(facts: list[AnyFact]) -> Iterator[tuple[datetime, dict[str, list[AnyFact]]]]:
@@ -27,7 +27,7 @@ def timeline(facts: list[AnyFact]) -> Iterator[tuple[datetime, dict[str, list[An
     ends = discharges(facts)
     moments: dict[datetime, dict[str, list[AnyFact]]] = {}
     for known_at, fact in (*known, *((fact.known_at, fact) for fact in earlier)):
-        is_undated = fact.known_at == UNDATED and type(fact) is Diagnosis
+        is_undated = fact.known_at == UNDATED and type(fact) in (Diagnosis, FinalCoding)
         at = ends.get(fact.stay, END_OF_TIME) if is_undated else known_at
         moments.setdefault(at, {}).setdefault(fact.patient, []).append(fact)
     moments.pop(END_OF_TIME, None)

@@ -98,6 +98,13 @@ class Board:
         local = at.astimezone(zone)
         return f"{local:%a %-d %b, %H:%M}" + ("" if zone == site.zone else f" {local:%Z}")
 
+    def _fell(self, fall: Fall, *, site: Site) -> str:
+        """When a fall happened, or the days of its stay if that is all that is known."""
+        if not fall.between:
+            return self._when(fall.at, fall, site=site)
+        first, last = (at.astimezone(self.site.at(fall.facility).zone) for at in fall.between)
+        return f"Time not known ({first:%-d %b} to {last:%-d %b})"
+
     def _templates_for(self, site: Site) -> jinja2.Environment:
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__),
@@ -134,6 +141,7 @@ class Board:
             "whole": lambda value: f"{value:,.0f}",
             "clock": lambda at: f"{at.astimezone(zone):%H:%M}",
             "when": partial(self._when, site=site),
+            "fell": partial(self._fell, site=site),
             "dated": lambda at: f"{at.astimezone(zone):%a %-d %b %Y, %H:%M %Z}",
             "ago": lambda at: f"{wording.duration((self.clock() - at).total_seconds())} ago",
         }

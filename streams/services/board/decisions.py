@@ -95,6 +95,8 @@ async def split(request: web.Request) -> web.Response:
     fall = _open_to_correction(request, _fall(request), form.get("standing"))
     seen, ticked = _seen(form, fall), form.getall("part", [])
     parts = [tuple(one for one in seen if (token_of(one) in ticked) == side) for side in (False, True)]
+    if fall.is_only_coded:
+        raise web.HTTPConflict(text="Coding does not say how many falls there were. Report each other one.")
     if not all(parts):
         raise web.HTTPBadRequest(text="Tick the notes and reports of the other fall, and leave at least one unticked.")
     kept, parted = sorted(parts, key=lambda part: (all(a.passage for a in part), all(a.id != fall.fall for a in part)))
@@ -147,7 +149,7 @@ def _fell_at(request: web.Request, fall: Fall, typed: object) -> datetime | None
     if not typed:
         return None
     zone = board.site.at(board.facility_of(fall)).zone
-    if typed == f"{fall.at.astimezone(zone):%Y-%m-%dT%H:%M}":
+    if not fall.between and typed == f"{fall.at.astimezone(zone):%Y-%m-%dT%H:%M}":
         return fall.corrected.fell_at if fall.corrected else None
     try:
         at = datetime.fromisoformat(str(typed))

@@ -49,7 +49,8 @@ def _is_a_band(old: Risk, new: Risk, at_start: Risk | None) -> bool:
 
 
 def _fall(fall: Fall, site: Site) -> str:
-    return f"{label(fall.status, site)}, {fall.at.astimezone(site.zone):%a %H:%M}"
+    when = "time not known" if fall.between else f"{fall.at.astimezone(site.zone):%a %H:%M}"
+    return f"{label(fall.status, site)}, {when}"
 
 
 def _differences(before: Risk, now: Risk, site: Site) -> list[str]:

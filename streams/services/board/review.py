@@ -1,4 +1,4 @@
-"""The falls that only a note describes, sorted by what a reviewer has to do about them."""
+"""The falls that only a note or a code tells of, sorted by what a reviewer has to do about them."""
 
 import re
 from datetime import datetime, timedelta
@@ -38,20 +38,22 @@ class Pile(NamedTuple):
 
 
 def review_queue(history: History, now: datetime, wards: Wards) -> dict[str, Pile]:
-    """Return a pile for each status. The longest wait is first, so that a new fall does not move the others.
+    """Return a pile for each status and for coding. The longest wait is first, so that a new fall moves no other.
 
     Decided falls are newest first: the confirmed until they are reported, and the dismissed while they can be undone.
     """
     queue = {}
-    for status in (*UNDECIDED, "confirmed", "dismissed"):
+    for pile in (*UNDECIDED, "coded", "confirmed", "dismissed"):
+        status = "doubtful" if pile == "coded" else pile
         since = (now - UNDO_FOR).timestamp() if status == "dismissed" else -FOREVER
         falls = [
             (fall, now.timestamp() - found_at)
             for fall, found_at in history.falls_with(status, changed_since=since)
             if fall.evidence and fall.ward in wards
+            if status != "doubtful" or fall.is_only_coded == (pile == "coded")
         ]
         shown = (falls if status in UNDECIDED else falls[::-1])[:MOST_SHOWN]
-        queue[status] = Pile([_case(history, fall, waited) for fall, waited in shown], len(falls))
+        queue[pile] = Pile([_case(history, fall, waited) for fall, waited in shown], len(falls))
     return queue
 
 
@@ -104,7 +106,8 @@ def accounts_of(fall: Fall) -> tuple[Account, ...]:
 
 def token_of(account: Account) -> str:
     """Names an account in a form, as it was worded when the form was drawn."""
-    return digest([account.source, account.passage and account.passage.evidence, account.harm])
+    words = account.passage.evidence if account.passage else account.coded
+    return digest([account.source, words, account.harm])
 
 
 def standing_of(fall: Fall) -> str:

@@ -196,7 +196,7 @@ def test_a_concept_with_very_many_codings_is_read_and_not_kept(resource, element
     [
         P.message("SIU^S12", 0),
         P.message("VXU^V04", 0, "RXA|0|1|2026||X^lorazepam"),
-        b'{"resourceType":"Claim"}',
+        b'{"resourceType":"Coverage"}',
         P.morse(85, 1).replace(b"|PAS|", b"|FALLWATCH|"),
     ],
 )
