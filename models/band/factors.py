@@ -1,12 +1,11 @@
 """Which factors each part of a patient's inputs shows, by the table of factors."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 
 from msgspec import Struct
 
-from models.patient.chart import standing
 from models.patient.concerns import concerns_of
 from models.patient.inputs import Inputs
 from models.patient.record import Record
@@ -22,7 +21,7 @@ class Evidence(Struct, frozen=True, gc=False):
     detail: str
     since: datetime | None = None
     sources: tuple[str, ...] = ()
-    """The facts that it rests on, as `standing_sources` names them."""
+    """The facts that it rests on, as `standing_among` names them."""
     parts: tuple[str, ...] = ()
     """Each of these is news by itself, as each new sedative is."""
 
@@ -122,16 +121,17 @@ def factors_of(inputs: Inputs, site: Site) -> Factors:
     return {name: evidence for shown in FACTORS_OF.values() for name, evidence in shown(inputs, site).items()}
 
 
-def standing_sources(record: Record) -> set[str]:
-    """All the evidence that has not been withdrawn or corrected, however old it is."""
+def standing_among(sources: Collection[str], record: Record) -> set[str]:
+    """Return those of the sources that have not been withdrawn or corrected, however old they are."""
     chart = record.chart
+    results = (chart.observations.get(name) for source in sources for name in (source, source.removesuffix("+")))
+    drugs = map(chart.medications.get, sources)
     return {
-        *(_source(fact) for fact in standing(chart.observations)),
-        *(_source(fact) for fact in standing(chart.diagnoses)),
-        *(fact.id for fact in standing(chart.medications)),
-        *(fact.id for fact in (concerns_of(chart, record.stay) if record.stay else ())),
+        *(_source(fact) for fact in (*results, *chart.diagnoses.values()) if fact and not fact.withdrawn),
+        *(fact.id for fact in drugs if fact and not fact.withdrawn),
+        *(fact.id for fact in (concerns_of(chart, record.stay) if record.stay and chart.concerns else ())),
         *(fall.id for fall in record.falls if fall.counts or fall.status == "suspected"),
-    }
+    }.intersection(sources)
 
 
 def _source(fact: Observation | Diagnosis) -> str:

@@ -3,10 +3,9 @@
 from models.band.factors import Factors
 from models.patient.inputs import Inputs
 from schemas.records.outputs import Band
-from schemas.settings.site import Site, hours
+from schemas.settings.site import Site
 
 ADULT = 18
-CHILDRENS_SCALES = ("humpty_dumpty", "humpty_dumpty_level")
 
 
 def band_of(factors: Factors, inputs: Inputs, site: Site) -> tuple[Band, list[list[str]]]:
@@ -17,7 +16,7 @@ def band_of(factors: Factors, inputs: Inputs, site: Site) -> tuple[Band, list[li
     if met := list(filter(all_apply, site.triggers.moderate)):
         return "moderate", met
     scored_low = inputs.scale_is_fresh and "scale_high" not in factors and "scale_moderate" not in factors
-    return "low" if scored_low and may_be_low(inputs, _has_childrens_scale(inputs, site)) else "unknown", []
+    return "low" if scored_low and may_be_low(inputs, inputs.childrens_scale_is_fresh) else "unknown", []
 
 
 def may_be_low(inputs: Inputs, has_childrens_scale: bool = False) -> bool:
@@ -25,8 +24,3 @@ def may_be_low(inputs: Inputs, has_childrens_scale: bool = False) -> bool:
     if inputs.age is None or "no_name" in inputs.unread_drugs.values():
         return False
     return inputs.age >= ADULT or has_childrens_scale
-
-
-def _has_childrens_scale(inputs: Inputs, site: Site) -> bool:
-    scores = (inputs.measures[name] for name in CHILDRENS_SCALES if name in inputs.measures)
-    return any(inputs.now < score.at + hours(site.band.scale_hours) for score in scores)

@@ -5,7 +5,8 @@ their own tables are in an appendix that was not available, so these are built f
 The STRATIFY estimate stands in for a nurse's assessment with what codes can show. Morse is never estimated.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from models.features.schema import Features
@@ -58,28 +59,35 @@ SHARES = {
 }
 POINTS = {"stratify_estimate": "presenting_or_ward_fall agitation poor_sight frequent_toileting unsteady"}
 
-_MEMBERS = {scale: frozenset(names.split()) for scale, names in (SHARES | POINTS).items()}
-_ALWAYS_APPLY = frozenset(name for name, rule in RULES.items() if rule.flags)
-_RANGES = {
-    feature: [(name, *rule.ranges[feature]) for name, rule in RULES.items() if feature in rule.ranges]
-    for rule in RULES.values()
-    for feature in rule.ranges
-}
+# A set of rules is a number with one bit for each, since every score needs the union of dozens of them.
+_BITS = {name: 1 << n for n, name in enumerate(RULES)}
+_MEMBERS = {scale: sum(_BITS[name] for name in names.split()) for scale, names in (SHARES | POINTS).items()}
+_ALWAYS_APPLY = sum(_BITS[name] for name, rule in RULES.items() if rule.flags)
+_WITH_RANGES = frozenset(feature for rule in RULES.values() for feature in rule.ranges)
 
 
 @lru_cache(16384)
-def _flagged_by(feature: str) -> tuple[str, ...]:
-    return tuple(name for name, rule in RULES.items() if feature.startswith(rule.flags))
+def _flagged_by(feature: str) -> int:
+    return sum(_BITS[name] for name, rule in RULES.items() if feature.startswith(rule.flags))
+
+
+@lru_cache(4096)
+def _judged_by(feature: str, value: float) -> tuple[int, int]:
+    """Return the rules that the number meets, and those that it makes apply."""
+    ranges = {_BITS[name]: rule.ranges[feature] for name, rule in RULES.items() if feature in rule.ranges}
+    return sum(bit for bit, (lowest, highest) in ranges.items() if lowest <= value <= highest), sum(ranges)
 
 
 def baselines_of(features: Features) -> dict[str, float]:
     """Return each rule-based scale's value."""
-    met, applicable = set(), set(_ALWAYS_APPLY)
-    for feature, value in features.items():
-        for name, lowest, highest in _RANGES.get(feature, ()):
-            applicable.add(name)
-            if lowest <= value <= highest:
-                met.add(name)
-        met.update(_flagged_by(feature))
-    shares = {scale: round(len(met & _MEMBERS[scale]) / len(applicable & _MEMBERS[scale]), 3) for scale in SHARES}
-    return shares | {scale: float(len(met & _MEMBERS[scale])) for scale in POINTS}
+    met, applicable = reduce(or_, map(_flagged_by, features), 0), _ALWAYS_APPLY
+    for feature in _WITH_RANGES.intersection(features):
+        within, applying = _judged_by(feature, features[feature])
+        met, applicable = met | within, applicable | applying
+    return dict(_scales(met, applicable))
+
+
+@lru_cache(4096)
+def _scales(met: int, applicable: int) -> dict[str, float]:
+    points = {scale: float((met & members).bit_count()) for scale, members in _MEMBERS.items()}
+    return points | {scale: round(points[scale] / (applicable & _MEMBERS[scale]).bit_count(), 3) for scale in SHARES}

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from models.band.factors import FACTORS_OF, Factors
 from models.features.schema import FEATURES_OF, Features
 from models.patient.inputs import Inputs, Scope, scope_of
-from models.patient.parts import PARTS
+from models.patient.parts import PARTS, TIMERS
 from models.patient.record import OF_STAYS, Record
 from models.patient.stays import Stay
 from schemas.records.events import UNDATED
@@ -42,18 +42,19 @@ class View:
             return False
         is_new_scope = self._rescope(record, stay, now, sections)
         assert self._scope
-        changed = {}
+        changed, differing = {}, {}
         for name, part in PARTS.items():
             held = self._held.get(name)
             if is_new_scope or not held or now >= held.until or not part.sections.isdisjoint(sections):
                 fields, until = part.read(record, stay, self._scope, now, self.site)
-                if held and _is_same(fields, held.fields):
-                    held.until = until
+                different = _different(fields, held.fields) if held else fields
+                differing |= different
+                if held and TIMERS.issuperset(different):
+                    held.fields, held.until = fields, until
                 else:
                     changed[name] = self._held[name] = _Held(fields, until)
         self._until = min([self._birthday_check, *[held.until for held in self._held.values()]])
-        fields = {field: value for held in changed.values() for field, value in held.fields.items()}
-        self.inputs = replace(self.inputs, now=now, **fields)
+        self.inputs = replace(self.inputs, now=now, **differing)
         if changed:
             self._conclude(changed)
         return bool(changed)
@@ -84,9 +85,13 @@ class View:
         self.inputs.features = features
 
 
-def _is_same(fields: dict[str, Any], held: dict[str, Any]) -> bool:
+def _different(fields: dict[str, Any], held: dict[str, Any]) -> dict[str, Any]:
     """The order of a dict's keys counts too, since a record lists things in that order."""
-    return fields == held and all(list(new) == list(held[name]) for name, new in fields.items() if type(new) is dict)
+    return {
+        name: new
+        for name, new in fields.items()
+        if new != held[name] or (type(new) is dict and [*new] != [*held[name]])
+    }
 
 
 def view_at(record: Record, stay: Stay, now: datetime, site: Site) -> View:

@@ -1,7 +1,9 @@
 """Which orders and doses a chart keeps, so that routine ones never push out one that matters."""
 
+from bisect import bisect_left
 from datetime import timedelta
 from itertools import groupby, pairwise, takewhile
+from operator import attrgetter
 
 from models.patient.chart import Chart
 from models.patient.drugs import DOSE_LASTS, NEW_AGAIN_AFTER, end_of, is_same_order, stops_for, stops_of
@@ -22,7 +24,8 @@ IN_USE = DOSE_LASTS + NEW_AGAIN_AFTER
 def trim_drugs(chart: Chart, added: Medication) -> None:
     if added.status == "ordered":
         _set_aside(chart, added)
-    kind = [fact for fact in chart.medications.values() if fact.status == added.status]
+    status = added.status
+    kind = [fact for fact in chart.medications.values() if fact.status == status]
     spare = _spare_doses(kind, added) if added.status == "given" and kind else []
     if not spare and len(kind) > DRUGS_KEPT:
         stops, latest = stops_of(chart), max(fact.known_at for fact in kind)
@@ -64,11 +67,14 @@ def _spare_doses(doses: list[Medication], added: Medication) -> list[Medication]
 
     Drugs are told apart by what was sent, so that no dose is dropped for one that later turns out to be another drug.
     """
-    over = [dose for dose in doses if not dose.running]
-    spare = [dose for dose in over if max(dose.at, dose.ends_at or dose.at) < doses[-1].at - IN_USE]
+    forgotten, sent, named = doses[-1].at - IN_USE, added.sent, _course(added)
+    old = doses[: bisect_left(doses, forgotten, key=attrgetter("at"))]
+    spare = [dose for dose in old if not dose.running and (dose.ends_at or dose.at) < forgotten]
     gone = {dose.id for dose in spare}
-    course = [dose for dose in over if dose.sent == added.sent and _course(dose) == _course(added)]
-    course = [dose for dose in course if dose.id not in gone]
+    course = [dose for dose in doses if dose.sent == sent and not dose.running and dose.id not in gone]
+    if len(course) <= DOSES_KEPT + 1:
+        return spare
+    course = [dose for dose in course if _course(dose) == named]
     may_sedate = added.awaits or not SEDATIVES.isdisjoint(added.classes)
     counted = _counted(course) if may_sedate and not added.withdrawn else set()
     thinned = [dose for earlier, dose in pairwise(course[:-DOSES_KEPT]) if _period(earlier) == _period(dose)]

@@ -7,7 +7,7 @@ from itertools import chain
 from msgspec import Struct
 
 from models.patient.chart import Chart
-from models.patient.drug_rises import Regimen, last_rise
+from models.patient.drug_rises import Regimen, Rises
 from schemas.codes.drugs import SEDATIVES
 from schemas.records.events import END_OF_TIME, Medication
 
@@ -26,8 +26,9 @@ Stops = dict[str, list[Medication]]
 class Drug(Struct, gc=False):
     classes: tuple[str, ...]
     first_at: datetime
-    new_sedative: bool
-    sources: list[str]
+    new_sedative: bool = False
+    sources: list[str] = []
+    """The orders and doses that make it a new sedative."""
     from_home: bool = False
     rose_at: datetime | None = None
     """A marked rise in dose or frequency began then, and makes it new now."""
@@ -54,10 +55,36 @@ Course = list[tuple[Medication, datetime]]
 """A course is one drug's orders and doses that are not yet forgotten, in time order, each with its end."""
 
 
-def drugs_at(chart: Chart, last_left: datetime, admitted_at: datetime, now: datetime, new_for: timedelta) -> Drugs:
-    """An order ends with the stay that it was made in, so only a recent home list counts from before `last_left`."""
-    stops, drugs = stops_of(chart), Drugs()
-    listed_from = min(last_left, admitted_at - HOME_LISTED_WITHIN)
+def drugs_at(
+    chart: Chart, rises: Rises, last_left: datetime, admitted_at: datetime, now: datetime, new_for: timedelta
+) -> Drugs:
+    drugs = Drugs()
+    for name, course in _courses(chart, drugs, last_left, admitted_at, now).items():
+        if not (current := [fact for fact, ends_at in course if ends_at > now]):
+            continue
+        if not (taken := [fact for fact, _ in course if not fact.as_needed]) or not _counts(current, taken):
+            drugs.as_needed = tuple(sorted([*drugs.as_needed, name]))
+            continue
+        first_at, orders = taken[0].at, [fact for fact, _ in course if fact.from_home or fact.status == "ordered"]
+        drug = drugs.known[name] = Drug(current[0].classes, first_at)
+        drug.from_home = any(_is_from_home(fact, first_at, admitted_at) for fact in orders)
+        if not SEDATIVES.isdisjoint(drug.classes):
+            _judge_newness(drug, chart, rises, course, now - new_for)
+        if drug.new_sedative:
+            drug.sources = drug.sources or [fact.id for fact in current if not fact.as_needed] or [taken[-1].id]
+            drugs.changes_at = min(drugs.changes_at, drug.new_at + new_for)
+    return drugs
+
+
+def _courses(
+    chart: Chart, drugs: Drugs, last_left: datetime, admitted_at: datetime, now: datetime
+) -> dict[str, Course]:
+    """Return each drug's course, and note in `drugs` what is unread and when any of it next changes.
+
+    An order ends with the stay that it was made in, so only a recent home list counts from before `last_left`.
+    """
+    listed_from, forgotten = min(last_left, admitted_at - HOME_LISTED_WITHIN), now - NEW_AGAIN_AFTER
+    stops, changes, first_end = stops_of(chart), [END_OF_TIME], END_OF_TIME
     courses: dict[str, Course] = defaultdict(list)
     for fact in chart.medications.values():
         if not (fact.classes or fact.unread) or fact.withdrawn:
@@ -65,32 +92,20 @@ def drugs_at(chart: Chart, last_left: datetime, admitted_at: datetime, now: date
         if fact.at < last_left and not (fact.from_home and fact.known_at >= listed_from):
             continue
         ends_at = end_of(fact, stops)
-        if _is_for_later(chart, fact) and min(now, ends_at) < fact.at:
+        if (now < fact.at or ends_at < fact.at) and _is_for_later(chart, fact):
             if now < fact.at:
-                drugs.changes_at = min(drugs.changes_at, fact.at)
+                changes.append(fact.at)
             continue
         if ends_at > now:
-            drugs.changes_at = min(drugs.changes_at, ends_at)
+            changes.append(ends_at)
             if fact.unread:
                 drugs.unread[f"part of a mixture with {fact.drug}" if fact.classes else fact.drug] = fact.unread
-        if fact.classes and ends_at > now - NEW_AGAIN_AFTER:
+        if fact.classes and ends_at > forgotten:
             courses[fact.drug].append((fact, ends_at))
-            if ends_at < END_OF_TIME:
-                drugs.until = min(drugs.until, ends_at + NEW_AGAIN_AFTER)
-    for name, course in courses.items():
-        if not (current := [fact for fact, ends_at in course if ends_at > now]):
-            continue
-        if not (taken := [fact for fact, _ in course if not fact.as_needed]) or not _counts(current, taken):
-            drugs.as_needed = tuple(sorted([*drugs.as_needed, name]))
-            continue
-        sources = [fact.id for fact in current if not fact.as_needed]
-        drug = drugs.known[name] = Drug(current[0].classes, taken[0].at, False, sources or [taken[-1].id])
-        drug.from_home = any(_is_from_home(fact, taken[0].at, admitted_at) for fact, _ in course)
-        if not SEDATIVES.isdisjoint(drug.classes):
-            _judge_newness(drug, chart, course, now - new_for)
-        if drug.new_sedative:
-            drugs.changes_at = min(drugs.changes_at, drug.new_at + new_for)
-    return drugs
+            if ends_at < first_end:
+                first_end = ends_at
+    drugs.changes_at, drugs.until = min(changes), min(first_end + NEW_AGAIN_AFTER, END_OF_TIME)
+    return courses
 
 
 def _is_for_later(chart: Chart, fact: Medication) -> bool:
@@ -111,22 +126,21 @@ def _is_from_home(fact: Medication, first_at: datetime, admitted_at: datetime) -
     return fact.status == "ordered" and fact.at < admitted_at - NEW_AGAIN_AFTER
 
 
-def _judge_newness(drug: Drug, chart: Chart, course: Course, new_after: datetime) -> None:
+def _judge_newness(drug: Drug, chart: Chart, rises: Rises, course: Course, new_after: datetime) -> None:
     """Where a feed has no doses, an order for a single dose stands for that dose."""
     doses = [fact for fact, _ in course if fact.status == "given"]
     doses = doses or [fact for fact, _ in course if fact.once and not fact.as_needed]
-    regimens = [one for fact, ends_at in course for one in _regimens(chart, fact, ends_at)]
+    orders = [(fact, ends_at) for fact, ends_at in course if fact.status == "ordered" and not fact.once]
+    regimens = [one for fact, ends_at in orders for one in _regimens(chart, fact, ends_at)]
     drug.first_at = min([drug.first_at, *(one.start for one in regimens if not one.order.as_needed)])
     drug.new_sedative = not drug.from_home and drug.first_at > new_after
-    if (rise := last_rise(doses, regimens)) and rise[0] > new_after:
+    if (rise := rises.last(course[0][0].drug, doses, regimens)) and rise[0] > new_after:
         drug.new_sedative, drug.rose_at = True, rise[0]
         drug.sources = [rise[1]]
 
 
 def _regimens(chart: Chart, fact: Medication, ends_at: datetime) -> list[Regimen]:
     """An order that was changed under its own number has a regimen for each version that the chart still holds."""
-    if fact.status != "ordered" or fact.once:
-        return []
     older = chart.superseded.get(f"medications/{fact.id}", ())
     versions = [*(one for one in older if type(one) is Medication and one.drug == fact.drug), fact]
     starts = [max(one.at, one.known_at) for one in versions] if len(versions) > 1 else [fact.at]
@@ -138,25 +152,29 @@ def stops_of(chart: Chart) -> Stops:
     stops: Stops = defaultdict(list)
     for fact in chart.medications.values():
         if fact.status == "stopped":
-            for number in {_bare(fact.order), _bare(fact.filler)} - {""}:
+            for number in _numbers(fact):
                 stops[number].append(fact)
     return stops
 
 
 def end_of(fact: Medication, stops: Stops) -> datetime:
     if fact.status != "ordered":
-        return END_OF_TIME if fact.running else max(fact.at, fact.ends_at or fact.at) + DOSE_LASTS
+        return END_OF_TIME if fact.running else (max(fact.at, fact.ends_at) if fact.ends_at else fact.at) + DOSE_LASTS
     ends_at = fact.at + DOSE_LASTS if fact.once else fact.ends_at or END_OF_TIME
-    if stops:
-        last = max(stops_for(fact, stops), key=lambda stop: stop.known_at, default=None)
-        if last and not last.withdrawn:
+    if stops and (own := stops_for(fact, stops)):
+        last = max(own, key=lambda stop: stop.known_at)
+        if not last.withdrawn:
             return min(ends_at, last.at)
     return ends_at
 
 
 def stops_for(order: Medication, stops: Stops) -> list[Medication]:
-    named = (*stops.get(_bare(order.order), ()), *stops.get(_bare(order.filler), ()))
-    return [stop for stop in named if is_same_order(stop, order)]
+    return [stop for number in _numbers(order) for stop in stops.get(number, ()) if is_same_order(stop, order)]
+
+
+def _numbers(fact: Medication) -> tuple[str, ...]:
+    order, filler = _bare(fact.order), fact.filler and _bare(fact.filler)
+    return (order, filler) if filler and filler != order else (order,)
 
 
 def order_of(chart: Chart, dose: Medication) -> Medication | None:

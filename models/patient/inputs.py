@@ -60,6 +60,7 @@ class Inputs(Struct, gc=False):
     scale_at: datetime | None = None
     """When the patient was last scored on one of the site's scales."""
     scale_is_fresh: bool = False
+    childrens_scale_is_fresh: bool = False
     results_change_at: datetime = END_OF_TIME
 
     checks: dict[str, datetime] = {}

@@ -13,7 +13,7 @@ from models.patient.diagnoses import diagnoses_at
 from models.patient.drugs import drugs_at
 from models.patient.inputs import Scope
 from models.patient.record import OF_FALLS, OF_STAYS, Record
-from models.patient.results import results_at, scale_times
+from models.patient.results import results_at, scales_scored
 from models.patient.spells import spells_of
 from models.patient.stays import LEAD_IN, Stay, stay_of
 from schemas.records.events import END_OF_TIME, UNDATED, UnreadKind
@@ -21,9 +21,14 @@ from schemas.settings.site import Site, hours
 
 YEAR = timedelta(days=365)
 RECENT_PROCEDURE = timedelta(days=10)
+CHILDRENS_SCALES = frozenset({"humpty_dumpty", "humpty_dumpty_level"})
 
 Reading = tuple[dict[str, Any], datetime]
 """Some fields of the inputs, and when the passing of time alone may next change them."""
+
+
+TIMERS = frozenset({"results_change_at", "drugs_change_at"})
+"""These fields only say when to look again, so a change in them is no change in the patient."""
 
 
 class Part(NamedTuple):
@@ -48,10 +53,16 @@ def _falls(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) 
 
 def _results(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
     measures, until = results_at(record.chart, scope, now, site)
-    times = scale_times(measures, site)
-    lapses = [lapse for at in times if (lapse := at + hours(site.band.scale_hours)) > now]
-    fields = {"measures": measures, "scale_at": max(times, default=None), "scale_is_fresh": bool(lapses)}
-    return fields | {"results_change_at": min([until, *lapses])}, min([until, *lapses])
+    scales, fresh_for = scales_scored(measures, site), hours(site.band.scale_hours)
+    lapses = {fact.measure: fact.at + fresh_for for fact in scales if now < fact.at + fresh_for}
+    until = min([until, *lapses.values()])
+    return {
+        "measures": measures,
+        "scale_at": max([fact.at for fact in scales], default=None),
+        "scale_is_fresh": bool(lapses),
+        "childrens_scale_is_fresh": not CHILDRENS_SCALES.isdisjoint(lapses),
+        "results_change_at": until,
+    }, until
 
 
 def _checks(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
@@ -71,7 +82,8 @@ def _procedures(record: Record, stay: Stay, scope: Scope, now: datetime, site: S
 
 
 def _drugs(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
-    drugs = drugs_at(record.chart, scope.last_left, scope.admitted_at, now, hours(site.band.new_sedative_hours))
+    new_for = hours(site.band.new_sedative_hours)
+    drugs = drugs_at(record.chart, record.rises, scope.last_left, scope.admitted_at, now, new_for)
     fields = {"drugs": drugs.known, "unread_drugs": drugs.unread, "drugs_change_at": drugs.changes_at}
     return fields | {"as_needed": drugs.as_needed}, min(drugs.changes_at, drugs.until)
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from models.patient.chart import SECTIONS, Chart
 from models.patient.drug_retention import bring_back
+from models.patient.drug_rises import Rises
 from models.patient.encounters import Encounters
 from models.patient.fall_stays import bears_on_falls
 from models.patient.falls import PatientFall, falls_of
@@ -33,6 +34,10 @@ class Record(Struct, omit_defaults=True, dict=True):
     @cached_property
     def encounters(self) -> Encounters:
         return Encounters(self.chart)
+
+    @cached_property
+    def rises(self) -> Rises:
+        return Rises()
 
     @cached_property
     def stay(self) -> Stay | None:

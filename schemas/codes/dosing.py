@@ -5,6 +5,7 @@ import re
 from typing import Literal
 
 from schemas.codes.drug_labels import THROUGH_THE_SKIN, is_local
+from schemas.codes.remembering import remembered
 
 Route = Literal["", "oral", "injected", "local"]
 
@@ -58,16 +59,19 @@ DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d\d?(?!\d))")
 STRENGTH = re.compile(r"(\d*\.?\d+)(?:[-/][\d.]+)? ?(mg|mcg|g)\b(?: ?/ ?(\d*\.?\d*) ?(ml))?")
 
 
+@remembered
 def is_as_needed(words: str) -> bool:
     return bool(AS_NEEDED.search(NOT_AS_NEEDED.sub("", words.lower())))
 
 
+@remembered
 def is_from_home(words: str) -> bool:
     """An order that says it is more than was taken at home is the hospital's own."""
     words = words.lower()
     return bool(FROM_HOME.search(NOT_FROM_HOME.sub("", words))) and not MORE_THAN_AT_HOME.search(words)
 
 
+@remembered
 def route_of(route: str, form: str = "") -> Route:
     route, form = route.lower(), form.lower()
     if THROUGH_THE_SKIN.search(f"{route} {form}"):
@@ -76,6 +80,7 @@ def route_of(route: str, form: str = "") -> Route:
     return named or ("local" if form and is_local(f"{route} {form}") else "")
 
 
+@remembered
 def times_a_day(words: str) -> float:
     """Return zero where the words do not say."""
     words = words.lower()
@@ -101,7 +106,8 @@ def number(value: object) -> float:
     return read if math.isfinite(read) and 1e-6 < read < 1e6 else 0.0
 
 
-def amount_of(value: object, unit: str, label: str) -> tuple[float, Literal["", "mg", "label"]]:
+@remembered
+def amount_of(value: str, unit: str, label: str) -> tuple[float, Literal["", "mg", "label"]]:
     """Return one dose in milligrams. With no unit it is only the label's strength, and is marked as that."""
     count, unit = number(value), unit.lower().strip("{} ")
     if scale := MILLIGRAMS.get(unit.removesuffix("s")):

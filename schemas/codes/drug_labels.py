@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
+from itertools import filterfalse
 
 # Shorthand that depends on digits or on its neighbours, and what it stands for.
 REWRITES = [
@@ -100,7 +101,7 @@ def vocabulary() -> Vocabulary:
 
 def plain_text(label: str) -> str:
     """Return the text in lower case, without accents, and with shorthand spelt out."""
-    letters = (letter for letter in unicodedata.normalize("NFKD", label) if not unicodedata.combining(letter))
+    letters = filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", label))
     text = " ".join("".join(letters).lower().replace("\N{GREEK SMALL LETTER MU}", "mc").split())
     for pattern, meaning in REWRITES:
         text = pattern.sub(meaning, text)

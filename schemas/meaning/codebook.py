@@ -10,6 +10,7 @@ from schemas.codes.answers import is_no_answer, numbers_in, yes_or_no
 from schemas.codes.diagnoses import code_system, diagnosis_groups, is_known_diagnosis
 from schemas.codes.drugs import identify_drug, is_known_drug
 from schemas.codes.levels import UNNAMED_SCALE, gives_total, risk_level
+from schemas.codes.remembering import LONGEST_KEPT
 from schemas.codes.row_names import is_position_row, pressure_side, words_in
 from schemas.meaning.factor_codes import FactorCodes
 from schemas.records.events import Service, Setting, Source
@@ -73,6 +74,8 @@ class Codebook:
         self.is_fall = cached_by_concept(self._is_fall)
         self.drug = cached_by_concept(self._drug)
         self.diagnosis = cached_by_concept(self._diagnosis)
+        self.is_unmapped = cached_by_concept(self._is_unmapped)
+        self._recent_reading = lru_cache(4096)(self._reading)
 
     def kept(self, concept: Concept) -> Concept:
         """Return as many of the codings as a fact may keep, with those that mean something first."""
@@ -119,6 +122,11 @@ class Codebook:
         is_unnamed = any(coding.code == UNNAMED_SCALE for coding in concept)
         return "fall_risk_level" if is_unnamed and risk_level(answers) else None
 
+    def _is_unmapped(self, concept: Concept) -> bool:
+        """Return whether a number under this name is nothing that Fallwatch reads."""
+        is_known = self.measure_of(concept, ["high"]) or self.is_position(concept) or self.is_fall(concept)
+        return not is_known and self.pressure_side(concept) is None and not falls.asks_why_they_came(concept)
+
     def is_only_doubted(self, measure: str, concept: Concept) -> bool:
         """Return whether a value that cannot be read is no dead letter, since nobody mapped the row to the measure."""
         return self.rows[measure].preset or not look_up(self.measures, concept)
@@ -129,6 +137,10 @@ class Codebook:
 
     def reading(self, measure: str, sent: Sent) -> tuple[str, float | None]:
         """Return the measure and the value of a result. A tool that is answered in words gives its level."""
+        is_short = len(sent.codes) <= CODINGS_KEPT and len("".join(sent.answers)) <= LONGEST_KEPT
+        return (self._recent_reading if is_short else self._reading)(measure, sent)
+
+    def _reading(self, measure: str, sent: Sent) -> tuple[str, float | None]:
         row, level = self.rows[measure], self.rows.get(f"{measure}_level")
         value = row.value(sent.answers, sent.unit, [coding.code for coding in sent.codes])
         has_level = level and level.level_of == measure and row.kind in ("scale", "delirium_screen")

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from models.band.factors import standing_sources
+from models.band.factors import standing_among
 from models.patient.falls import PatientFall
 from models.patient.record import Record
 from schemas.records.events import END_OF_TIME, UNDATED
@@ -162,6 +162,8 @@ def decide(
 ) -> list[Alert]:
     """Bring the open alerts into line with those wanted, and return the records that say so."""
     published, alerts, now = state.published, state.published.alerts, state.clock
+    if not (wanted or alerts or published.notified or published.retired_alerts):
+        return []
     records = [retraction(alert, MERGED, now) for alert in published.retired_alerts]
     published.retired_alerts.clear()
     rested_on = {source for held in alerts.values() for source in held.rests_on}
@@ -175,7 +177,7 @@ def decide(
     if published.notified and assessment:
         holding = {subject for alert in wanted.values() for subject in alert.news}
         gone = rested_on.difference(*(alert.rests_on for alert in wanted.values()))
-        is_corrected = bool(gone) and not gone <= standing_sources(state.record)
+        is_corrected = bool(gone) and gone != standing_among(gone, state.record)
         paging.follow_subjects(published, assessment.inputs.stay, holding, now, site.alerts, is_corrected)
     for name, alert in wanted.items():
         news = paging.take_news(published, alert.kind, alert.news, now, site.alerts)
@@ -246,7 +248,7 @@ def _why_clear(state: PatientState, held: OpenAlert, assessment: Assessment | No
         return "The patient is on leave"
     if alert.kind == "new_factor" or assessment.risk.band == "none":
         return "It no longer applies"
-    if held.rests_on and standing_sources(state.record).isdisjoint(held.rests_on):
+    if held.rests_on and not standing_among(held.rests_on, state.record):
         return "Its evidence was withdrawn"
     if held.calm_since is None and not state.stale:
         held.calm_since = state.clock

@@ -55,6 +55,7 @@ class Assessor:
         is_changed, last = self._view.update(record, stay, now, sections), self._last
         is_same_person = last and (last.risk.patient, last.risk.assigner) == (record.patient, record.person.assigner)
         if last and is_same_person and not is_changed and now < self._until:
+            last.inputs = self._view.inputs
             return last
         is_scored = self._view.site.mode == "score"
         self._last = _score(record, self._view, self._bundle) if is_scored else _assess_unscored(record, self._view)

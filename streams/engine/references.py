@@ -89,6 +89,8 @@ class Resolver:
         return changed
 
     def asks(self, at: datetime) -> list[Addressed]:
+        if not self._lacking:
+            return []
         asked = self._state.asked
         new = [name for name in dict.fromkeys(self._lacking) if name not in asked]
         asked |= dict.fromkeys(new, False)

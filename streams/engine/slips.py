@@ -38,10 +38,11 @@ def mend_slips(record: Record, facts: list[AnyFact], now: datetime, site: Site) 
     """Correct the facts in place, and return a doubt for each that is wrong."""
     doubts: list[AnyFact] = []
     for fact in facts if record.stays else ():
-        if fact.withdrawn or not isinstance(fact, (*CHARTED, Movement)) or isinstance(fact, Admission):
+        earliest = min(fact.at, fact.ends_at) if type(fact) is Medication and fact.ends_at else fact.at
+        if (now - earliest <= DAY and fact.known_at - earliest <= DAY) or fact.withdrawn:
             continue
-        is_old = min(fact.at, getattr(fact, "ends_at", None) or fact.at) < max(fact.known_at, now) - DAY
-        if is_old and fact.at > UNDATED and (stay := _stay_meant(record, fact)):
+        may_slip = isinstance(fact, (*CHARTED, Movement)) and not isinstance(fact, Admission)
+        if may_slip and fact.at > UNDATED and (stay := _stay_meant(record, fact)):
             for about in filter(None, (_mend(record, fact, stay, now, site), _mend_end(fact, stay, site.zone))):
                 at = max(fact.known_at, stay.admitted_at)
                 doubts.append(Doubt(patient=fact.patient, id=about, at=at, known_at=at, stay=stay.id, kind="time"))

@@ -1,7 +1,7 @@
 """What the engine stores for a patient, and the entries of the log that it reads. Both are stored formats."""
 
 from datetime import datetime, timedelta
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cached_property
 
 from msgspec import Struct, field
@@ -48,7 +48,7 @@ class Published(Struct, omit_defaults=True):
     """The ward board has been told who the patient is since this stay began."""
 
 
-class Standing(Enum):
+class Standing(IntEnum):
     """What a tick has to do with a patient, apart from their own due time."""
 
     CATCHING_UP = auto()

@@ -32,7 +32,7 @@ def _label(sent: Sent) -> str:
 def _amount(quantity: Json | None, sent: Sent) -> dict[str, Any]:
     quantity = quantity or {}
     amount, unit = amount_of(
-        quantity.get("value"), str(quantity.get("unit") or quantity.get("code") or ""), _label(sent)
+        str(quantity.get("value")), str(quantity.get("unit") or quantity.get("code") or ""), _label(sent)
     )
     return {"amount": amount, "unit": unit}
 

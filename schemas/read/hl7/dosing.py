@@ -1,6 +1,7 @@
 """Reads how an order says that its drug is to be taken, and how a dose was."""
 
 from collections.abc import Mapping
+from itertools import dropwhile
 from typing import Any
 
 from schemas.codes.dosing import Route, amount_of, is_as_needed, is_from_home, route_of, times_a_day
@@ -12,26 +13,31 @@ TIMING = {"TQ1": (3,), "RXE": (1,), "ORC": (7,)}
 INSTRUCTIONS = {"TQ1": (9, 10, 11), "RXE": (2, 7, 21), "RXO": (1, 6, 7)}
 REMARKS = {"NTE": (3,), "ORC": (16, 29)}
 FORMS = {"RXA": (8,), "RXE": (6,), "RXO": (5,)}
+ROUTES = {"RXR": (1,)}
 AMOUNTS = (("RXE", 3, 5), ("RXO", 2, 4))
 """These are the fields of the amount and of its unit."""
 
 
 def _words(segments: list[Segment], fields: Mapping[str, tuple[int, ...]]) -> str:
-    raws = [(one.raw(n)[:WORDS_READ], one.delimiters) for one in segments[:50] for n in fields.get(one.name, ())]
-    return " | ".join([raw.replace(marks.component, " | ") for raw, marks in raws if raw])
+    found = []
+    for one in segments[:50]:
+        for n in fields.get(one.name, ()):
+            if raw := one.raw(n):
+                found.append(raw[:WORDS_READ].replace(one.delimiters.component, " | "))
+    return " | ".join(found)
 
 
 def _route(segments: list[Segment]) -> Route:
     """An order that may be given by several routes has one only if they are alike."""
     form = _words(segments, FORMS)
-    routes = {route_of(_words([one], {"RXR": (1,)}), form) for one in segments if one.name == "RXR"}
+    routes = {route_of(_words([one], ROUTES), form) for one in segments if one.name == "RXR"}
     return route_of("", form) if not routes else routes.pop() if len(routes) == 1 else ""
 
 
 def _amount(segment: Segment, value: int, unit: int, sent: Sent) -> dict[str, Any]:
-    label = next((coding.label for coding in sent.codes if coding.label), "")
-    units = next((coding.code or coding.label for coding in segment.concept(unit)), "")
-    amount, measured_in = amount_of(segment.parts(value)[0], units, label)
+    labels, units = [coding.label for coding in sent.codes if coding.label], segment.concept(unit)
+    named = (units[0].code or units[0].label) if units else ""
+    amount, measured_in = amount_of(segment.parts(value)[0], named, labels[0] if labels else "")
     return {"amount": amount, "unit": measured_in}
 
 
@@ -52,7 +58,8 @@ def of_order(segments: list[Segment], sent: Sent) -> dict[str, Any]:
 
 def of_dose(rxa: Segment, segments: list[Segment], sent: Sent) -> dict[str, Any]:
     """A dose's own RXR follows it. Failing that, the one of its order is taken."""
-    place = next(n for n, one in enumerate(segments) if one is rxa)
-    own = next(([one] for one in segments[place:] if one.name == "RXR"), None)
-    routes = own or [one for one in segments if one.name == "RXR"]
+    routes = [one for one in segments if one.name == "RXR"]
+    if len(routes) > 1:
+        following = dropwhile(lambda one: one is not rxa, segments)
+        routes = next(([one] for one in following if one.name == "RXR"), routes)
     return _amount(rxa, 6, 7, sent) | {"route": _route([rxa, *routes])}

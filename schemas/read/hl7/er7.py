@@ -22,6 +22,7 @@ CHARSETS = {
 }
 HEADER = re.compile(rb"MSH[!-/:-@\[-`{-~][^\r\n]{4}")
 FIRST_LINE = re.compile(rb"[^\r\n]*")
+CONCEPT_CHARACTERS = 6 * FIELD_CHARACTERS
 NEW_LINES = re.compile(r"\.(br|sp|ce)")
 
 
@@ -98,7 +99,8 @@ class Segment(Struct, gc=False):
 
     def concept(self, n: int) -> Concept:
         """A coded field's code and its alternate."""
-        return _concept(self.raw(n)[: 6 * FIELD_CHARACTERS], self.delimiters)
+        fields = self.fields
+        return _concept(fields[n][:CONCEPT_CHARACTERS], self.delimiters) if n < len(fields) else ()
 
 
 @lru_cache(4096)

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from schemas.codes import dosing
 from schemas.codes.drugs import identify_drug
+from schemas.codes.remembering import remembered
 from schemas.limits import INGREDIENTS
 from schemas.read.hl7.context import Context
 from schemas.read.hl7.dosing import of_dose, of_order
@@ -17,6 +18,8 @@ STOPPED = frozenset({"DC", "CA", "HD", "RP", "CM", "ER"})
 RELEASES = frozenset({"RL", "OE", "OR"})
 GIVEN, NOT_GIVEN = frozenset({"CP", "PA"}), frozenset({"RE", "NA"})  # table 0322
 DRUG_FIELDS = {"RXE": 2, "RXO": 1}
+
+_identified = remembered(identify_drug)
 
 
 def read_orders(context: Context) -> None:
@@ -35,7 +38,7 @@ def read_orders(context: Context) -> None:
 
 def _ordered(context: Context, segments: list[Segment]) -> Sent | None:
     """The drug as the pharmacy encoded it, or failing that as it was requested, with a mixture's components."""
-    named = sorted((one for one in segments if one.name in DRUG_FIELDS), key=lambda segment: segment.name)
+    named = [one for name in DRUG_FIELDS for one in segments if one.name == name]
     codes = tuple([coding for segment in named[:2] for coding in segment.concept(DRUG_FIELDS[segment.name])])
     parts = [concept for segment in segments if segment.name == "RXC" and (concept := segment.concept(2))]
     return context.sent(codes, *parts[:INGREDIENTS]) if named or parts else None
@@ -49,9 +52,11 @@ def _number(orc: Segment, n: int) -> str:
 
 def _name(sent: Sent) -> str:
     """What tells one drug from another in an id. It does not depend on the site file."""
-    codings = [coding for concept in (sent.codes, *sent.parts) for coding in concept]
-    known = next(filter(None, (identify_drug(*coding)[0] for coding in codings)), "")
-    return known or "".join(f"{code}/{label[:40].lower()}" for code, label, _ in codings[:1])
+    codings = sum(sent.parts, sent.codes)
+    for coding in codings:
+        if known := _identified(*coding)[0]:
+            return known
+    return f"{codings[0].code}/{codings[0].label[:40].lower()}" if codings else ""
 
 
 def _order(context: Context, orc: Segment, rest: list[Segment]) -> None:

@@ -44,6 +44,9 @@ def _group(context: Context, obr: Segment, rows: list[Segment], reports: bool) -
             lines.append(row)
             continue
         concept = row.concept(3)
+        if concept and row.raw(2) == "NM" and codes.is_unmapped(concept):  # most rows of a flowsheet
+            context.parsed.unmapped.append(("observations", concept[0].code, concept[0].label))
+            continue
         measure = codes.measure(concept) or codes.measure_of(concept, _answers(row))
         if not measure and asks_why_they_came(concept):
             read_complaint(context, obr, row, _state(obr, row))

@@ -32,6 +32,7 @@ def _as_written(text: str) -> datetime | None:
         return None
 
 
+@lru_cache(1024)
 def parse_time(text: str, zone: tzinfo) -> datetime | None:
     """The start of the period that `text` names, in UTC, or None if it is no time.
 
@@ -64,6 +65,7 @@ def precision_of(text: str) -> timedelta:
     return timedelta(hours=1) if digits == len("YYYYMMDDHH") else timedelta()
 
 
+@lru_cache(256)
 def sender_zone(sent: str, site_zone: tzinfo) -> tzinfo:
     """The zone of a message's times: MSH-7's offset, or the site's zone, which knows of summer time, if it agrees."""
     time = _as_written(sent)
@@ -72,6 +74,7 @@ def sender_zone(sent: str, site_zone: tzinfo) -> tzinfo:
     return site_zone if site_zone.utcoffset(time.astimezone(site_zone)) == time.tzinfo.utcoffset(None) else time.tzinfo
 
 
+@lru_cache(1024)
 def has_clock_time(text: str) -> bool:
     return bool((match := _match(text)) and len(match[1]) > DATE_DIGITS)
 
