@@ -42,7 +42,7 @@ class View:
             return False
         is_new_scope = self._rescope(record, stay, now, sections)
         assert self._scope
-        changed, differing = {}, {}
+        changed, differing = {}, dict[str, Any]()
         for name, part in PARTS.items():
             held = self._held.get(name)
             if is_new_scope or not held or now >= held.until or not part.sections.isdisjoint(sections):

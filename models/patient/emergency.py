@@ -66,20 +66,7 @@ def lapsed(chart: Chart, stay: Stay | None, now: datetime) -> Stay | None:
     """Many feeds never discharge from the department, so a visit ends once nothing has been charted in it for days."""
     if not (stay and stay.is_emergency and stay.is_open and now >= stay.admitted_at + SILENT_VISIT):
         return stay
-    ends_at = lapses_at(stay, last_charted(chart))
+    facts = (fact for kind in (chart.observations, chart.medications, chart.notes) for fact in kind.values())
+    charted = [fact.at for fact in facts if stay.is_named(fact.stay)]
+    ends_at = max([stay.admitted_at, *(place.at for place in stay.places[1:]), *charted]) + SILENT_VISIT
     return replace(stay, status="discharged", discharged_at=ends_at) if now >= ends_at else stay
-
-
-def lapses_at(visit: Stay, charted: dict[str, datetime]) -> datetime:
-    moved = (place.at for place in visit.places[1:])
-    heard = (charted[name] for name in (visit.id, *visit.aliases) if name in charted)
-    return max([visit.admitted_at, *moved, *heard]) + SILENT_VISIT
-
-
-def last_charted(chart: Chart) -> dict[str, datetime]:
-    """Return when something was last charted under each visit number."""
-    times: dict[str, datetime] = {}
-    for section in (chart.observations, chart.medications, chart.notes, chart.reports):
-        for fact in section.values():
-            times[fact.stay] = max(fact.at, times.get(fact.stay, fact.at))
-    return times

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from models.patient.chart import Chart
-from models.patient.emergency import Admissions, lapses_at, last_charted
+from models.patient.emergency import Admissions
 from models.patient.movements import encounter_of, grouped, in_time_order, recorded, renumberings, wholes_of
 from models.patient.retention import spare_movements
 from models.patient.stay_life import stay_from
@@ -29,7 +29,6 @@ class Encounters:
         self._ordered: list[Stay] = []
         self._clinic: set[str] = set()
         self._closed: dict[str, tuple[Stay, Stay, Stay]] = {}
-        self._lapsed: dict[str, Stay] = {}
         self._admissions = Admissions()
         self._regroup()
 
@@ -70,24 +69,11 @@ class Encounters:
                 stays[n] = replace(stay, status="discharged", discharged_at=max(died_at, stay.admitted_at))
             if stay.is_open and n + 1 < len(stays) and (closed := self._overtaken(n)):
                 stays[n] = min(closed, stays[n], key=lambda one: one.discharged_at or END_OF_TIME)
-        self._end_silent_visits(stays, doubtful)
         for n in reversed(doubtful):
             if stays[n].is_assumed and _joins_a_stay(stays[n], stays):
                 del stays[n]
         self._admissions.join(stays)
         return stays
-
-    def _end_silent_visits(self, stays: list[Stay], doubtful: list[int]) -> None:
-        """An emergency visit that was never discharged is over long before a later stay, and does not lead to it."""
-        known, self._lapsed, charted = self._lapsed, {}, None
-        for n in doubtful:
-            visit = self._ordered[n]
-            next_at = stays[n].discharged_at or stays[min(n + 1, len(stays) - 1)].admitted_at
-            if visit.is_emergency and visit.is_open and next_at > visit.admitted_at + SILENT_VISIT:
-                charted = last_charted(self._chart) if charted is None else charted
-                if (ends_at := lapses_at(visit, charted)) < next_at:
-                    ended = replace(visit, status="discharged", discharged_at=ends_at)
-                    stays[n] = self._lapsed[visit.id] = known[visit.id] if known.get(visit.id) == ended else ended
 
     def _may_regroup(self, movement: Movement) -> bool:
         """Whether the movement can change which encounter others belong to."""
@@ -134,21 +120,26 @@ class Encounters:
         self._set(name, [])
 
     def _overtaken(self, n: int) -> Stay | None:
-        """A stay whose discharge was never sent ends when the next begins, unless it has been heard of since."""
+        """A stay whose discharge was never sent ends when the next begins, unless it has been heard of since.
+
+        An emergency visit ends sooner if its movements stopped days before, so it does not lead to that stay.
+        """
         stay, following = self._ordered[n : n + 2]
         if (known := self._closed.get(stay.id)) and known[0] is stay and known[1] is following:
             return known[2]
         moves = [m for m in self._groups[stay.id] if isinstance(m, Admission | Transfer | Return) and not m.withdrawn]
         in_bed_at = max([stay.admitted_at, *(move.at for move in moves), *(place.at for place in stay.places[:1])])
         entered_at = max((recorded(m) for m in moves if isinstance(m, Admission) and m.message), default=in_bed_at)
+        silent_at = max(m.at for m in self._groups[stay.id]) + SILENT_VISIT if stay.is_emergency else END_OF_TIME
         for later in self._ordered[n + 1 :]:
             group = self._groups[later.id]
             begins = [time for m in group for time in (m.admitted_at, type(m) is Admission and m.at) if time]
             is_real = later.status != "cancelled" and not later.is_assumed and not later.awaits_whole
             is_real &= stay.is_emergency or not later.is_emergency
             # An admission that was entered after the other stay had ended has the wrong date, and is the later one.
-            if is_real and begins and min(begins) > in_bed_at and entered_at <= (later.discharged_at or entered_at):
-                closed = replace(stay, status="discharged", discharged_at=later.admitted_at)
+            is_real &= bool(begins) and min(begins) > in_bed_at and entered_at <= (later.discharged_at or entered_at)
+            if is_real or (silent_at < later.admitted_at and later.status != "cancelled"):
+                closed = replace(stay, status="discharged", discharged_at=min(later.admitted_at, silent_at))
                 if later is following:
                     self._closed[stay.id] = stay, following, closed
                 return closed

@@ -52,8 +52,6 @@ class Record(Struct, omit_defaults=True, dict=True):
                 is_idle = _is_idle(one, self.chart)
                 if self._add(one) and not is_idle:
                     changed.add(SECTIONS[type(one)])
-                if one.stay and self._is_earlier_visit(one.stay):  # it may show that the visit had not lapsed
-                    changed.add("movements")
         stays = self.stays
         self._derive_stays(changed)
         causes = changed & OF_FALLS if self._may_have_falls else None
@@ -72,11 +70,6 @@ class Record(Struct, omit_defaults=True, dict=True):
     @property
     def _may_have_falls(self) -> bool:
         return bool(self.falls or self.chart.reports or self.chart.findings or self.chart.verdicts)
-
-    def _is_earlier_visit(self, name: str) -> bool:
-        if not self.stay or name == self.stay.id or name in self.stay.aliases:
-            return False
-        return any(stay.id == name and stay.is_emergency for stay in self.stays)
 
     def _add(self, fact: AnyFact) -> bool:
         chart = self.chart

@@ -45,10 +45,6 @@ def results_at(chart: Chart, scope: Scope, now: datetime, site: Site) -> tuple[d
     return measures, until
 
 
-def scale_times(measures: dict[str, Observation], site: Site) -> list[datetime]:
-    return [fact.at for fact in scales_scored(measures, site)]
-
-
 def scales_scored(measures: dict[str, Observation], site: Site) -> list[Observation]:
     """Return the falls assessments, be they totals or levels."""
     return [fact for name, fact in measures.items() if name in site.scales or _kind(fact, site) == "level"]

@@ -70,14 +70,12 @@ def test_a_visit_that_was_never_discharged_is_no_part_of_a_much_later_stay(days)
     visitor = Visitor("E1")
     scored = Scored(visitor.arrive(), visitor.order("apixaban", 1), visitor.report_fall(1), P.admit(24 * days))
     assert [scored.risk[key] for key in ("stay", "falls", "drugs", "band")] == ["V1", 0, [], "moderate"]
-    assert latest(scored.of("risk"), "stay")["E1"]["discharged_at"] == "2026-03-05T09:00:00Z"
+    assert latest(scored.of("risk"), "stay")["E1"]["discharged_at"] == "2026-03-05T08:00:00Z"
 
 
-@pytest.mark.parametrize("sent", [111, 130])
-def test_a_long_wait_in_the_department_leads_to_the_stay_though_its_charting_comes_late(sent):
+def test_a_wait_of_days_in_the_department_leads_to_the_stay():
     visitor = Visitor("E1")
-    messages = [visitor.arrive(), visitor.report_fall(110, sent=sent), P.admit(120)]
-    scored = Scored(*(messages if sent < 120 else [messages[0], messages[2], messages[1]]))
+    scored = Scored(visitor.arrive(), visitor.report_fall(1), visitor.adt("A08", 60), P.admit(150))
     assert [scored.risk[key] for key in ("stay", "falls")] == ["V1", 1]
 
 
