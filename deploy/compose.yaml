@@ -68,6 +68,13 @@ services:
     volumes: ["./site:/etc/fallwatch:ro", "board:/var/lib/fallwatch"]
     ports: ["127.0.0.1:8480:8480"]
 
+  cds:
+    <<: *role
+    profiles: [cds]
+    command: [run, --role, cds]
+    volumes: ["./site:/etc/fallwatch:ro", "cds:/var/lib/fallwatch"]
+    ports: ["127.0.0.1:8490:8490"]
+
   prometheus:
     image: prom/prometheus:v3.5.0
     profiles: [monitoring]
@@ -78,4 +85,5 @@ services:
 volumes:
   kafka:
   board:
+  cds:
   prometheus:

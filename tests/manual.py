@@ -54,7 +54,7 @@ class Page:
 
     def __init__(self, name, folder, site=None):
         self.name, self.folder, self.unrun, self.processes = name, folder, set(commands_to_run(name)), []
-        self.ports = {port: free_port() for port in (2575, 8470, 8480, 9099)}
+        self.ports = {port: free_port() for port in (2575, 8470, 8480, 8490, 9099)}
         self.swaps = SMALLER | {str(usual): str(free) for usual, free in self.ports.items()}
         self.swaps |= {
             "0.0.0.0": "127.0.0.1",

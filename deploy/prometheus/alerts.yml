@@ -13,7 +13,7 @@ groups:
 
       - alert: FallwatchRoleGone
         expr: >-
-          max by (role) (max_over_time(fallwatch_ready{role=~"gateway|board|deliver"}[1d]))
+          max by (role) (max_over_time(fallwatch_ready{role=~"gateway|board|deliver|cds"}[1d]))
           unless max by (role) (fallwatch_ready)
         for: 3m
         labels: {severity: page}
@@ -32,6 +32,22 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "A delivery to {{ $labels.receiver }} keeps failing. `fallwatch status` gives the cause."
+
+      - alert: FallwatchCdsRefusing
+        expr: >-
+          sum(rate(fallwatch_cds_calls_total{status!~"200|404|405"}[10m])) > 0.1 * sum(rate(fallwatch_cds_calls_total[10m]))
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: "CDS Hooks calls are being refused, so the EHR shows no cards. The cds role's log says why."
+
+      - alert: FallwatchCdsUnchecked
+        expr: >-
+          sum(rate(fallwatch_cds_cards_total{kind="unchecked"}[1h])) > 0.2 * sum(rate(fallwatch_cds_calls_total[1h]))
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Many CDS Hooks calls cannot be checked. Run `fallwatch status`, and check identity.aliases."
 
       - alert: FallwatchSetAside
         expr: max by (receiver) (fallwatch_deliveries_set_aside) > 0

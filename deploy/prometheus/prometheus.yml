@@ -12,3 +12,4 @@ scrape_configs:
       - {names: [gateway], type: A, port: 9473}
       - {names: [board], type: A, port: 9474}
       - {names: [deliver], type: A, port: 9475}
+      - {names: [cds], type: A, port: 9476}

@@ -2,7 +2,7 @@
 
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -15,6 +15,9 @@ AckMode = Literal["standard", "original", "always_aa"]
 
 
 class Listener(Section):
+    owner: ClassVar[str] = "gateway"
+    port_given_by: ClassVar[str] = "with --mllp-port or --http-port, or under [gateway] in the site file"
+
     host: str = "127.0.0.1"
     port: Port
     certificate_file: Path | None = None

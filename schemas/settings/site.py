@@ -16,6 +16,7 @@ from schemas.codes import TABLES_EDITION
 from schemas.errors import UserError
 from schemas.records.outputs import digest
 from schemas.settings.board import Board
+from schemas.settings.cds import Cds
 from schemas.settings.deliver import Deliver
 from schemas.settings.factors import BandRules, FactorRow, factor_table
 from schemas.settings.gateway import Gateway
@@ -70,6 +71,7 @@ class Site(BaseSettings):
     gateway: Gateway = Gateway()
     board: Board = Board()
     deliver: Deliver = Deliver()
+    cds: Cds | None = None
     incidents: Incidents | None = None
     _declared: set[str] = set()
 

@@ -14,7 +14,7 @@ from streams.kafka import client, groups, layout, membership
 from streams.kafka.control import Control, read_control
 from streams.kafka.heartbeats import SILENT_SECONDS, Heartbeat, last_heartbeats
 from streams.kafka.topics import BEHIND_SECONDS, SOURCES, topic
-from streams.services.roles import Role
+from streams.services.roles import Role, roles_of
 
 WATCHED = (*SOURCES.values(), "state", "layout", "dead-letters", "control", "health")
 
@@ -37,7 +37,7 @@ def findings(site: Site) -> Iterator[Finding]:
             yield _topics(admin, site)
             offsets, control, beats = _Offsets(admin, site, shapes), read_control(site), last_heartbeats(site)
             workers = groups.workers(admin, site)
-            for role in Role:
+            for role in roles_of(site):
                 own = [beat for beat in beats if beat.role == role]
                 found = _worker(offsets, role, workers[role]) if role in workers else _service(site, role, own, control)
                 yield from _with_reports(found, own)
@@ -86,6 +86,8 @@ def _service(site: Site, role: Role, beats: list[Heartbeat], control: Control) -
     start = f"Start `fallwatch run --role {role}`."
     if role is Role.deliver and (site.deliver.oru or site.deliver.webhook):
         return Finding("problem", role, f"It is not running, so no receiver is sent anything. {start}")
+    if role is Role.cds:
+        return Finding("problem", role, f"It is not running, so the EHR shows no cards. {start}")
     if (last := max((beat.at for beat in beats), default=0)) > max(0, control.acknowledged_at.timestamp()):
         stopped = f"It stopped {(time.time() - last) / 60:,.0f} min ago, and its log says why."
         return Finding("problem", role, f"{stopped} {start} If it is not wanted, run `fallwatch acknowledge`.")

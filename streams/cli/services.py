@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from streams.cli.options import Broker, ModelsFolder, SiteFile, open_site, say
-from streams.services.roles import Role
+from streams.services.roles import Role, roles_of
 
 app = typer.Typer()
 
@@ -68,7 +68,7 @@ def run(
     site = open_site(site_file, models, broker)
     site.gateway.use_ports(mllp_port, http_port)
     site.board.port = board_port or site.board.port
-    chosen = list(dict.fromkeys(roles or Role))
+    chosen = list(dict.fromkeys(roles or roles_of(site)))
     start_logging(chosen[0] if len(chosen) == 1 else "supervisor", log_level)
     interrupt_on_termination()
     with suppress(KeyboardInterrupt):

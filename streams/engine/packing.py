@@ -77,6 +77,15 @@ def peek_state(packed: bytes) -> tuple[Position, datetime | None]:
     return (offset, index), None if rests < 0 else END_OF_TIME if rests == NEVER else UNDATED + rests * MICROSECOND
 
 
+class _Heard(msgspec.Struct):
+    heard_at: datetime = UNDATED
+
+
+def peek_heard_at(packed: bytes) -> datetime:
+    """A state's `heard_at`, without building its chart."""
+    return msgspec.msgpack.decode(zlib.decompress(memoryview(packed)[STATE_HEADER.size :]), type=_Heard).heard_at
+
+
 def mentions(packed: bytes, names: list[str]) -> bool:
     """Whether any of the names is in a state, which is quicker to tell than to unpack it."""
     content = zlib.decompress(memoryview(packed)[STATE_HEADER.size :])

@@ -21,7 +21,7 @@ PREFIX = "fallwatch-settings-"
 LEAVING_SECONDS = 12
 """A worker that was killed stays in its group for up to this long."""
 LOCAL: dict[str, Any] = {
-    **dict.fromkeys(("kafka", "monitoring", "gateway", "board"), True),
+    **dict.fromkeys(("kafka", "monitoring", "gateway", "board", "cds"), True),
     "deliver": {"fhir", "oru", "webhook", "attempts", "retry_seconds", "settle_seconds", "set_aside_seconds"},
     "notes": {"encoder", "device", "threads"},
     "models": {"bundle"},

@@ -35,6 +35,11 @@ DELIVERIES = Counter("fallwatch_deliveries", "What became of each attempt to del
 FAILING = Gauge("fallwatch_delivery_failing_seconds", "How long the oldest failing delivery has failed.", ["receiver"])
 SET_ASIDE = Gauge("fallwatch_deliveries_set_aside", "Messages that wait for `fallwatch redeliver`.", ["receiver"])
 LOST_INPUT = Gauge("fallwatch_lost_input_records", "Records deleted unread, that no one has acknowledged.")
+CDS_CALLS = Counter("fallwatch_cds_calls", "Calls to the CDS Hooks service, by their answer.", ["status"])
+CDS_CARDS = Counter("fallwatch_cds_cards", "Cards returned.", ["kind"])
+CDS_SECONDS = Histogram(
+    "fallwatch_cds_seconds", "From a call's headers to its answer.", buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.5, 2.5)
+)
 
 FEEDS = {
     **dict.fromkeys(("ADT", "BAR"), "adt"),

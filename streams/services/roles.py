@@ -24,6 +24,12 @@ class Role(StrEnum):
     gateway = "gateway"
     board = "board"
     deliver = "deliver"
+    cds = "cds"
+
+
+def roles_of(site: "Site") -> list[Role]:
+    """List the roles that a site runs unless it chooses some. The CDS Hooks service is off until it is configured."""
+    return [role for role in Role if role is not Role.cds or site.cds]
 
 
 def live_bundle(site: "Site") -> "Bundle":
@@ -83,6 +89,13 @@ def _deliver(site: "Site") -> Start:
     return lambda _: serve_deliveries(site)
 
 
+def _cds(site: "Site") -> Start:
+    from streams.services.cds.service import checked_settings, serve_cds
+
+    settings, bundle = checked_settings(site), live_bundle(site)
+    return lambda partitions: serve_cds(site, settings, bundle, partitions)
+
+
 class Service(NamedTuple):
     load: Callable[["Site"], Start]
     """This raises a UserError if the role's settings cannot work, so that `run` stops at once and not role by role."""
@@ -97,6 +110,7 @@ SERVICES = {
     Role.gateway: Service(_gateway),
     Role.board: Service(_board),
     Role.deliver: Service(_deliver),
+    Role.cds: Service(_cds),
 }
 
 

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ import typer
 import yaml
 from prometheus_client import REGISTRY
 
-from schemas.settings.site import load_site
+from schemas.settings.site import Site, load_site
 from streams.cli import app
 from streams.runtime import endpoint, metrics  # noqa: F401 (importing them registers the metrics)
 from streams.services.roles import Role, monitoring_port
@@ -70,6 +71,8 @@ def test_the_site_file_loads_and_gives_the_ports_that_are_published_and_scraped(
     }
     assert COMPOSE["gateway"]["ports"] == [f"127.0.0.1:2575:{site.gateway.mllp[0].port}"]
     assert COMPOSE["board"]["ports"] == [f"127.0.0.1:8480:{site.board.port}"]
+    commented = re.sub(r"(?m)^# ?(?=\[|\w+ = |$)", "", (DEPLOY / "site" / "site.toml").read_text())
+    assert not site.cds and COMPOSE["cds"]["ports"] == [f"127.0.0.1:8490:{Site(**tomllib.loads(commented)).cds.port}"]
     assert COMPOSE["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"].endswith(site.kafka.broker)
 
 

@@ -15,6 +15,7 @@ from schemas.records.outputs.risks import validated_risk
 from schemas.settings.site import Site
 from streams.engine.erasure import key_digest
 from streams.services.board.bed_days import DAY, FOREVER, Place, by_month, month_of, spans
+from streams.services.board.cards import OF_CARDS, add_card_record
 from streams.services.board.database import NO_WARD, ON_THE_BOARD, census_token, stay_token, successor_of
 from streams.services.board.erasure import Erased
 from streams.services.board.history import EVERYTHING, FALLS, History, ward_scope
@@ -76,6 +77,8 @@ class Store:
                         self._add_names(value or b"", written_at)
                     elif topic != "census":
                         self._add(value or b"", written_at)
+                    elif key and key.startswith(OF_CARDS):
+                        add_card_record(db, value or b"")
                     elif isinstance(entry := _decode_census(value or b""), BandChange):
                         self._ledger.add_change(entry)
                     else:

@@ -50,6 +50,11 @@ CREATE INDEX IF NOT EXISTS alerts_open ON alerts (stay) WHERE open;
 CREATE TABLE IF NOT EXISTS alert_log (id TEXT PRIMARY KEY, stay TEXT, as_of REAL, record BLOB);
 CREATE INDEX IF NOT EXISTS alert_log_by_stay ON alert_log (stay, as_of);
 
+-- CDS Hooks cards: each run's count of those it returned, and each card's latest feedback.
+CREATE TABLE IF NOT EXISTS cards_shown (run TEXT, month TEXT, kind TEXT, count INTEGER, PRIMARY KEY (run, month, kind));
+CREATE TABLE IF NOT EXISTS cards_answered (card TEXT PRIMARY KEY, month TEXT, kind TEXT, outcome TEXT, reason TEXT, at REAL);
+CREATE INDEX IF NOT EXISTS cards_by_month ON cards_answered (month, kind, outcome, reason);
+
 -- Running sums, so that the quality page need not add up years of stays.
 CREATE TABLE IF NOT EXISTS totals (
     ward TEXT, month TEXT, days REAL, alerts INTEGER, notified INTEGER, PRIMARY KEY (ward, month)

@@ -27,8 +27,8 @@ def tls_context(listener: Listener) -> ssl.SSLContext | None:
             context.verify_mode = ssl.CERT_REQUIRED
     except OSError as error:
         raise UserError(
-            f"The gateway's certificate_file, key_file or client_ca_file for port {listener.port} cannot be used: "
-            f"{error}. Each must be a PEM file, and the key must have no passphrase."
+            f"The {listener.owner}'s certificate_file, key_file or client_ca_file for port {listener.port} cannot be "
+            f"used: {error}. Each must be a PEM file, and the key must have no passphrase."
         ) from None
     return context
 
@@ -45,8 +45,8 @@ class Port:
             self._socket = socket.create_server((listener.host, listener.port), family=family, backlog=512)
         except OSError as error:
             raise UserError(
-                f"The gateway cannot listen on port {listener.port} of {listener.host}: {error.strerror}. "
-                "Choose another with --mllp-port or --http-port, or under [gateway] in the site file."
+                f"The {listener.owner} cannot listen on port {listener.port} of {listener.host}: {error.strerror}. "
+                f"Choose another {listener.port_given_by}."
             ) from None
         self._socket.setblocking(False)
         self._accepting = asyncio.create_task(self._accept())

@@ -6,6 +6,7 @@ from aiohttp import web
 
 from models.judging.traits import trait_label
 from streams.services.board.board import BOARD
+from streams.services.board.cards import cards_by_month
 from streams.services.board.guard import WARDS, needs
 from streams.services.board.performance.figures import performance_of, total
 from streams.services.board.performance.ledger import LEVELS
@@ -35,5 +36,6 @@ async def performance(request: web.Request) -> web.Response:
         simulated=board.bundle.simulated,
         levels=LEVELS,
         look=second_look(figures, board.history, board.bundle, now, site) if mine.is_all and not ward else None,
+        cards=cards_by_month(board.history.db) if mine.is_all and not ward else [],
         trait_label=partial(trait_label, site=site),
     )

@@ -23,7 +23,7 @@ from streams.kafka.topics import SOURCES, topic
 from streams.runtime.processes import stop_all
 from streams.services.board.follower import FOLLOWED
 from streams.services.gateway.mllp_frames import Deframer, framed
-from streams.services.roles import Role
+from streams.services.roles import roles_of
 from tests.messages import Patient
 from tests.services import Services, eventually
 from tests.streams.services.agents.failing_receivers import FailingReceivers
@@ -54,7 +54,7 @@ class Rig(Services):
     def __enter__(self):
         self.start_broker()
         client.ensure_topics(self.site)
-        self.workers = {role.value: self.start(role, *self.options) for role in Role}
+        self.workers = {role.value: self.start(role, *self.options) for role in roles_of(self.site)}
         self.until_ready("deliver")  # a receiver is sent nothing from before it was first served
         return self
 
@@ -95,7 +95,7 @@ class Rig(Services):
                     if time.monotonic() > deadline:
                         self._deal(threads, messages[n * size :], lambda *_: None, "")
                         break
-                    if target in self.workers and (n < len(Role) or self.random.random() < 0.85):
+                    if target in self.workers and (n < len(self.workers) or self.random.random() < 0.85):
                         self.until_ready(target)  # the rest strike during start-up or recovery
                     self._deal(threads, messages[n * size : (n + 1) * size], fault, target)
                     self.dealt[f"{fault.__name__} {target}".strip()] += 1
