@@ -3,6 +3,7 @@
 from typing import get_args
 
 from models.band.factors import Factors
+from models.patient.checks import POST_FALL_CHECKS, checked_since
 from models.patient.falls import PatientFall
 from models.patient.inputs import Inputs
 from schemas.records.outputs.risks import AssessmentPart, Multifactorial, PostFallCheck
@@ -14,7 +15,6 @@ WITH_A_FACTOR_FROM = 50
 AT_ANY_AGE = ("fall_in_stay", "nurse_concern")
 PREDICTIONS = frozenset({"scale_high", "scale_moderate", "model"})
 PARTS: tuple[AssessmentPart, ...] = get_args(AssessmentPart)
-POST_FALL_CHECKS: tuple[PostFallCheck, ...] = get_args(PostFallCheck)
 ACTIONS = {
     "nurse_concern": "Do a full falls assessment, and hand the concern over.",
     "recent_fall": "Ask how the fall happened, and do a full falls assessment.",
@@ -50,11 +50,10 @@ def multifactorial_of(factors: Factors, inputs: Inputs, site: Site) -> Multifact
 
 
 def checks_due(fall: PatientFall, inputs: Inputs) -> list[PostFallCheck]:
-    """The checks are often charted before the fall is reported, so only their own times are compared."""
-    # A note may be written after the checks. Its time is trusted only where they could belong to an earlier fall.
-    is_first = not any(other.counts and other.at < fall.at for other in inputs.falls)
-    since = fall.earliest if is_first and not fall.reports else fall.at
-    return [check for check in POST_FALL_CHECKS if check not in inputs.checks or inputs.checks[check] < since]
+    """A check is closed by a "Yes" in the chart, or by any entry on the board, even one that it was not done."""
+    since, entered = checked_since(fall, inputs.falls), [check.check for check in fall.checks]
+    charted = [check for check, at in inputs.checks.items() if at >= since]
+    return [check for check in POST_FALL_CHECKS if check not in charted and check not in entered]
 
 
 def words_for_checks(checks: list[PostFallCheck]) -> str:

@@ -15,6 +15,7 @@ from streams.feeds.files import in_arrival_order, read_in_turn
 from streams.offline.replay import Replay
 
 START = datetime(2026, 3, 2, 8, tzinfo=UTC)
+OLDER = ("superseded", "earlier_scores")
 _control_ids = count(1000000)
 
 
@@ -136,5 +137,5 @@ def open_alerts(alerts):
 
 def held(chart):
     """A chart's current facts, without the order in which they happened to arrive."""
-    sections = {name: getattr(chart, name) for name in chart.__struct_fields__ if name != "superseded"}
+    sections = {name: getattr(chart, name) for name in chart.__struct_fields__ if name not in OLDER}
     return {name: {key: replace(fact, arrived=0) for key, fact in facts.items()} for name, facts in sections.items()}

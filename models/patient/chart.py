@@ -1,6 +1,7 @@
 """One patient's facts. Where versions carry an order, the chart is the same however late or often they arrive."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import TypeVar
 
 from msgspec import Struct
@@ -69,6 +70,8 @@ class Chart(Struct, omit_defaults=True):
     """These are kept only under the key that is everyone's."""
     ended_orders: dict[str, list[Medication]] = {}
     """Orders that ended long ago, each with its stops."""
+    earlier_scores: dict[str, list[tuple[datetime, float]]] = {}
+    """The times and values of scores that later ones have pushed out, for a fall that becomes known late."""
     superseded: dict[str, list[AnyFact]] = {}
     """The last few older versions of a fact, so that a resend with a new send time is not taken for a newer one."""
 

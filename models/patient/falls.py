@@ -10,13 +10,14 @@ from msgspec import Struct
 from models.patient import fall_wording as wording
 from models.patient.chart import Chart, standing
 from models.patient.fall_decisions import decided_groups
+from models.patient.fall_entries import add_entries
 from models.patient.fall_groups import Group, stay_during
 from models.patient.fall_notes import attach_follow_ups, sort_passages
 from models.patient.fall_passages import Passage, passages_of, successor
 from models.patient.fall_reports import in_order_of_trust, match_reports, reported_by_stay, sort_reports
 from models.patient.stays import Stay
 from schemas.records.events import Account, FallCorrection, FallReport, Harm, Verdict
-from schemas.records.outputs import Corrected, FallStatus, Review, StaySetting, digest
+from schemas.records.outputs import Answer, Check, Corrected, FallStatus, Review, StaySetting, digest
 
 EVIDENCE_KEPT = 3
 PASSAGES_KEPT = 20
@@ -49,6 +50,9 @@ class PatientFall(Struct, omit_defaults=True):
     """The id of another fall that this one may turn out to be."""
     review: Review | None = None
     corrected: Corrected | None = None
+    checks: tuple[Check, ...] = ()
+    """These were entered on the board."""
+    huddle: tuple[Answer, ...] = ()
 
     @property
     def counts(self) -> bool:
@@ -63,6 +67,8 @@ def falls_of(chart: Chart, stays: list[Stay], before: list[PatientFall]) -> list
     for group, fall in falls.items():
         if group.may_be in falls and not group.reports:
             fall.may_be = falls[group.may_be].id
+    if chart.after_falls:
+        add_entries(list(falls.values()), chart)
     return list(falls.values())
 
 

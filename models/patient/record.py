@@ -19,7 +19,7 @@ from schemas.records.events import AnyFact, Deletion, Medication, Movement, Note
 OF_PERSON = frozenset({"demographics", "merges"})
 OF_STAYS = frozenset({"person", "merges", "movements"})
 """Among the names of sections that have changed, "person" says that who the patient is has changed with them."""
-OF_FALLS = OF_STAYS | {"reports", "notes", "findings", "verdicts"}
+OF_FALLS = OF_STAYS | {"reports", "notes", "findings", "verdicts", "after_falls"}
 
 
 class Record(Struct, omit_defaults=True, dict=True):

@@ -1,7 +1,7 @@
 """What a chart keeps, so that its size is bounded. Below the limits, that does not depend on the order of arrival."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,11 +10,15 @@ from models.patient.chart import SECTIONS, Chart
 from models.patient.drug_retention import trim_drugs
 from models.patient.pressures import STANDING, last_test
 from models.patient.stay_life import DETAILS
-from schemas.records.events import UNDATED, Fact, Medication, Movement, Note, Observation, StayUpdate
+from schemas.records.events import UNDATED, CareEntry, Fact, Medication, Movement, Note, Observation, StayUpdate
 from schemas.settings.factors import FACTORS
-from schemas.settings.measures import CHECKS
+from schemas.settings.measures import CHECKS, MEASURES, POST_FALL_MEASURES
 
 VALUES_KEPT = 8
+SCORES_KEPT = 42
+"""So many earlier values of a scale or a screen are kept too, which is two weeks at three a day."""
+SCORE_KINDS = ("scale", "level", "scale_item", "delirium_screen")
+ENTRIES_KEPT = 200
 LOW_GLUCOSE = FACTORS["low_glucose"].results["glucose"]
 UPDATES_KEPT = 8
 MOVES_KEPT = 64
@@ -46,6 +50,9 @@ def trim(chart: Chart, added: Fact) -> None:
         side = added.measure.partition("_")[0]
         test = last_test(chart.observations.values(), side) if old and side in STANDING else None
         _drop(chart, [fact for fact in old if fact not in (test or ())])
+        if old and not added.withdrawn and is_score(added.measure):
+            scores = dict(chart.earlier_scores.get(added.measure, ())) | {fact.at: fact.value for fact in old}
+            chart.earlier_scores[added.measure] = sorted(scores.items())[-SCORES_KEPT:]
     facts = getattr(chart, section := SECTIONS[type(added)])
     if section in RULES and len(facts) > RULES[section][0]:
         _drop(chart, RULES[section][1](chart))
@@ -53,6 +60,11 @@ def trim(chart: Chart, added: Fact) -> None:
         # A diagnosis in none of the groups goes before any that the band reads, and likewise a coding with no flags.
         ranked = sorted(facts.values(), key=lambda fact: any(getattr(fact, name, ()) for name in ("groups", "flagged")))
         _drop(chart, ranked[: -SECTION_LIMITS[section]])
+
+
+def is_score(measure: str) -> bool:
+    """A measure that is not built in may be a site's own scale."""
+    return measure not in MEASURES or MEASURES[measure].kind in SCORE_KINDS
 
 
 def forgotten_before(chart: Chart) -> datetime:
@@ -72,18 +84,21 @@ def forget_before(chart: Chart, time: datetime, lasting: Container[str]) -> None
     flagged = {one.diagnosis for coding in chart.codings.values() for one in coding.flagged if one.on_admission == "no"}
     lists = {fact.stay for fact in chart.diagnoses.values() if fact.listed and fact.id in flagged}
     conditions = (fact for fact in conditions if fact.id not in flagged and fact.stay not in lists)
+    results = (fact for fact in chart.observations.values() if fact.measure not in lasting)
     passing = [
         *(fact for fact in conditions if fact.id not in latest.values()),
         *(fact for fact in chart.codings.values() if not fact.flagged and not fact.replaces),
-        *(fact for fact in chart.observations.values() if fact.measure not in lasting),
+        *(fact for fact in results if fact.measure not in POST_FALL_MEASURES),
         *chart.procedures.values(),
         *chart.medications.values(),
         *chart.concerns.values(),
+        *chart.care.values(),
         *chart.doubts.values(),
         *_plain_notes(chart),
     ]
     _drop(chart, (fact for fact in passing if max(fact.at, fact.known_at) < time))
     chart.ended_orders = {name: facts for name, facts in chart.ended_orders.items() if facts[0].at >= time}
+    chart.earlier_scores = {name: scores for name, scores in chart.earlier_scores.items() if scores[-1][0] >= time}
 
 
 def _drop(chart: Chart, facts: Iterable[Fact]) -> None:
@@ -131,6 +146,12 @@ def _copied_findings(chart: Chart) -> Iterable[Fact]:
         yield from group[COPIES_KEPT:-COPIES_KEPT]
 
 
+def _replaced_entries(entries: Collection[CareEntry]) -> Iterable[Fact]:
+    """The oldest go first, so an entry never outlasts the one that replaced it."""
+    replaced = {name for entry in entries for name in entry.replaces}
+    return [entry for entry in entries if entry.id in replaced][: len(entries) - ENTRIES_KEPT]
+
+
 def spare_movements(group: list[Movement]) -> Sequence[Fact]:
     """Return the old movements of one encounter that no longer give a value to any of its details."""
     if len(group) <= UPDATES_KEPT:
@@ -146,4 +167,6 @@ RULES: dict[str, tuple[int, Callable[[Chart], Iterable[Fact]]]] = {
     "demographics": (1, _old_demographics),
     "notes": (NOTES_KEPT, _old_notes),
     "findings": (2 * COPIES_KEPT, _copied_findings),
+    "care": (ENTRIES_KEPT, lambda chart: _replaced_entries(chart.care.values())),
+    "after_falls": (ENTRIES_KEPT, lambda chart: _replaced_entries(chart.after_falls.values())),
 }

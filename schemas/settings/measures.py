@@ -183,6 +183,7 @@ MEASURES = {name: _labelled(name, Measure(**row)) for name, row in _ROWS.items()
 MORSE_ITEMS = tuple(name for name, measure in MEASURES.items() if measure.kind == "scale_item")
 FALL_DETAILS = frozenset(name for name, measure in MEASURES.items() if measure.kind == "fall_detail")
 CHECKS = frozenset(name for name, measure in MEASURES.items() if measure.kind == "check")
+POST_FALL_MEASURES = frozenset(name for name in CHECKS if name.startswith("post_fall_"))
 UNLISTED = Measure(lowest=-1000, highest=1000)
 """A scale or a points total that has no row."""
 

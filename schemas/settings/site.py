@@ -169,6 +169,18 @@ class Site(BaseSettings):
     def intervention_table(self) -> dict[str, InterventionRow]:
         return intervention_table(self.interventions, self.factor_table, self.measure_table)
 
+    @cached_property
+    def interventions_by_reason(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, row in self.intervention_table.items():
+            for reason in (*row.factors, *row.items):
+                found.setdefault(reason, []).append(name)
+        return found
+
+    @cached_property
+    def scored_items(self) -> frozenset[str]:
+        return frozenset(item for row in self.intervention_table.values() for item in row.items)
+
     def intervention(self, name: str) -> InterventionRow:
         """A stored record may name an intervention that the site file no longer has."""
         label = name.replace("_", " ").capitalize()

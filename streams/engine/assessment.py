@@ -9,6 +9,7 @@ from models.band.by_model import band_by_model
 from models.band.factors import Factors
 from models.band.rules import band_of
 from models.bundle import Bundle
+from models.care_plan import plan_of, reasons_of
 from models.cox.published import FOLLOW_UP_HOURS, score_published
 from models.features.baselines import baselines_of
 from models.features.schema import day_of_stay
@@ -54,7 +55,7 @@ class Assessor:
     def assess(self, record: Record, stay: Stay, now: datetime, sections: set[str]) -> Assessment:
         is_changed, last = self._view.update(record, stay, now, sections), self._last
         is_same_person = last and (last.risk.patient, last.risk.assigner) == (record.patient, record.person.assigner)
-        if last and is_same_person and not is_changed and now < self._until:
+        if last and is_same_person and not is_changed and now < self._until and "care" not in sections:
             last.inputs = self._view.inputs
             return last
         is_scored = self._view.site.mode == "score"
@@ -74,6 +75,7 @@ def describe(record: Record, stay: Stay, site: Site) -> Risk:
     risk.spells = spells_of(stay)
     if stay.ended_in_death(record.person.died_at):
         risk.died = True
+    risk.plan = plan_of(record, stay, (), site) if record.chart.care else None
     return risk
 
 
@@ -125,6 +127,7 @@ def _assess_unscored(record: Record, view: View) -> Assessment:
     risk = _with_findings(record, inputs, site)
     risk.assessment = multifactorial_of(factors, inputs, site)
     risk.factors = _listed(factors, site)
+    risk.plan = plan_of(record, inputs.stay, reasons_of(factors, inputs, site), site)
     risk.missing = ("age",) if inputs.age is None else ()
     return Assessment(risk, inputs, factors, urgent_rules(factors, site), None, digest(risk))
 
@@ -148,6 +151,7 @@ def _score(record: Record, view: View, bundle: Bundle) -> Assessment:
     risk.scales = {scale: inputs.measures[scale].value for scale in totals if scale in inputs.measures}
     risk.scales |= baselines_of(inputs.features)
     risk.factors = _listed(factors, site)
+    risk.plan = plan_of(record, stay, reasons_of(factors, inputs, site), site)
     risk.scale_at = inputs.scale_at
     known = inputs.age is not None, inputs.sex, stay.service, stay.source, inputs.scale_is_fresh
     if not all(known):

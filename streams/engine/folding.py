@@ -15,6 +15,7 @@ from schemas.records.keys import EVERYONE, SHARED
 from schemas.settings.site import Site
 from streams.engine import merging, shared_numbers
 from streams.engine.arrival import date_by_arrival
+from streams.engine.before_fall import bearing_on_falls
 from streams.engine.publishing import Batch, restate
 from streams.engine.references import Resolver, share
 from streams.engine.slips import mend_slips
@@ -64,6 +65,8 @@ def fold(state: PatientState, entry: Addressed, batch: Batch, meanings: Meanings
         before = min(stays[-WHOLE_STAYS].admitted_at, (state.record.stay or stays[-1]).admitted_at) - LEAD_IN
         forget_before(state.record.chart, before, meanings.site.lasting_measures)
         changed |= {"diagnoses", "observations", "procedures", "medications"}
+    if changed and state.record.falls:
+        changed |= bearing_on_falls(state, entry)
     state.unpublished |= changed
     return bool(changed)
 
@@ -116,6 +119,7 @@ def shrink_if_due(state: PatientState, now: datetime, site: Site) -> None:
     chart.resources = {name: fact for name, fact in chart.resources.items() if "Location/" in name}
     chart.superseded.clear()
     state.asked.clear()
+    state.bases.clear()
     if not still_open:
         state.published.notified.clear()
         state.published.away_since.clear()

@@ -70,6 +70,7 @@ def absorb(state: PatientState, other: PatientState) -> set[str]:
         mine.alerts = mine.alerts | {name: alert for name, alert in theirs.alerts.items() if name not in mine.alerts}
         state.birth_dates |= other.birth_dates
         mine.falls |= theirs.falls
+        state.bases |= other.bases
         mine.notified |= theirs.notified
         state.unpublished |= other.unpublished
     changed = state.record.fold(other.record.chart.versions())

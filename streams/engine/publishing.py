@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from models.bundle import Bundle
 from models.patient.emergency import lapsed
 from models.patient.encounters import STAYS_KEPT
-from models.patient.record import OF_FALLS, OF_STAYS
+from models.patient.record import OF_STAYS
 from models.patient.stays import Stay
 from schemas.records.outputs import Alert, AnyOutput, Fall, Risk, digest, stamp
 from schemas.records.outputs.names import Names
 from schemas.settings.site import Site, hours
 from streams.engine.assessment import Assessment, Assessor, describe
 from streams.engine.naming import names_of
-from streams.engine.register import OF_CODED, emptied, register_changes
+from streams.engine.register import OF_CODED, OF_REGISTER, emptied, register_changes
 from streams.engine.shared_numbers import withheld
 from streams.engine.state import Addressed, PatientState
 
@@ -47,15 +47,16 @@ def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, b
     stay = lapsed(record.chart, record.stay, now)
     changed, state.unpublished = state.unpublished, set()
     earlier = state.published.falls
-    falls = (
-        register_changes(state, now) if not changed.isdisjoint(OF_CODED if record.chart.codings else OF_FALLS) else []
-    )
+    may_differ = not changed.isdisjoint(OF_CODED if record.chart.codings else OF_REGISTER)
+    falls = register_changes(state, now, site, bundle) if may_differ else []
     for fall in falls:
         for version in (fall, earlier.get(fall.fall, fall)):
             state.described.pop(version.stay or "", None)
     if "merges" in changed or "person" in changed:
         state.described.clear()
         state.published.named_in = ""
+    elif "care" in changed:
+        state.described.clear()
     others = _other_stays(state, stay, site) if falls or not changed.isdisjoint(OF_STAYS) else []
     batch.outputs += [*falls, *others]
     displaced = bool(others) and any(risk.patient == record.patient for risk in others)

@@ -65,6 +65,7 @@ def withheld(assessment: Assessment) -> Assessment:
         "criteria": (),
         "band_model": None,
         "assessment": None,
+        "plan": None,
     }
     if assessment.risk.band != "none":
         blank |= {"band": "unknown", "band_basis": "rules"}

@@ -10,6 +10,7 @@ from models.patient.record import Record, new_record
 from models.patient.stays import Stay
 from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Resource, is_by_staff
 from schemas.records.outputs import Alert, Fall, Risk
+from schemas.records.outputs.falls import InDoubt
 
 LATE = timedelta(minutes=15)
 
@@ -46,6 +47,21 @@ class Published(Struct, omit_defaults=True):
     """The risk at which a model made the band high when the patient was last scored. Each bundle has its own."""
     named_in: str = ""
     """The ward board has been told who the patient is since this stay began."""
+
+
+class Basis(Struct, omit_defaults=True):
+    """The facts from before a fall, which are kept here because later ones push them out of the chart."""
+
+    earliest: datetime
+    latest: datetime
+    found_at: datetime
+    """When the fall first became known."""
+    facts: list[AnyFact]
+    lost: tuple[InDoubt, ...] = ()
+    """These rest on facts that may have gone before the fall became known."""
+    setting: str = ""
+    """A digest of the rest of what was used: the person, the stay and the earlier falls."""
+    is_outdated: bool = False
 
 
 class Standing(IntEnum):
@@ -97,6 +113,8 @@ class PatientState(Struct, omit_defaults=True, dict=True):
     """The last record that a score worker published from this chart had this number."""
     former_falls: set[str] = set()
     """These falls were published as dismissed."""
+    bases: dict[str, Basis] = {}
+    """What the records of the latest falls say of the time before them rests on these."""
 
     @cached_property
     def described(self) -> dict[str, Stay]:

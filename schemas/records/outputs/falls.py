@@ -10,6 +10,7 @@ from schemas.records.outputs.plans import Plan, Written
 from schemas.records.outputs.risks import Band, Multifactorial
 
 FallStatus = Literal["doubtful", "suspected", "confirmed", "reported", "dismissed"]
+HappeningKind = Literal["move", "result", "drug", "factor"]
 InDoubt = Literal["band", "scale", "factors", "drugs", "plan", "assessment"]
 
 
@@ -35,7 +36,7 @@ class Happening(Struct, frozen=True, omit_defaults=True, gc=False):
     """Something that was charted in the day before a fall, at the time that it happened."""
 
     at: Time
-    kind: Literal["move", "result", "drug", "diagnosis"]
+    kind: HappeningKind
     detail: str
     in_doubt: bool = False
     """It may have come after the fall."""

@@ -13,7 +13,8 @@ import msgspec
 from aiohttp import web
 
 from models.bundle import Bundle
-from models.multifactorial import PARTS, POST_FALL_CHECKS
+from models.multifactorial import PARTS
+from models.patient.checks import POST_FALL_CHECKS
 from schemas.records.outputs import Fall
 from schemas.records.outputs.risks import validated_risk
 from schemas.settings.site import Site

@@ -1,0 +1,66 @@
+"""What happened in the day before a fall, in words."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import pairwise
+
+from models.patient.drugs import is_same_order
+from models.patient.past import LOOK_BACK, Evidence, Timed, Window
+from models.patient.stays import Stay
+from schemas.records.events import Concern, Diagnosis, Medication, Observation
+from schemas.records.outputs import Happening
+from schemas.records.outputs.falls import HappeningKind
+from schemas.settings.measures import UNLISTED
+from schemas.settings.site import Site
+
+MOST_LISTED = 30
+ALWAYS_LISTED = ("scale", "level", "delirium_screen")
+KINDS: dict[type, HappeningKind] = {Observation: "result", Medication: "drug"}
+
+
+def happenings_of(stay: Stay, evidence: list[Timed], window: Window, site: Site) -> tuple[Happening, ...]:
+    found = [Happening(at, "move", detail, stay.began_at < at >= window.earliest) for at, detail in _moves(stay)]
+    orders = [fact for _, fact in evidence if isinstance(fact, Medication) and fact.status == "ordered"]
+    for at, fact in evidence:
+        if detail := _in_words(fact, orders, site):
+            charted_at = fact.known_at if fact.known_at > window.latest else None
+            found.append(Happening(at, KINDS.get(type(fact), "factor"), detail, at >= window.earliest, charted_at))
+    distinct: dict[tuple[datetime, str], Happening] = {}
+    for one in sorted(found, key=lambda one: one.at):
+        if window.earliest - LOOK_BACK <= one.at <= window.latest:
+            distinct.setdefault((one.at, one.detail), one)
+    return tuple(distinct.values())[-MOST_LISTED:]
+
+
+def _moves(stay: Stay) -> Iterator[tuple[datetime, str]]:
+    if not stay.partial_history and not stay.is_emergency:
+        yield stay.admitted_at, "Admitted"
+    for start, to in pairwise(stay.places):
+        if start.ward and (start.ward, start.bed) != (to.ward, to.bed):
+            yield to.at, " ".join(f"Moved from {start.ward} {start.bed} to {to.ward} {to.bed}".split())
+    for n, at in enumerate(stay.leaves):
+        yield at, "Back from leave" if n % 2 else "Went on leave"
+
+
+def _in_words(fact: Evidence, orders: list[Medication], site: Site) -> str:
+    """Return "" for what does not bear on falls."""
+    if isinstance(fact, Concern):
+        return "Staff withdrew their concern" if fact.withdrawn else "Staff raised a concern"
+    if isinstance(fact, Diagnosis):
+        factors = [site.factor_label(name) for group in fact.groups if (name := site.triggers.by_group.get(group))]
+        return f"Diagnosis of {', '.join(factors)}" if factors else ""
+    if isinstance(fact, Observation):
+        return _result_in_words(fact, site)
+    if fact.status == "stopped":
+        drug = next((order.drug for order in orders if order.classes and is_same_order(fact, order)), "")
+        return f"Stopped {drug}" if drug and not fact.withdrawn else ""
+    verb = "Given" if fact.status == "given" else "Listed from home:" if fact.from_home else "Ordered"
+    return f"{verb} {fact.drug}{', as needed' if fact.as_needed else ''}" if fact.classes else ""
+
+
+def _result_in_words(fact: Observation, site: Site) -> str:
+    row = site.measure_table.get(fact.measure, UNLISTED)
+    if row.kind == "check":
+        return f"{'Done' if fact.value else 'Not done'}: {row.label.lower()}"
+    shows_factor = any(limits.holds(fact.value) for _, limits in site.triggers.by_measure.get(fact.measure, ()))
+    return row.words_for(fact.value) if shows_factor or row.kind in ALWAYS_LISTED or fact.measure in site.scales else ""
