@@ -12,6 +12,7 @@ from models.boosted.search import FIXED, Choice, Sample, Trial, choose
 from models.boosted.stored import BoostedFit
 from models.dataset.rows import BETWEEN, Rows, TooLittleData
 from models.features.context import CONTEXT
+from models.features.needs import FRESH, signal_of
 from models.stats.arrays import Floats, Mask
 from models.stats.cells import in_words
 from models.stats.splits import numbered, weighted_sample
@@ -19,8 +20,8 @@ from models.stats.splits import numbered, weighted_sample
 FEWEST_FALLS = 50
 FEWEST_PATIENTS_A_FEATURE = 20
 MOST_FEATURES = 1000
-MOST_ROWS = 1_000_000
-"""Past this many rows with no fall, those rows are sampled, and weighted so that falls stay as rare as they are."""
+MOST_VALUES = 10_000_000
+"""Where the rows with no fall hold more values, they are sampled, and weighted to keep falls as rare as they are."""
 SEARCH_FALLS, SEARCH_OTHERS = 10_000, 40_000
 
 
@@ -32,7 +33,8 @@ class TrainingSet:
                 f"and the history has {in_words(falls)}."
             )
         usable = (rows["clock"] != BETWEEN) & rows["followed"]
-        self._rows, weights = weighted_sample(rows.fell, usable, len(rows), MOST_ROWS, seed)
+        most = MOST_VALUES * len(rows) // rows.features.nnz
+        self._rows, weights = weighted_sample(rows.fell, usable, len(rows), most, seed)
         kept = rows.take(self._rows)
         self._features = _common_features(kept)
         self._sample = Sample(kept.matrix(self._features), kept.fell, weights, kept["patient"].copy())
@@ -50,14 +52,20 @@ class TrainingSet:
         kept = within[self._rows]
         return self._sample.take(kept)._replace(matrix=rows.take(self._rows[kept]).matrix(features))
 
-    def search(self, trials: list[Trial], within: Mask) -> Choice:
+    def search(self, trials: list[Trial], within: Mask, without: tuple[str, ...] = ()) -> Choice:
         """Choose among the trials. `within` picks rows of the whole history, here and in `fit`."""
         sample = self._sample
         rows, weights = weighted_sample(sample.fell, within[self._rows], SEARCH_FALLS, SEARCH_OTHERS, self._seed)
-        return choose(trials, sample.take(rows)._replace(weights=sample.weights[rows] * weights), self._seed)
+        matrix = sample.matrix[rows][:, self._columns(without)]
+        return choose(
+            trials, sample.take(rows)._replace(matrix=matrix, weights=sample.weights[rows] * weights), self._seed
+        )
+
+    def _columns(self, without: tuple[str, ...]) -> list[int]:
+        return [column for column, name in enumerate(self._features) if name not in without]
 
     def fit(self, choice: Choice, within: Mask, without: tuple[str, ...] = ()) -> BoostedModel:
-        columns = [column for column, name in enumerate(self._features) if name not in without]
+        columns = self._columns(without)
         sample, (settings, rounds) = self._sample.take(within[self._rows]), choice.trial
         data = sample._replace(matrix=sample.matrix[:, columns]).data()
         booster = xgboost.train(FIXED | settings | {"seed": self._seed}, data, rounds)
@@ -89,6 +97,7 @@ def _common_features(rows: Rows) -> list[str]:
         for column in np.argsort(-patients, kind="stable")
         if patients[column] >= FEWEST_PATIENTS_A_FEATURE
         and (name := rows.names[column]) not in CONTEXT
+        and not name.startswith(FRESH)
         and not (name.startswith("icd:") and fingerprints[column] in groups)
     ]
-    return sorted(ranked[:MOST_FEATURES])
+    return sorted({*ranked[:MOST_FEATURES], *filter(signal_of, ranked)})

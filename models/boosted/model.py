@@ -40,6 +40,11 @@ class BoostedModel:
             raise ValueError("The trees and the list of features differ in length.")
         self._columns = {name: column for column, name in enumerate(fit.features)}
 
+    def gains(self) -> dict[str, float]:
+        """Return how much the splits on each feature improved the fit. A feature with no split is left out."""
+        gains = self.booster.get_score(importance_type="total_gain")
+        return {self.fit.features[int(column[1:])]: gain for column, gain in gains.items() if isinstance(gain, float)}
+
     def row(self, inputs: Inputs, explain: bool = True) -> Row:
         return Row(inputs.features, day_of_stay(inputs), explain)
 

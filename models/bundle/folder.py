@@ -23,7 +23,9 @@ from models.bundle.manifest import (
 )
 from models.cox.model import CoxFit, CoxModel
 from models.features import schema
+from models.features.needs import Need
 from models.severity.index import SeverityIndex
+from schemas.records.signals import Signal
 
 if TYPE_CHECKING:
     from models.boosted.model import BoostedModel
@@ -32,6 +34,15 @@ T = TypeVar("T")
 NOT_VALIDATED = "`sets_band` is on, but no model in the bundle beat the rules in training, so the rules set the band."
 TREES = "boosted.ubj"
 NOTES = "notes"
+NEEDS = "needs.json"
+
+
+class Needs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What the feed must carry. A bundle from the first release has none."""
+
+    signals: tuple[Signal, ...] = ()
+    """The readers keep these, and no other result that is not mapped."""
+    models: dict[RiskModel, tuple[Need, ...]] = {}
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,12 @@ class Bundle:
     """This is the best of the models that beat the first-day rules on held-out patients."""
     data: dict[str, Any] = field(default_factory=dict)
     """This summarises the history that the bundle was trained on."""
+    needs: Needs = field(default_factory=Needs)
+
+    @property
+    def band_needs(self) -> tuple[Need, ...]:
+        """Return the inputs of the model that may set the band."""
+        return self.needs.models.get(self.validated, ()) if self.validated else ()
 
 
 def save_bundle(bundle: Bundle, folder: Path, notes: Path | None = None) -> None:
@@ -60,6 +77,7 @@ def save_bundle(bundle: Bundle, folder: Path, notes: Path | None = None) -> None
         "cox.json": bundle.cox and bundle.cox.fit,
         "boosted.json": bundle.boosted and bundle.boosted.fit,
         "severity.json": bundle.severity,
+        NEEDS: bundle.needs if bundle.needs != Needs() else None,
     }
     files = {name: msgspec.json.format(msgspec.json.encode(part)) + b"\n" for name, part in parts.items() if part}
     read = {"cox": [term.feature for term in bundle.cox.fit.terms]} if bundle.cox else {}
@@ -101,10 +119,7 @@ def load_bundle(folder: Path | None) -> Bundle:
     check_files(manifest, folder)
 
     def part(name: str, kind: type[T]) -> T | None:
-        try:
-            return msgspec.json.decode((folder / name).read_bytes(), type=kind) if name in manifest.files else None
-        except msgspec.DecodeError:
-            raise damaged(folder, name, "is not in the form that this release reads") from None
+        return _read_part(folder, manifest, name, kind)
 
     cox, boosted = part("cox.json", CoxFit), part("boosted.json", BoostedFit)
     return Bundle(
@@ -115,7 +130,25 @@ def load_bundle(folder: Path | None) -> Bundle:
         cutoffs=manifest.cutoffs,
         validated=manifest.validated,
         data=manifest.data,
+        needs=part(NEEDS, Needs) or Needs(),
     )
+
+
+def load_needs(folder: Path | None) -> Needs:
+    """Read what a bundle needs without loading its models, for a process that only reads messages."""
+    if folder is None:
+        return Needs()
+    manifest = read_manifest(folder)
+    if NEEDS in manifest.files:
+        check_files(msgspec.structs.replace(manifest, files={NEEDS: manifest.files[NEEDS]}), folder)
+    return _read_part(folder, manifest, NEEDS, Needs) or Needs()
+
+
+def _read_part(folder: Path, manifest: Manifest, name: str, kind: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode((folder / name).read_bytes(), type=kind) if name in manifest.files else None
+    except msgspec.DecodeError:
+        raise damaged(folder, name, "is not in the form that this release reads") from None
 
 
 def _load_trees(folder: Path, fit: BoostedFit) -> "BoostedModel":

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from models.dataset.rows import Rows
 from models.patient.inputs import Inputs
 from schemas.records.events import Harm
+from schemas.records.signals import Signal
 
 HARMFUL_LEVELS = ("moderate", "major", "death")
 HARMFUL_SCORE = 6
@@ -33,6 +34,17 @@ class FallExample(NamedTuple):
         return None if self.harm is None else self.harm in HARMFUL_LEVELS
 
 
+class Suspect(NamedTuple):
+    """A feature or a signal that was left out of the boosted model, or that was kept and looks too good."""
+
+    feature: str
+    title: str
+    why: str
+    left_out: bool
+    by_name: bool = False
+    """Its name ruled it out, before any fall was looked at."""
+
+
 @dataclass
 class Examples:
     rows: Rows
@@ -43,3 +55,13 @@ class Examples:
     ends_at: datetime
     notes: list[dict[str, Any]] = field(default_factory=list)
     """Notes are kept only where the note model is to be trained."""
+    signals: tuple[Signal, ...] = ()
+    """The rows have features of these."""
+    suspects: list[Suspect] = field(default_factory=list)
+    unchosen: list[frozenset[str]] = field(default_factory=list)
+    """For each fold, and last for the whole history, these features of signals were not chosen without it."""
+
+    def barred(self, fold: int = -1) -> tuple[str, ...]:
+        """Return the features that a model may not use if it is to be judged on a fold, or by default on none."""
+        left_out = (suspect.feature for suspect in self.suspects if suspect.left_out)
+        return (*left_out, *(self.unchosen[fold] if self.unchosen else ()))

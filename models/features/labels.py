@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from models.features.needs import OF_NUMBERS, input_label, signal_of
 from schemas.codes.diagnoses import diagnosis_groups
+from schemas.records.signals import question_of, signal_named
 from schemas.settings.site import Site
 
 FACTORS_NAMED = 3
@@ -33,6 +35,9 @@ def label_of(feature: str, site: Site) -> str:
     kind, _, code = feature.partition(":")
     if not code:
         return OTHER_LABELS.get(feature) or _measure_label(feature, site)
+    if signal_of(feature):
+        label = input_label(question_of(code), site)
+        return f"{label}: {signal_named(code).answer}" if kind == "answer" else OF_NUMBERS.get(kind, "{}").format(label)
     if kind == "has":
         return _factor_label(code, site)
     if kind in FLAG_LABELS:
@@ -75,6 +80,11 @@ def _with_value(feature: str, value: float, site: Site) -> str:
     if feature == "day":
         return f"day {value + 1:g} of the stay"
     label = label_of(feature, site)
+    if signal := signal_of(feature):
+        if feature.startswith("answer:"):
+            return label if value else f"{label}, earlier"
+        sign = "+" if feature.startswith("change:") else ""
+        return f"{label} {round(value, 3):{sign}g} {signal_named(signal).unit}".rstrip()
     if row := site.measure_table.get(feature):
         return row.words_for(value)
     if feature in ("falls", "earlier_falls"):

@@ -1,6 +1,7 @@
 """The one feature schema of the trained models: numbers by name, with whatever is not known left out.
 
-A name with a colon, such as `icd:F039`, is a flag: it is 1 where it applies and absent elsewhere.
+A name with a colon, such as `icd:F039`, is a flag: it is 1 where it applies and absent elsewhere. The features
+of signals, such as `latest:8867-4|loinc|/min`, are the exception, and are defined in `models/patient/windows.py`.
 """
 
 import re
@@ -44,6 +45,7 @@ def procedure_flag(code: str) -> str:
 FEATURES_OF: dict[str, Callable[[Inputs], Features]] = {
     "person": _of_person,
     "results": lambda inputs: {measure: fact.value for measure, fact in inputs.measures.items()},
+    "signals": lambda inputs: dict(inputs.signals),
     "falls": lambda inputs: {"falls": inputs.fall_count, "earlier_falls": len(inputs.earlier_falls)},
     "diagnoses": _of_diagnoses,
     "procedures": lambda inputs: {procedure_flag(fact.code): 1 for fact in inputs.procedures},

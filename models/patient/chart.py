@@ -34,6 +34,7 @@ from schemas.records.events import (
     Procedure,
     Reassignment,
     Resource,
+    SignalValue,
     Verdict,
     origin_of,
 )
@@ -55,6 +56,7 @@ class Chart(Struct, omit_defaults=True):
     procedures: dict[str, Procedure] = {}
     medications: dict[str, Medication] = {}
     observations: dict[str, Observation] = {}
+    signals: dict[str, SignalValue] = {}
     reports: dict[str, FallReport] = {}
     notes: dict[str, Note] = {}
     findings: dict[str, Finding] = {}
@@ -144,6 +146,7 @@ SECTIONS: dict[type[Fact], str] = {
     Procedure: "procedures",
     Medication: "medications",
     Observation: "observations",
+    SignalValue: "signals",
     FallReport: "reports",
     Finding: "findings",  # before the notes, since an old note's header is kept only if its finding is there
     Note: "notes",
@@ -161,7 +164,17 @@ SECTIONS: dict[type[Fact], str] = {
 }
 
 
-DELETABLE = ("movements", "diagnoses", "codings", "procedures", "medications", "observations", "reports", "notes")
+DELETABLE = (
+    "movements",
+    "diagnoses",
+    "codings",
+    "procedures",
+    "medications",
+    "observations",
+    "signals",
+    "reports",
+    "notes",
+)
 
 
 def _insert(facts: dict[str, AnyFact], fact: AnyFact) -> None:

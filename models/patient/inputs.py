@@ -63,6 +63,10 @@ class Inputs(Struct, gc=False):
     childrens_scale_is_fresh: bool = False
     results_change_at: datetime = END_OF_TIME
 
+    signals: dict[str, float] = {}
+    """These are the features of the signals that a model has asked for."""
+    signals_change_at: datetime = END_OF_TIME
+
     checks: dict[str, datetime] = {}
     """When each part of an assessment, and each post-fall check, was last done. It is empty where there is a score."""
 
@@ -84,7 +88,7 @@ class Inputs(Struct, gc=False):
     @property
     def changes_at(self) -> datetime:
         """When a result or a drug next lapses, which is worth a new score. Slower changes wait for the routine one."""
-        return min(self.results_change_at, self.drugs_change_at)
+        return min(self.results_change_at, self.signals_change_at, self.drugs_change_at)
 
     @property
     def fall_count(self) -> int:

@@ -27,7 +27,7 @@ Reading = tuple[dict[str, Any], datetime]
 """Some fields of the inputs, and when the passing of time alone may next change them."""
 
 
-TIMERS = frozenset({"results_change_at", "drugs_change_at"})
+TIMERS = frozenset({"results_change_at", "signals_change_at", "drugs_change_at"})
 """These fields only say when to look again, so a change in them is no change in the patient."""
 
 
@@ -63,6 +63,15 @@ def _results(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site
         "childrens_scale_is_fresh": not CHILDRENS_SCALES.isdisjoint(lapses),
         "results_change_at": until,
     }, until
+
+
+def _signals(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
+    if not record.chart.signals:
+        return {"signals": {}, "signals_change_at": END_OF_TIME}, END_OF_TIME
+    from models.patient.windows import signals_at  # numpy is loaded only where a model asks for signals
+
+    features, until = signals_at(record.chart, now)
+    return {"signals": features, "signals_change_at": until}, until
 
 
 def _checks(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
@@ -109,6 +118,7 @@ def _unread(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site)
 PARTS = {
     "person": Part(OF_STAYS, _person),
     "results": Part(frozenset({"observations", "notes"}), _results),
+    "signals": Part(frozenset({"signals"}), _signals),
     "checks": Part(frozenset({"observations"}), _checks),
     "falls": Part(OF_FALLS | {"concerns"}, _falls),
     "diagnoses": Part(OF_STAYS | {"diagnoses", "codings"}, _diagnoses),

@@ -9,8 +9,19 @@ from models.patient import person
 from models.patient.chart import SECTIONS, Chart
 from models.patient.drug_retention import trim_drugs
 from models.patient.pressures import STANDING, last_test
+from models.patient.signals import spare_values
 from models.patient.stay_life import DETAILS
-from schemas.records.events import UNDATED, CareEntry, Fact, Medication, Movement, Note, Observation, StayUpdate
+from schemas.records.events import (
+    UNDATED,
+    CareEntry,
+    Fact,
+    Medication,
+    Movement,
+    Note,
+    Observation,
+    SignalValue,
+    StayUpdate,
+)
 from schemas.settings.factors import FACTORS
 from schemas.settings.measures import CHECKS, MEASURES, POST_FALL_MEASURES
 
@@ -31,6 +42,7 @@ SECTION_LIMITS = {
     **dict.fromkeys(("care", "after_falls"), 500),
     "doubts": 12,
     "resources": 3000,
+    "signals": 5000,
     "deletions": 10_000,
 }
 
@@ -40,6 +52,8 @@ def trim(chart: Chart, added: Fact) -> None:
     if isinstance(added, Medication):
         trim_drugs(chart, added)
         return
+    if type(added) is SignalValue:
+        _drop(chart, spare_values(chart, added))
     if isinstance(added, Observation) and len(chart.observations) > VALUES_KEPT:
         values = [fact for fact in chart.observations.values() if fact.measure == added.measure]
         if added.measure in CHECKS:  # a daily "No" must not push out the day that it was done
@@ -89,6 +103,7 @@ def forget_before(chart: Chart, time: datetime, lasting: Container[str]) -> None
         *(fact for fact in conditions if fact.id not in latest.values()),
         *(fact for fact in chart.codings.values() if not fact.flagged and not fact.replaces),
         *(fact for fact in results if fact.measure not in POST_FALL_MEASURES),
+        *chart.signals.values(),
         *chart.procedures.values(),
         *chart.medications.values(),
         *chart.concerns.values(),

@@ -11,6 +11,7 @@ from models.simulation.care import Care, doses_and_stops, draw_care
 from models.simulation.clock import DAY, MINUTE, between
 from models.simulation.falls import draw_falls
 from models.simulation.notes import fall_notes, routine_notes, templated
+from models.simulation.signs import draw_signs
 from models.simulation.stay import (
     Admission,
     Booking,
@@ -30,13 +31,23 @@ FOUND_BY_CODERS = ("D64.9", "E86.0", "E87.6", "K59.00")
 
 
 def draw_stay(
-    rng: Random, booking: Booking, *, noise: bool = False, reported_share: float = REPORTED_SHARE, fall_rate: float = 1
+    rng: Random,
+    booking: Booking,
+    *,
+    noise: bool = False,
+    reported_share: float = REPORTED_SHARE,
+    fall_rate: float = 1,
+    unmapped: bool = False,
 ) -> Stay:
     care = draw_care(rng, booking)
-    falls, hazard, end = draw_falls(rng, booking, care, noise=noise, reported_share=reported_share, fall_rate=fall_rate)
+    signs = draw_signs(rng, booking) if unmapped else None
+    falls, hazard, end = draw_falls(
+        rng, booking, care, noise=noise, reported_share=reported_share, fall_rate=fall_rate, signs=signs
+    )
     if end < booking.discharge:
         booking = _cut_short(booking, end)
     entries = [entry for entry in _on_the_ward(rng, booking, care, falls) if entry.at < end]
+    entries += [entry for entry in signs.entries if entry.at < end] if signs else []
     entries += [Discharge(end, end + REGISTRATION_DELAY), _final_coding(rng, end, care, falls)]
     for fall in falls:
         entries += fall_notes(rng, fall, end)

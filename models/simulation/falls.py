@@ -5,6 +5,7 @@ from random import Random
 from models.simulation import harm, hazard
 from models.simulation.care import Care
 from models.simulation.clock import DAY, HOUR, MINUTE, between, whole_minutes
+from models.simulation.signs import Signs
 from models.simulation.stay import Booking, Fall, HazardStep
 
 NOTED_SHARE = 0.9
@@ -12,16 +13,23 @@ ASSISTED_SHARE = 0.15
 
 
 def draw_falls(
-    rng: Random, booking: Booking, care: Care, *, noise: bool, reported_share: float, fall_rate: float = 1
+    rng: Random,
+    booking: Booking,
+    care: Care,
+    *,
+    noise: bool,
+    reported_share: float,
+    fall_rate: float = 1,
+    signs: Signs | None = None,
 ) -> tuple[list[Fall], list[HazardStep], int]:
     """Return the falls, the hazard that they came from, and the end of the stay, which a fatal fall brings forward."""
     falls: list[Fall] = []
     steps: list[HazardStep] = []
-    changes = hazard.change_times(booking, care)
+    changes = hazard.change_times(booking, care) + (signs.change_times() if signs else [])
     at, end = booking.admit, booking.discharge
     while at < end:
         rate = hazard.NOISE_FALLS_PER_DAY if noise else hazard.falls_per_day(booking, care, at, len(falls))
-        rate *= fall_rate
+        rate *= fall_rate * (signs.ratio(at) if signs and not noise else 1)
         if not steps or steps[-1].falls_per_day != rate:
             steps.append(HazardStep(at, rate))
         until = min([end, *(change for change in changes if change > at)])

@@ -55,6 +55,7 @@ def write_history(
     fall_rate: float = 1,
     realistic: bool = False,
     mishaps: bool = False,
+    unmapped: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> Summary:
     """Writes `messages/feed.hl7`, `messages/feed.ndjson` and `truth.jsonl` under `out`, over any earlier history.
@@ -63,7 +64,13 @@ def write_history(
     `progress` is called now and then, and at the last admission, with the number of admissions so far.
     """
     stays = simulate(
-        admissions, seed, noise=noise, reported_share=reported_share, fall_rate=fall_rate, realistic=realistic
+        admissions,
+        seed,
+        noise=noise,
+        reported_share=reported_share,
+        fall_rate=fall_rate,
+        realistic=realistic,
+        unmapped=unmapped,
     )
     summary = Summary(truth=out / "truth.jsonl")
 

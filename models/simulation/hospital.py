@@ -34,13 +34,15 @@ def simulate(
     reported_share: float = REPORTED_SHARE,
     fall_rate: float = 1,
     realistic: bool = False,
+    unmapped: bool = False,
 ) -> Iterator[Stay]:
     """Draw stays lazily, in order of admission. The same arguments give the same stays.
 
     By default 50 patients a day are admitted, which fills about 250 beds. A history that would take over 700 days at
     that pace gets more beds instead. With `noise`, falls and harm depend on nothing. `fall_rate` multiplies every
     hazard, so that a short history can hold enough falls to learn from. The `realistic` hospital charts as a real one
-    does, and also has emergency visits that end at home, which are not counted among the admissions.
+    does, and also has emergency visits that end at home, which are not counted among the admissions. With
+    `unmapped`, the hazard also depends on results that no table maps.
     """
     if admissions < 0:
         raise ValueError(f"The number of admissions is {admissions}: give 0 or more.")
@@ -51,7 +53,7 @@ def simulate(
     elif not days > 0:
         raise ValueError(f"The span is {days} days: give more than 0.")
     rng = Random(seed)
-    draw = partial(draw_stay, rng, noise=noise, reported_share=reported_share, fall_rate=fall_rate)
+    draw = partial(draw_stay, rng, noise=noise, reported_share=reported_share, fall_rate=fall_rate, unmapped=unmapped)
     return _stays(rng, _arrivals(rng, admissions, epoch(start), days), draw, realistic)
 
 

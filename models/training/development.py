@@ -14,6 +14,7 @@ from models.cox.fitting import cox_risks, fit_cox
 from models.cox.forms import Form, forms_for
 from models.cox.model import CoxModel
 from models.cox.validation import validate
+from models.dataset.examples import Examples
 from models.dataset.landmarks import Landmarks, features_of_scale, judged_rows, without_scale
 from models.dataset.rows import Rows, TooLittleData
 from models.judging.results import FOLDS, RiskModels
@@ -29,17 +30,23 @@ Variants = dict[str, tuple[str, ...]]
 """A model is cross-validated once for each name here, without the features that the name lists."""
 
 
-def develop(rows: Rows, at: Landmarks, site: Site, trials: list[Trial], seed: int, progress: Progress) -> RiskModels:
+def develop(
+    examples: Examples, at: Landmarks, site: Site, trials: list[Trial], seed: int, progress: Progress
+) -> RiskModels:
     """Adds the held-out risks to `at.scores`. Each fit has one thread, so the number of cores changes no result."""
+    rows = examples.rows
     found, folds = RiskModels(), patient_folds(rows["patient"], rows["ends_in_fall"], FOLDS, seed)
     pool = ThreadPoolExecutor(min(cpu_count(), MOST_THREADS))
     try:
         cox = pool.submit(_develop_cox, found, forms_for(site, rows), _variants("cox", at, site), rows, folds, seed)
         try:
             data = TrainingSet(rows, seed)
-            whole = pool.submit(_fit_boosted, data, trials, np.ones(len(rows), bool))
+            whole = pool.submit(_fit_boosted, data, trials, examples)
             variants = _variants("boosted", at, site)
-            held_out = [pool.submit(_boosted_fold, data, trials, variants, rows, folds == k) for k in range(FOLDS)]
+            held_out = [
+                pool.submit(_boosted_fold, data, trials, variants, examples.barred(k), rows, folds == k)
+                for k in range(FOLDS)
+            ]
         except TooLittleData as reason:
             found.left_out.append(str(reason))
             whole, held_out = None, []
@@ -60,10 +67,10 @@ def develop(rows: Rows, at: Landmarks, site: Site, trials: list[Trial], seed: in
     return found
 
 
-def develop_quickly(rows: Rows, seed: int) -> RiskModels:
+def develop_quickly(examples: Examples, seed: int) -> RiskModels:
     """Fit only the boosted model, with its default settings, and nothing held out."""
     try:
-        return RiskModels(boosted=_fit_boosted(TrainingSet(rows, seed), [DEFAULT], np.ones(len(rows), bool)))
+        return RiskModels(boosted=_fit_boosted(TrainingSet(examples.rows, seed), [DEFAULT], examples))
     except TooLittleData as reason:
         return RiskModels(left_out=[str(reason)])
 
@@ -72,16 +79,19 @@ def _variants(model: str, at: Landmarks, site: Site) -> Variants:
     return {model: (), **{without_scale(model, scale): features_of_scale(scale, site) for scale in at.scales}}
 
 
-def _fit_boosted(data: TrainingSet, trials: list[Trial], within: Mask) -> BoostedModel:
-    return data.fit(data.search(trials, within), within)
+def _fit_boosted(data: TrainingSet, trials: list[Trial], examples: Examples) -> BoostedModel:
+    everyone, barred = np.ones(len(examples.rows), bool), examples.barred()
+    return data.fit(data.search(trials, everyone, barred), everyone, barred)
 
 
 def _boosted_fold(
-    data: TrainingSet, trials: list[Trial], variants: Variants, rows: Rows, fold: Mask
+    data: TrainingSet, trials: list[Trial], variants: Variants, barred: tuple[str, ...], rows: Rows, fold: Mask
 ) -> dict[str, Floats]:
     """The search and the calibration are repeated inside each fold."""
-    choice, held_out = data.search(trials, ~fold), rows.take(fold & judged_rows(rows))
-    return {name: boosted_risks(data.fit(choice, ~fold, without), held_out) for name, without in variants.items()}
+    choice, held_out = data.search(trials, ~fold, barred), rows.take(fold & judged_rows(rows))
+    return {
+        name: boosted_risks(data.fit(choice, ~fold, barred + without), held_out) for name, without in variants.items()
+    }
 
 
 def _cox_fold(form: Form, variants: Variants, rows: Rows, fold: Mask, seed: int) -> dict[str, Floats]:

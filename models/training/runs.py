@@ -24,6 +24,7 @@ from models.report.contents import sections_of
 from models.report.method import evaluation_method
 from models.severity.fitting import fit_severity
 from models.training.development import develop, develop_quickly
+from models.training.needs import needs_of
 from schemas.settings.site import Site
 
 
@@ -37,7 +38,7 @@ class Trained(NamedTuple):
 def fit_and_judge(examples: Examples, site: Site, trials: list[Trial], seed: int, progress: Progress) -> Trained:
     with threadpool_limits(1):
         at = Landmarks(examples.rows, site)
-        models = develop(examples.rows, at, site, trials, seed, progress)
+        models = develop(examples, at, site, trials, seed, progress)
         progress("Writing the report", 0, None)
         bundle = _bundled(models, examples, at, site, seed, quick=False)
         sections = sections_of(bundle, models, examples, at, site, seed, trained_here=True)
@@ -46,7 +47,7 @@ def fit_and_judge(examples: Examples, site: Site, trials: list[Trial], seed: int
 
 def fit_quickly(examples: Examples, site: Site, seed: int) -> Trained:
     with threadpool_limits(1):
-        models = develop_quickly(examples.rows, seed)
+        models = develop_quickly(examples, seed)
         bundle = _bundled(models, examples, Landmarks(examples.rows, site), site, seed, quick=True)
     return Trained(bundle, [], models.left_out)
 
@@ -76,5 +77,6 @@ def _bundled(models: RiskModels, examples: Examples, at: Landmarks, site: Site, 
         simulated=examples.simulated,
         cutoffs={name: cutoffs_for(at.scores[name], at, budget) for name in RISK_MODELS if name in at.scores},
         validated=validated(at),
+        needs=needs_of(models, examples, at.rows, site),
         data=summary_of(examples) | settings | {"learnt_from": sorted(monthly_digests(examples.rows))},
     )

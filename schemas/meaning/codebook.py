@@ -13,6 +13,7 @@ from schemas.codes.levels import UNNAMED_SCALE, gives_total, risk_level
 from schemas.codes.remembering import LONGEST_KEPT
 from schemas.codes.row_names import is_position_row, pressure_side, words_in
 from schemas.meaning.factor_codes import FactorCodes
+from schemas.meaning.signals import WantedSignals
 from schemas.records.events import Service, Setting, Source
 from schemas.records.sent import REFERENCE, Coding, Concept, Sent
 from schemas.settings.hospitals import Codes
@@ -68,6 +69,8 @@ class Codebook:
         self._note_types = table("note_types")
         self._diagnoses = table("diagnoses")
         self._falls = {code.lower() for codes in layers for code in codes.falls}
+        self.signals = WantedSignals(site.models) if site.models.signals or site.models.reads_every_signal else None
+        self.signal_coding = cached_by_concept(self._signal_coding)
         self.measure = cached_by_concept(self._measure)
         self.pressure_side = cached_by_concept(pressure_side)
         self.is_position = cached_by_concept(is_position_row)
@@ -104,6 +107,14 @@ class Codebook:
     def _measure(self, concept: Concept) -> str | None:
         """Fallwatch's own result is ignored when the EHR sends it back, whatever other code has been put on it."""
         return look_up(self._own, concept) or look_up(self.measures, concept) or self._by_name(concept)
+
+    def _signal_coding(self, concept: Concept) -> Coding | None:
+        """Return the coding of a row that is read as a signal. Of the mapped rows, only a blood test is also one."""
+        if measure := self.measure(concept):
+            is_signal = measure in self.rows and self.rows[measure].kind == "laboratory"
+        else:
+            is_signal = not (self.is_fall(concept) or falls.asks_why_they_came(concept))
+        return self.signals.coding(concept) if self.signals and is_signal else None
 
     def _by_name(self, concept: Concept) -> str | None:
         """A blood test is never known by a label, since "Sodium" may be the urine's. A bare name is an event's."""

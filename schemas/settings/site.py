@@ -3,6 +3,7 @@
 import codecs
 import difflib
 import tomllib
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from schemas.codes import TABLES_EDITION
 from schemas.errors import UserError
 from schemas.records.outputs import digest
+from schemas.records.signals import Signal
 from schemas.settings.board import Board
 from schemas.settings.cds import Cds
 from schemas.settings.deliver import Deliver
@@ -132,6 +134,12 @@ class Site(BaseSettings):
     def at(self, facility: str | None) -> "Site":
         """The settings as they apply at one facility, with its own mode, time zone and scales. Ask the whole site."""
         return self._by_facility.get(facility or "", self)
+
+    def with_signals(self, signals: Iterable[Signal] = (), *, every: bool = False) -> "Site":
+        """Return these settings for readers that are to keep some signals, or every one."""
+        copy = self.model_copy(update={"models": self.models.with_signals(signals, every)})
+        vars(copy).pop("_by_facility", None)
+        return copy
 
     @cached_property
     def _by_facility(self) -> dict[str, "Site"]:

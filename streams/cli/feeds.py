@@ -89,6 +89,7 @@ def explain(
 
     site = open_site(site_file, models, broker, complete_until)
     moment, bundle = parse_moment(at, "--at", site), open_for_scoring(site.models.bundle)
+    site = site.with_signals(bundle.needs.signals)
     start_logging("explain", "info")
     history = history_of(patient, _files(paths, site) if paths else lambda: topic_messages(site), site, moment)
     found = None

@@ -30,9 +30,11 @@ def score(
 
     site = open_site(site_file, models, complete_until=complete_until)
     end = parse_moment(until, "--until", site)
-    replay, tally = Replay(site, open_for_scoring(site.models.bundle)), Tally()
+    bundle = open_for_scoring(site.models.bundle)
+    site = site.with_signals(bundle.needs.signals)
+    replay, tally = Replay(site, bundle), Tally()
 
-    if site.models.sets_band and not replay.engine.bundle.validated:
+    if site.models.sets_band and not bundle.validated:
         say(NOT_VALIDATED)
 
     def counted() -> Iterator[Received]:

@@ -35,6 +35,9 @@ def simulate(
     mishaps: Annotated[
         bool, typer.Option("--mishaps", help="Make some messages late, repeated or corrected, and merge some patients.")
     ] = False,
+    unmapped: Annotated[
+        bool, typer.Option("--unmapped", help="Add results that no table maps, and make falls depend on some of them.")
+    ] = False,
 ) -> None:
     """Write a simulated hospital's history as raw HL7 v2 and FHIR, with the truth beside it."""
     from models.simulation import write_history
@@ -49,6 +52,7 @@ def simulate(
             reported_share=reported_share,
             realistic=not tidy,
             mishaps=mishaps,
+            unmapped=unmapped,
             progress=lambda done: progress("Simulating", done, admissions),
         )
     visits = "" if tidy else f"{summary.emergency_only:,} emergency visits with no admission, "

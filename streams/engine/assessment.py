@@ -12,6 +12,7 @@ from models.bundle import Bundle
 from models.care_plan import plan_of, reasons_of
 from models.cox.published import FOLLOW_UP_HOURS, score_published
 from models.features.baselines import baselines_of
+from models.features.needs import MODEL_INPUTS, lacking, why_rules
 from models.features.schema import day_of_stay
 from models.features.view import View
 from models.multifactorial import action_for, findings, multifactorial_of, urgent_rules
@@ -21,7 +22,7 @@ from models.patient.spells import spells_of
 from models.patient.stays import Stay
 from models.patient.unread import unread_of
 from schemas.records.events import UNDATED
-from schemas.records.outputs import Band, Factor, Risk, digest
+from schemas.records.outputs import Band, Factor, Risk, Unread, digest
 from schemas.settings.site import Site
 
 if TYPE_CHECKING:
@@ -51,15 +52,21 @@ class Assessor:
         self._view, self._bundle = View(site), bundle
         self._last: Assessment | None = None
         self._until = UNDATED
+        self._stopped: tuple[str, ...] = ()
 
-    def assess(self, record: Record, stay: Stay, now: datetime, sections: set[str]) -> Assessment:
+    def assess(
+        self, record: Record, stay: Stay, now: datetime, sections: set[str], stopped: tuple[str, ...] = ()
+    ) -> Assessment:
+        """`stopped` names the inputs of the model that have stopped arriving."""
         is_changed, last = self._view.update(record, stay, now, sections), self._last
         is_same_person = last and (last.risk.patient, last.risk.assigner) == (record.patient, record.person.assigner)
-        if last and is_same_person and not is_changed and now < self._until and "care" not in sections:
+        is_as_it_was = not is_changed and now < self._until and "care" not in sections and stopped == self._stopped
+        if last and is_same_person and is_as_it_was:
             last.inputs = self._view.inputs
             return last
-        is_scored = self._view.site.mode == "score"
-        self._last = _score(record, self._view, self._bundle) if is_scored else _assess_unscored(record, self._view)
+        view, self._stopped = self._view, stopped
+        is_scored = view.site.mode == "score"
+        self._last = _score(record, view, self._bundle, stopped) if is_scored else _assess_unscored(record, view)
         self._until = stay.admitted_at + timedelta(days=day_of_stay(self._view.inputs) + 1)
         if now <= stay.admitted_at + FOLLOW_UP:
             self._until = min(self._until, stay.admitted_at + FOLLOW_UP + timedelta.resolution)
@@ -132,7 +139,7 @@ def _assess_unscored(record: Record, view: View) -> Assessment:
     return Assessment(risk, inputs, factors, urgent_rules(factors, site), None, digest(risk))
 
 
-def _score(record: Record, view: View, bundle: Bundle) -> Assessment:
+def _score(record: Record, view: View, bundle: Bundle, stopped: tuple[str, ...]) -> Assessment:
     inputs, factors, site = view.inputs, dict(view.factors), view.site
     stay = inputs.stay
     risk = _with_findings(record, inputs, site)
@@ -141,7 +148,8 @@ def _score(record: Record, view: View, bundle: Bundle) -> Assessment:
         risk.cox = bundle.cox.score(inputs) if bundle.cox else score_published(inputs, site.models.falls_per_1000_days)
     else:  # every model was fitted on inpatients
         bundle = Bundle()
-    if site.models.sets_band and (by_model := _band_by_model(risk, factors, inputs, bundle, site)):
+    lacks = lacking(bundle.band_needs, inputs, stopped) if site.models.sets_band else ()
+    if site.models.sets_band and not lacks and (by_model := _band_by_model(risk, factors, inputs, bundle, site)):
         (risk.band, rules), risk.band_basis, risk.band_model = by_model, "model", bundle.validated
     else:
         risk.band, rules = band_of(factors, inputs, site)
@@ -156,6 +164,9 @@ def _score(record: Record, view: View, bundle: Bundle) -> Assessment:
     known = inputs.age is not None, inputs.sex, stay.service, stay.source, inputs.scale_is_fresh
     if not all(known):
         risk.missing = tuple(name for name, present in zip(NEEDED, known, strict=True) if not present)
+    if lacks:
+        risk.missing += (MODEL_INPUTS,)
+        risk.unread += (Unread("result", why_rules(lacks, site)),)
     row = bundle.boosted.row(inputs, risk.band != "low") if bundle.boosted else None
     return Assessment(risk, inputs, factors, rules, row, digest([risk, row and row.known]))
 

@@ -11,6 +11,7 @@ from schemas.settings.site import Site, hours
 from streams.engine import alerts, deletions, merging, paging
 from streams.engine.assessment import Assessment, Assessor
 from streams.engine.folding import fold, kept_until, remap, shrink_if_due
+from streams.engine.needs_watch import NeedsWatch
 from streams.engine.publishing import Batch, publish
 from streams.engine.references import Resolver
 from streams.engine.schedule import Schedule
@@ -45,6 +46,9 @@ class Engine:
         """When the feed last said anything about one of these patients."""
         self.schedule = Schedule()
         self._assessors: dict[str, Assessor] = {}
+        self.needs = NeedsWatch(site, bundle, self.states)
+        self._stopped: tuple[str, ...] | None = None
+        """The last tick said that these inputs had stopped."""
         self._rescore_after = hours(site.rescore_hours)
         for state in self.states.values():
             self.schedule.update(state)
@@ -54,7 +58,7 @@ class Engine:
     def apply(self, entry: Entry, position: Position, batch: Batch) -> None:
         """A patient whose stored state already reflects this position is left alone."""
         if isinstance(entry, Tick):
-            keys = self.schedule.take(entry)
+            keys, self._stopped = self.schedule.take(entry), entry.stopped
         elif isinstance(entry, Facts) and entry.key == EVERYONE:
             keys = self._deleted_from(entry, position, batch)
         else:
@@ -125,6 +129,8 @@ class Engine:
 
     def _publish(self, state: PatientState, batch: Batch) -> Assessment | None:
         """An assessor is kept only while its patient is in a bed, and only if it has seen every change."""
+        if self._stopped is not None:
+            state.stopped = self._stopped
         assessor = self._assessors.pop(state.key, None) or Assessor(self.site, self.bundle)
         if assessment := publish(state, assessor, batch, self.site, self.bundle):
             self._assessors[state.key] = assessor

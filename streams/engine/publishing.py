@@ -69,7 +69,7 @@ def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, b
     if not stay.is_open:
         batch.outputs += _ended(state, stay, site, again=displaced)
         return None
-    assessment = assessor.assess(record, stay, now, changed)
+    assessment = assessor.assess(record, stay, now, changed, state.stopped)
     if state.shared_until:
         assessment = withheld(assessment)
     if assessment.risk.unread:

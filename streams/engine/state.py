@@ -89,6 +89,8 @@ class PatientState(Struct, omit_defaults=True, dict=True):
     """The last message was old when it arrived, and no tick has followed it."""
     in_bed: bool = False
     stale: bool = False
+    stopped: tuple[str, ...] = ()
+    """These inputs of the model had stopped arriving when the patient was last scored."""
     awaits_reports_until: datetime | None = None
     """A fall is overdue, and will be called undocumented once the incident export is complete to this time."""
     absorbed: set[str] = set()
@@ -188,6 +190,8 @@ class Tick(Struct, tag=4, array_like=True):
     reports_until: datetime | None = None
     catching_up: bool = False
     """Old messages are still arriving, so the patients that they are about must wait."""
+    stopped: tuple[str, ...] = ()
+    """These inputs of the model that sets the band have stopped arriving for every patient."""
 
 
 class ReportsUntil(Struct, tag=5, array_like=True):

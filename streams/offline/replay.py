@@ -98,6 +98,7 @@ class Replay:
         self.clock = at
         tick = Tick(at, at - self._heard_at > hours(self.site.stale_hours), self._reports_until)
         if self.engine.schedule.needs(tick):
+            tick.stopped = self.engine.needs.stopped_at(at)
             self._apply([tick])
 
     def _apply(self, entries: Iterable[Entry]) -> None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Start = Callable[[dict[str, int]], Awaitable[None]]
 """A Start runs the role, given each topic's number of partitions."""
+NO_SIGNALS = "ingest cannot open the bundle, so it keeps none of the results that the models have asked for"
 
 
 class Role(StrEnum):
@@ -48,8 +49,13 @@ def live_bundle(site: "Site") -> "Bundle":
 
 
 def _ingest(site: "Site") -> Start:
+    from models.bundle import BundleError, load_needs
     from streams.services.agents.ingest import IngestWorker
 
+    try:
+        site = site.with_signals(load_needs(site.models.bundle).signals)
+    except BundleError as error:  # the bundle may be mounted only where it is scored with
+        logging.getLogger(__name__).warning(NO_SIGNALS, extra={"cause": str(error)})
     return lambda partitions: IngestWorker(site, partitions).serve()
 
 
@@ -57,7 +63,7 @@ def _score(site: "Site") -> Start:
     from streams.services.agents.score import ScoreWorker
 
     bundle = live_bundle(site)
-    return lambda partitions: ScoreWorker(site, partitions, bundle).serve()
+    return lambda partitions: ScoreWorker(site.with_signals(bundle.needs.signals), partitions, bundle).serve()
 
 
 def _notes(site: "Site") -> Start:

@@ -7,6 +7,7 @@ from schemas.limits import NESTING
 from schemas.read.dxa import coded_region
 from schemas.read.fhir.context import Context, Json, concept, short
 from schemas.read.parsed import Unreadable, changed
+from schemas.read.signals import signal_values
 from schemas.records.events import Diagnosis, FallReport, Observation
 from schemas.records.sent import Coding, Concept, Sent
 from schemas.settings.measures import FALL_DETAILS
@@ -25,6 +26,8 @@ def read_observation(context: Context) -> None:
     for n, part in enumerate((resource, *resource.get("component", ()))):
         coded, answer = context.coded(part.get("code")), context.coded(part.get("valueCodeableConcept"))
         identity: Json = {"id": f"{context.name}/{coded[0].code or coded[0].label}"} if n and coded else {}
+        if context.codes.signals:
+            _signal(context, fact | identity | charted, coded, part)
         if measure := context.codes.measure(coded) or context.codes.measure_of(coded, _answers(part)):
             _measure(
                 context, fact | identity | charted | {"region": coded_region(measure, coded)}, measure, coded, part
@@ -73,6 +76,8 @@ def read_questionnaire(context: Context) -> None:
             link = short(item.get("linkId"))
             coded: Concept = (Coding(link.rpartition("/")[2], str(item.get("text", ""))[:200]), Coding(link))
             answer = next(iter(item.get("answer", ())), None)
+            if context.codes.signals and answer:
+                _signal(context, changed(fact, id=f"{context.name}/{link}"), coded, answer)
             if measure := context.codes.measure(coded):
                 _measure(context, changed(fact, id=f"{context.name}/{link}"), measure, coded, answer or {})
             elif answer:
@@ -102,6 +107,17 @@ def _measure(context: Context, fact: Json, measure: str, coded: Concept, part: J
             context.doubt(fact, "result", f"a value of {measure} that is not possible")
     fact = changed(fact, withdrawn=fact["withdrawn"] or value is None)
     context.parsed.facts.append(Observation(**fact, measure=measure, value=value or 0.0, sent=sent))
+
+
+def _signal(context: Context, fact: Json, coded: Concept, part: Json) -> None:
+    """A coded answer is read by its words, as it is in HL7."""
+    codes = context.codes
+    if codes.signals and fact["patient"] and (coding := codes.signal_coding(coded)):
+        said = concept(part.get("valueCodeableConcept") or {"coding": [part.get("valueCoding") or {}]})
+        answer = said[0].label or said[0].code if said else "".join(_answers(part)[:1])
+        quantity = part.get("valueQuantity") or {}
+        unit = short(quantity.get("code") or quantity.get("unit"))
+        context.parsed.facts += signal_values(codes.signals, coding, answer, unit, fact)
 
 
 def _check_answers(part: Json) -> list[str]:

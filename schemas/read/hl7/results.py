@@ -13,6 +13,7 @@ from schemas.read.hl7.positions import positions_of
 from schemas.read.hl7.reasons import read_complaint
 from schemas.read.hl7.timestamps import has_clock_time
 from schemas.read.parsed import Unreadable
+from schemas.read.signals import signal_values
 from schemas.records.events import FallReport, Observation
 from schemas.records.sent import Concept, Sent
 from schemas.settings.measures import FALL_DETAILS, MEASURES
@@ -21,6 +22,7 @@ from schemas.settings.measures import FALL_DETAILS, MEASURES
 WITHDRAWN = frozenset({"D", "W", "X"})
 NO_VALUE_YET = frozenset({"I", "N", "O", "U"})
 PROVISIONAL = frozenset({"P", "R", "S"})
+SIGNAL_TYPES = frozenset({"", "NM", "SN", "ST", "CE", "CWE", "CNE", "ID", "IS"})
 
 
 def read_results(context: Context, reports: bool = True) -> None:
@@ -44,6 +46,8 @@ def _group(context: Context, obr: Segment, rows: list[Segment], reports: bool) -
             lines.append(row)
             continue
         concept = row.concept(3)
+        if codes.signals:
+            _signal(context, obr, row, concept)
         if concept and row.raw(2) == "NM" and codes.is_unmapped(concept):  # most rows of a flowsheet
             context.parsed.unmapped.append(("observations", concept[0].code, concept[0].label))
             continue
@@ -141,6 +145,21 @@ def _observation(
             sent=sent,
         )
     )
+
+
+def _signal(context: Context, obr: Segment, obx: Segment, concept: Concept) -> None:
+    """A coded answer is read by its words, since its number may be only its place in a list."""
+    codes = context.codes
+    if not (codes.signals and obx.raw(2) in SIGNAL_TYPES and (coding := codes.signal_coding(concept))):
+        return
+    place = (obx, 14) if context.written(obx, 14) else (obr, 7)
+    written = context.written(*place)
+    at = written and context.end(*place, by=max(written, context.known_at))
+    which = int(written.timestamp()) if written else obr.get(3) or context.shared["message"]
+    own = {"id": f"{coding.code or coding.label}@{which}@{obx.get(4)}", "at": at or context.known_at}
+    answer = next(filter(None, reversed(_answers(obx))), "")
+    fields = context.shared | _state(obr, obx) | own
+    context.parsed.facts += signal_values(codes.signals, coding, answer, _unit(obx), fields)
 
 
 def _fall(context: Context, obr: Segment, obx: Segment, details: dict[str, list[str]], several: bool) -> None:

@@ -15,7 +15,7 @@ from schemas.records.events.care import (
     PlanTick,
     Question,
 )
-from schemas.records.events.clinical import Diagnosis, Doubt, Medication, Observation, Procedure
+from schemas.records.events.clinical import Diagnosis, Doubt, Medication, Observation, Procedure, SignalValue
 from schemas.records.events.coding import FinalCoding, Flagged, OnAdmission
 from schemas.records.events.fact import END_OF_TIME, LAST_VERSION, RESOURCE_NAME, UNDATED, Fact, UnreadKind, origin_of
 from schemas.records.events.falls import Account, Coded, FallCorrection, FallReport, Harm, ReportsComplete, Verdict
@@ -94,6 +94,7 @@ __all__ = [
     "Service",
     "Setting",
     "Sex",
+    "SignalValue",
     "SiteEvent",
     "SiteFact",
     "Source",
@@ -130,7 +131,7 @@ SiteFact = (
     | FallCheck
     | HuddleAnswer
 )
-AnyFact = SiteFact | Finding | Doubt | Resource | Deletion
+AnyFact = SiteFact | Finding | Doubt | Resource | Deletion | SignalValue
 SiteEvent = SiteFact | ReportsComplete
 BY_STAFF = (Verdict, FallCorrection, Concern, Acknowledgement, PlanTick, PlanNote, FallCheck, HuddleAnswer)
 

@@ -57,6 +57,14 @@ class Observation(Fact, kw_only=True, tag="observation"):
     sent: Sent | None = None
 
 
+class SignalValue(Fact, kw_only=True, tag="signal_value"):
+    """A result under the sender's own code. It is read only if a model asks for it."""
+
+    signal: str
+    value: float = 0.0
+    label: Annotated[str, Meta(description="Only training and a profile read it.")] = ""
+
+
 class Doubt(Fact, kw_only=True, tag="doubt"):
     """A part of a message could not be used as it stood. `id` says which, in words."""
 

@@ -23,6 +23,7 @@ from streams.feeds.files import Warn
 from streams.offline.training.common_facts import CommonFacts
 from streams.offline.training.notes import Labels, StayNotes, notes_by_stay, sample_notes
 from streams.offline.training.shards import Survey, read_shard, write_shards
+from streams.offline.training.signal_log import SignalWriter
 from streams.offline.training.walk import Walk
 
 STRAY_SHARE = 0.001
@@ -34,10 +35,12 @@ def replay_history(
     progress: Progress = unwatched,
     warn: Warn = lambda _: None,
     note_labels: Labels | None = None,
+    signals: Path | None = None,
 ) -> Examples:
     """The result does not depend on the number of cores. The scratch folder is private, and is removed.
 
-    Notes' text is kept only if `note_labels` is given, though it may be empty.
+    Notes' text is kept only if `note_labels` is given, though it may be empty. The signals that the site reads are
+    left in the folder `signals`.
     """
     parts: list[Examples] = []
     try:
@@ -46,7 +49,7 @@ def replay_history(
             if not survey.counts["recognised"]:
                 raise UserError(NOTHING_READ)
             ends_at = _end_of(survey)
-            jobs = (delayed(_replay_shard)(shard, site, ends_at, note_labels) for shard in shards)
+            jobs = (delayed(_replay_shard)(shard, site, ends_at, note_labels, signals) for shard in shards)
             for part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):
                 parts.append(part)
                 progress("Replaying patients", len(parts), len(shards))
@@ -80,18 +83,23 @@ def _end_of(survey: Survey) -> datetime:
     return min(end, survey.reports_until or end)
 
 
-def _replay_shard(shard: Path, site: Site, ends_at: datetime, note_labels: Labels | None) -> Examples:
-    tabulator, unnamed = Tabulator(site, ends_at), 0
+def _replay_shard(
+    shard: Path, site: Site, ends_at: datetime, note_labels: Labels | None, signals: Path | None
+) -> Examples:
+    tabulator, writer, unnamed = Tabulator(site, ends_at), SignalWriter(), 0
     notes: list[StayNotes] = []
     meanings, common = Meanings(site), CommonFacts(shard.parent)
     for key, dossier in read_shard(shard):
         walk = Walk(dossier.facts, site, ends_at, meanings, common)
         tabulator.add(key, walk.records(), walk.snapshots, {truth.stay: truth for truth in dossier.truths})
+        writer.add(key, walk.records(), walk.signals)
         unnamed += walk.unnamed
         if note_labels is not None:
             notes += notes_by_stay(key, walk.records(), common.with_texts(dossier.facts), note_labels)
     common.close()
     shard.unlink()
+    if signals:
+        writer.save(signals / shard.name)
     examples = tabulator.examples()
     examples.counts["patients_unnamed"] = unnamed
     examples.notes = sample_notes(notes)

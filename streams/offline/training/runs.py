@@ -17,8 +17,8 @@ from models.stats.cells import SMALLEST_CELL, in_words
 from schemas.errors import UserError, writing
 from schemas.settings.site import Site
 from streams.feeds.files import Warn
-from streams.offline.training.history import replay_history
 from streams.offline.training.notes import NoteTraining, train_notes
+from streams.offline.training.whole_chart import examples_for, examples_to_learn_from
 
 TRIALS = 6
 
@@ -44,15 +44,19 @@ def train(
     """
     from models.boosted.search import PAPER, random_trials
     from models.report.method import training_method
+    from models.report.signals import signals_section
     from models.training.runs import fit_and_judge, fit_quickly
 
     check_writable(out)
-    examples = replay_history(paths, site, progress, warn, notes.labels if notes else None)
+    examples = examples_to_learn_from(paths, site, seed, progress, warn, notes.labels if notes else None)
+    site = site.with_signals(examples.signals)
     if quick:
         bundle, sections, left_out = fit_quickly(examples, site, seed)
     else:
         search = [PAPER] if paper_parameters else random_trials(trials, seed)
         bundle, sections, left_out = fit_and_judge(examples, site, search, seed, progress)
+    if examples.counts["signals_tried"] or examples.suspects:
+        sections.append(signals_section(bundle, examples))
     with TemporaryDirectory(prefix="fallwatch-") as scratch:
         tuned = None
         if notes:
@@ -82,13 +86,17 @@ def evaluate(
     warn: Warn = lambda _: None,
 ) -> None:
     """Write the report for the bundle in `folder` on this history. The bundle is not changed."""
+    from models.training.needs import lacked_in
     from models.training.runs import judge_bundle
 
     bundle = load_bundle(folder)
     if out.resolve() == folder.resolve():
         raise UserError(f"That would replace the training report in {folder}: give --out another folder.")
     check_writable(out)
-    examples = replay_history(paths, site, progress, warn)
+    site = site.with_signals(bundle.needs.signals)
+    examples = examples_for(bundle, paths, site, progress, warn)
+    for line in lacked_in(bundle, examples.rows, site):
+        warn(line)
     if examples.rows.fell[judged_rows(examples.rows)].sum() < SMALLEST_CELL:
         raise UserError(f"A bundle cannot be judged on fewer than {SMALLEST_CELL} falls. {_too_small(examples)}")
     sections = judge_bundle(bundle, examples, site, progress)

@@ -12,12 +12,13 @@ from models.patient.stays import Stay
 from models.training.tabulating import UNENDED_STAY, Snapshot
 from schemas.codes.drugs import SEDATIVES
 from schemas.meaning.meanings import Meanings
-from schemas.records.events import END_OF_TIME, AnyFact, Diagnosis, FallReport, Medication, Observation
+from schemas.records.events import END_OF_TIME, AnyFact, Diagnosis, FallReport, Medication, Observation, SignalValue
 from schemas.records.keys import is_patient, is_provisional
 from schemas.settings.site import Site, hours
 from streams.engine.folding import fold_everywhere, shrink_if_due
 from streams.engine.state import Facts, PatientState
 from streams.offline.training.common_facts import CommonFacts
+from streams.offline.training.signal_log import PersonsSignals
 from streams.offline.training.timeline import timeline
 
 
@@ -28,15 +29,18 @@ class Walk:
         self, facts: list[AnyFact], site: Site, ends_at: datetime, meanings: Meanings, common: CommonFacts
     ) -> None:
         self.snapshots: list[Snapshot] = []
+        self.signals = PersonsSignals()
         self._site, self._meanings, self._common = site, meanings, common
         self._states: dict[str, PatientState] = {}
         self._beds: dict[str, tuple[PatientState, View]] = {}
         self._cuts = {fact.at for fact in facts if type(fact) is FallReport}
         self._next: tuple[datetime, int] = END_OF_TIME, BETWEEN
+        self._has_signals = any(type(fact) is SignalValue for fact in facts)
         at = ends_at
         for at, known in timeline([*facts, *common.deletions_of(facts)]):
             self._run_until(min(at, ends_at))
-            self._fold(at, known)
+            if known := self.signals.take(at, known) if self._has_signals else known:
+                self._fold(at, known)
         self._run_until(min(at + UNENDED_STAY, ends_at))
 
     def records(self) -> list[Record]:
@@ -76,6 +80,8 @@ class Walk:
             assert state.record.stay
             view.update(state.record, state.record.stay, at, state.unpublished)
             state.unpublished = set()
+            if self._has_signals:
+                self.signals.note_keys(name, {state.key, *state.absorbed}, at)
             self.snapshots.append(Snapshot(at, name, view.inputs, clock, view.factors))
             for drug in view.inputs.drugs.values():
                 if drug.new_sedative:

@@ -114,6 +114,7 @@ class ScoreWorker(Worker):
             tick = self._tick_for(self.partitions[n], at)
             tick.reports_until = ticks[n].reports_until
             if self._is_current(n) and self.partitions[n].engine.schedule.needs(tick):
+                tick.stopped = self.partitions[n].engine.needs.stopped_at(at)
                 parcel["events", n] = [(None, packed) for packed in pack_entries([tick])]
         self._ticked |= {n: offset for (_, n), offset in (await self.outbox.send(parcel)).items()}
 

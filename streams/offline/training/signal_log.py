@@ -1,0 +1,133 @@
+"""Keeps the signals of a history of messages in scratch files, as arrays, with when each version counted."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from models.dataset.rows import hashed
+from models.patient.ordering import is_deleted, is_newer
+from models.patient.record import Record
+from models.patient.signals import HELD, STEP
+from models.patient.windows import FOR_EVER, Series, Values
+from schemas.records.events import AnyFact, Deletion, SignalValue, origin_of
+from schemas.records.signals import Signal, signal_named
+
+
+class _Version(msgspec.Struct, gc=False):
+    fact: SignalValue
+    known: int
+    until: int = FOR_EVER
+
+
+class PersonsSignals:
+    """The versions of one person's values, and the times between which each stay's chart held each of their keys."""
+
+    def __init__(self) -> None:
+        self.versions: list[_Version] = []
+        self._current: dict[str, _Version] = {}
+        self._spans: dict[str, dict[str, tuple[int, int]]] = {}
+
+    def take(self, at: datetime, known: dict[str, list[AnyFact]]) -> dict[str, list[AnyFact]]:
+        """Take the signals out of what became known at one moment, and return the rest."""
+        second, rest = math.ceil(at.timestamp()), dict[str, list[AnyFact]]()
+        for key, facts in known.items():
+            for fact in facts:
+                if type(fact) is SignalValue:
+                    self._add(fact, second)
+                    continue
+                rest.setdefault(key, []).append(fact)
+                if type(fact) is Deletion:
+                    self._delete(fact, second)
+        return rest
+
+    def _add(self, fact: SignalValue, second: int) -> None:
+        if held := self._current.get(fact.id):
+            if not is_newer(fact, held.fact):
+                return
+            held.until = min(held.until, second)
+        self._current[fact.id] = version = _Version(fact, second)
+        if not fact.withdrawn:
+            self.versions.append(version)
+
+    def _delete(self, deletion: Deletion, second: int) -> None:
+        for held in self._current.values():
+            if origin_of(held.fact) == deletion.id and is_deleted(held.fact, deletion):
+                held.until = min(held.until, second)
+
+    def note_keys(self, stay: str, keys: set[str], at: datetime) -> None:
+        """Note whose values a stay's chart holds now, since a merge brings in values that were known before it."""
+        spans, second = self._spans.setdefault(stay, {}), int(at.timestamp())
+        for key in keys.symmetric_difference(key for key, (_, end) in spans.items() if end == FOR_EVER):
+            spans[key] = (second, FOR_EVER) if key in keys else (spans[key][0], second)
+
+    def by_stay(self, records: list[Record]) -> Iterator[tuple[str, SignalValue, int, int]]:
+        """Yield each value that may count in each stay, with the times between which that stay's chart held it."""
+        for stay in (stay for record in records for stay in record.stays):
+            spans = {key: span for name in (*stay.aliases, stay.id) for key, span in self._spans.get(name, {}).items()}
+            opens = stay.admitted_at.timestamp() - HELD - STEP
+            closes = stay.discharged_at.timestamp() + HELD if stay.discharged_at else FOR_EVER
+            for one in self.versions if spans else ():
+                if opens <= one.known and one.fact.at.timestamp() <= closes and (span := spans.get(one.fact.patient)):
+                    # What names the stay goes with it when it is moved to another patient.
+                    until = one.until if stay.is_named(one.fact.stay) else min(one.until, span[1])
+                    yield stay.id, one.fact, max(one.known, span[0]), until
+
+
+class SignalWriter:
+    """Gathers the values of one shard's people."""
+
+    def __init__(self) -> None:
+        self._numbers, self._values = array("q"), array("f")
+        self._index: dict[str, int] = {}
+        self._labels: dict[str, str] = {}
+        self._patients: Counter[str] = Counter()
+
+    def add(self, key: str, records: list[Record], signals: PersonsSignals) -> None:
+        owners = {stay.id: hashed(f"{key} {stay.id}") for record in records for stay in record.stays}
+        labels = {}
+        for stay, fact, known, until in signals.by_stay(records):
+            signal = self._index.setdefault(fact.signal, len(self._index))
+            self._numbers.extend((owners[stay], signal, int(fact.at.timestamp()), known, until))
+            self._values.append(fact.value)
+            labels[fact.signal] = fact.label
+        self._patients.update(labels.keys())
+        self._labels |= {name: max(label, self._labels.get(name, "")) for name, label in labels.items()}
+
+    def save(self, file: Path) -> None:
+        if self._values:
+            np.savez(file.with_suffix(".npz"), numbers=np.array(self._numbers), values=np.array(self._values))
+            found = [(name, self._labels[name], self._patients[name]) for name in self._index]
+            file.with_suffix(".names").write_bytes(msgspec.msgpack.encode(found))
+
+
+class SignalLog:
+    """Reads what the writers have left in a folder."""
+
+    owner: Literal["patient", "stay"] = "stay"
+
+    def __init__(self, folder: Path) -> None:
+        self._files = sorted(folder.glob("*.names"))
+        self.batches = len(self._files)
+
+    def found(self) -> Iterator[tuple[Signal, int]]:
+        for file in self._files:
+            yield from ((signal_named(name, label), count) for name, label, count in _names_in(file))
+
+    def values(self, series: Series) -> Iterator[Values]:
+        for file in self._files:
+            places = np.array([series.index_of(name) for name, _, _ in _names_in(file)])
+            with np.load(file.with_suffix(".npz")) as arrays:
+                owner, signal, at, known, until = arrays["numbers"].reshape(-1, 5).T
+                values = Values(owner, places[signal], arrays["values"], at, known, until)
+            yield values.take(values.signal >= 0)
+
+
+def _names_in(file: Path) -> list[tuple[str, str, int]]:
+    return msgspec.msgpack.decode(file.read_bytes(), type=list[tuple[str, str, int]])
