@@ -1,6 +1,6 @@
 """The command that scores files, with no broker."""
 
-from collections.abc import Iterator
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -15,6 +15,7 @@ app = typer.Typer()
 def score(
     paths: Paths,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Run the clock on to this time.")] = None,
+    notes: Annotated[bool, typer.Option(help="Read the notes with the note model.")] = True,
     complete_until: CompleteUntil = None,
     site_file: SiteFile = None,
     models: ModelsFolder = None,
@@ -22,8 +23,8 @@ def score(
     """Print the risks, falls, alerts and dead letters that the files give, as JSON Lines."""
     from models.bundle import NOT_VALIDATED
     from schemas.records.outputs import to_json
-    from streams.feeds.clock import Received
-    from streams.feeds.files import only_exports, received_in_order
+    from streams.feeds.ahead import read_ahead
+    from streams.feeds.files import only_exports
     from streams.feeds.tally import Tally
     from streams.offline.replay import Replay
     from streams.runtime.bundles import open_for_scoring
@@ -32,18 +33,14 @@ def score(
     end = parse_moment(until, "--until", site)
     bundle = open_for_scoring(site.models.bundle)
     site = site.with_signals(bundle.needs.signals)
-    replay, tally = Replay(site, bundle), Tally()
+    replay, tally = Replay(site, bundle, notes=notes), Tally()
 
     if site.models.sets_band and not bundle.validated:
         say(NOT_VALIDATED)
 
-    def counted() -> Iterator[Received]:
-        for message in received_in_order(paths, site, say):
-            tally.add(message.parsed)
-            yield message
-
-    for outputs in replay.run(counted(), end):
-        write_lines(map(to_json, outputs))
+    with closing(read_ahead(paths, site, say, tally)) as messages:
+        for outputs in replay.run(messages, end):
+            write_lines(map(to_json, outputs))
     for line in (*tally.lines(), *replay.loose_ends()):
         say(line)
     if end and end < replay.clock:

@@ -20,6 +20,8 @@ WITNESSES = 16
 """So many messages that agree show what the time is."""
 HOUR = timedelta(hours=1)
 NEARLY_A_DAY = timedelta(hours=20)
+BATCH_MESSAGES = 1000
+BATCH_BYTES = 2**24
 
 
 class Received(NamedTuple):
@@ -27,6 +29,18 @@ class Received(NamedTuple):
     raw: bytes
     source: str
     parsed: Parsed
+
+
+def in_batches(messages: Iterable[Received]) -> Iterator[list[Received]]:
+    batch, size = [], 0
+    for message in messages:
+        batch.append(message)
+        size += len(message.raw)
+        if len(batch) == BATCH_MESSAGES or size > BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def timed(messages: Iterable[Received]) -> Iterator[Received]:
@@ -48,7 +62,7 @@ def timed(messages: Iterable[Received]) -> Iterator[Received]:
                     redate(message.parsed, max([clock, *(f.at for f in message.parsed.facts if f.at <= resumed)]))
                 known_at = clock
         clock = max(clock, known_at)
-        yield Received(clock, *message[1:])
+        yield Received(clock, message.raw, message.source, message.parsed)
 
 
 def _resumed(clock: datetime, known_at: datetime, following: deque[Received]) -> datetime | None:

@@ -17,14 +17,12 @@ from streams.engine.folding import follow
 from streams.engine.intake import entries_of, open_detector, read_notes
 from streams.engine.publishing import Batch, finish
 from streams.engine.state import Entry, Facts, Tick
-from streams.feeds.clock import Received
+from streams.feeds.clock import Received, in_batches
 from streams.feeds.staff_entries import is_staff_entry
 
 if TYPE_CHECKING:
     from models.notes.detector import Detector
 
-BATCH_MESSAGES = 1000
-BATCH_BYTES = 2**24
 LONGEST_SILENCE = timedelta(days=14)
 """Past this with no message, the deadlines that were missed collapse into one tick, as they would after an outage."""
 
@@ -42,7 +40,7 @@ class Replay:
 
     def run(self, messages: Iterable[Received], until: datetime | None = None) -> Iterator[Sequence[AnyOutput]]:
         """The outputs, a batch at a time."""
-        for chunk in _chunks(iter(messages)):
+        for chunk in in_batches(messages):
             taken = [entries_of(message.parsed, max(message.at, self.clock)) for message in chunk]
             findings = iter(self._read([note for _, notes in taken for note in notes]))
             for message, (entries, notes) in zip(chunk, taken, strict=True):
@@ -112,15 +110,3 @@ class Replay:
         batch, self._batch = self._batch, Batch()
         finish(batch, self.engine.bundle, self.site)
         return batch.outputs
-
-
-def _chunks(messages: Iterator[Received]) -> Iterator[list[Received]]:
-    chunk, size = [], 0
-    for message in messages:
-        chunk.append(message)
-        size += len(message.raw)
-        if len(chunk) == BATCH_MESSAGES or size > BATCH_BYTES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk

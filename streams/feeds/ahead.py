@@ -1,0 +1,77 @@
+"""Reads the input in a process of its own, so that reading and scoring each have a core. The messages are the same."""
+
+import multiprocessing
+import pickle
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import msgspec
+
+from schemas.errors import UserError
+from schemas.read.parsed import Unreadable
+from schemas.settings.site import Site
+from streams.feeds.clock import Received, in_batches
+from streams.feeds.files import Warn, received_in_order
+from streams.feeds.tally import Tally
+
+WORTH_A_PROCESS_BYTES = 2**21
+
+_encode = msgspec.msgpack.Encoder(enc_hook=lambda fault: (fault.code, str(fault))).encode
+_decode = msgspec.msgpack.Decoder(list[Received], dec_hook=lambda _, fault: Unreadable(*fault)).decode
+
+
+def read_ahead(paths: list[Path], site: Site, warn: Warn, tally: Tally) -> Generator[Received, None, None]:
+    """Yield every message in order. The tally is complete once the last has been taken."""
+    if Path("-") in paths or _size(paths) < WORTH_A_PROCESS_BYTES:
+        yield from _counted(received_in_order(paths, site, warn), tally)
+        return
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    reader = multiprocessing.Process(target=_send, args=(ours, theirs, paths, site, warn), daemon=True)
+    reader.start()
+    theirs.close()
+    try:
+        while batch := ours.recv_bytes():
+            yield from _decode(batch)
+        if isinstance(outcome := pickle.loads(ours.recv_bytes()), UserError):
+            raise outcome
+        vars(tally).update(vars(outcome))
+    except EOFError:
+        raise UserError("The process that reads the input stopped early, so the results are not complete.") from None
+    finally:
+        ours.close()  # if the reader is not done, its next batch ends it, and it removes its scratch files
+        reader.join()
+
+
+def _send(ours: Connection, theirs: Connection, paths: list[Path], site: Site, warn: Warn) -> None:
+    """Send each batch, an empty one, and then the tally or the error that stopped the reading."""
+    ours.close()
+    tally = Tally()
+    outcome: Tally | UserError = tally
+    with suppress(BrokenPipeError, KeyboardInterrupt):
+        try:
+            for batch in in_batches(_counted(received_in_order(paths, site, warn), tally)):
+                theirs.send_bytes(_encode([*map(_for_scoring, batch)]))
+        except UserError as error:
+            outcome = UserError(str(error))
+        theirs.send_bytes(b"")
+        theirs.send_bytes(pickle.dumps(outcome))
+
+
+def _for_scoring(message: Received) -> Received:
+    """Leave out what only the tally or a dead letter needs."""
+    at, raw, _, parsed = message
+    parsed.unmapped = []
+    return message if parsed.faults else Received(at, raw, "", parsed)
+
+
+def _counted(messages: Iterable[Received], tally: Tally) -> Iterator[Received]:
+    for message in messages:
+        tally.add(message.parsed)
+        yield message
+
+
+def _size(paths: list[Path]) -> int:
+    files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
+    return sum(file.stat().st_size for file in files if file.is_file())
