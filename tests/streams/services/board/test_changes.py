@@ -1,6 +1,7 @@
 from streams.services.board.history import Point
 from streams.services.board.ward import trend_of
 from tests.messages import Patient
+from tests.streams.services.board.served import page_of
 
 P = Patient(born="19700101")
 HOUR = 3600
@@ -28,3 +29,14 @@ def test_the_handover_lists_what_came_and_went_within_the_shift(board):
     for words in ("Admitted", "New: delirium", "No longer: delirium", "Morse 20 to 80", "Morse 80 to 20"):
         assert words in text
     assert "Started haloperidol" in text and "No longer on haloperidol" in text
+
+
+def test_a_concern_is_handed_over_with_its_reason_and_can_be_withdrawn_after_a_new_stay_number(ward):
+    board, renumbered = ward.board, Patient(born=P.born, visit="V2")
+    ward.feed(P.admit(), P.morse(20, 0.5), until=1)
+    board.fetch(f"{page_of(P)}/concern", {"reason": "Keeps climbing out of bed"})
+    ward.feed(renumbered.adt("A50", 2, "MRG|||||V1"), until=3)
+    assert "High" in board.fetch(page_of(P)).part("band")
+    assert "Keeps climbing out of bed" in board.fetch("/wards/4W/handover").text
+    board.fetch(f"{page_of(P)}/concern", {"withdraw": "1"})
+    assert "Low" in board.fetch(page_of(renumbered)).part("band")
