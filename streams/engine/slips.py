@@ -30,6 +30,7 @@ from streams.engine.intake import placed
 CHARTED = (Observation, Medication, FallReport, Note, Finding)
 SHIFT = timedelta(hours=12)
 LONG_LASTING = timedelta(days=90)
+LONGEST_STAY = timedelta(days=300)
 SLIPPED = "is dated before the stay began, so the message's time was used"
 ENDS_EARLY = "an order ends before the stay began, so its year or month was taken for a slip"
 
@@ -67,7 +68,9 @@ def _mend(record: Record, fact: AnyFact, stay: Stay, now: datetime, site: Site) 
     sent, meant = fact.known_at, list(_meant(fact.at, site.zone))
     held = getattr(record.chart, SECTIONS[type(fact)]).get(fact.id)
     if sent < opens:  # the whole message is behind, and a file's clock may not yet have reached it
-        if not stay.is_open or not any(max(opens, now - DAY) <= one <= now + WEEK for one in meant):
+        if not stay.is_open or _may_have_begun_by(sent, stay, record):
+            return ""
+        if not any(max(opens, now - DAY) <= one <= now + WEEK for one in meant):
             return ""
         fact.at = fact.known_at = now
         if isinstance(fact, Movement):
@@ -83,6 +86,13 @@ def _mend(record: Record, fact: AnyFact, stay: Stay, now: datetime, site: Site) 
     if isinstance(fact, FallReport):
         fact.until = None
     return "" if isinstance(fact, Finding) else f"{subject_of(fact)} {SLIPPED}"
+
+
+def _may_have_begun_by(at: datetime, stay: Stay, record: Record) -> bool:
+    """Files of history come in any order, so a stay whose start no message has given may be older than it looks."""
+    if not stay.partial_history or stay.admitted_at - at > LONGEST_STAY:
+        return False
+    return not any(one.admitted_at and stay.is_named(one.stay) for one in record.chart.movements.values())
 
 
 def _may_be_history(fact: AnyFact, site: Site) -> bool:

@@ -83,18 +83,27 @@ def figures(history):
     return {key: (round(one.days, 6), one.counts["reported"], round(one.rate("reported"), 6)) for key, one in cells}
 
 
+def counted(parts):
+    db = sqlite3.connect(":memory:")
+    db.executescript((files("streams.services.board") / "tables.sql").read_text())
+    store = Store(db, SITE)
+    for records in published(parts):
+        store.take(Published("risk", 0, 0, 0, to_json(record)) for record in records)
+    return figures(History(db))
+
+
 @settings(max_examples=50)
 @given(PATIENTS, st.data())
 def test_days_and_rates_do_not_depend_on_how_a_history_is_cut_into_files_or_on_their_order(patients, data):
     messages, expected = history_of(patients)
     cuts = sorted(data.draw(st.sets(st.integers(1, len(messages) - 1), min_size=1)))
     parts = data.draw(st.permutations([messages[start:end] for start, end in pairwise([0, *cuts, None])]))
-    db = sqlite3.connect(":memory:")
-    db.executescript((files("streams.services.board") / "tables.sql").read_text())
-    store = Store(db, SITE)
-    for records in published(parts):
-        store.take(Published("risk", 0, 0, 0, to_json(record)) for record in records)
-    assert figures(History(db)) == expected
+    assert counted(parts) == expected
+
+
+def test_a_late_file_from_just_a_year_ago_is_not_taken_for_a_slip_in_the_year():
+    (admission, move, fall, back, end), expected = history_of([[[("A", 14, ""), ("B", 2, "fall"), ("A", 20, "")]]])
+    assert counted([[back], [move, fall], [admission], [end]]) == expected
 
 
 def test_a_board_that_is_rebuilt_after_kafka_has_dropped_the_old_records_has_the_same_figures(kafka_site, tmp_path):
