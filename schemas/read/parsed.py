@@ -37,6 +37,8 @@ class Parsed(Struct):
     """What its facts have as their origin under any site file: HL7 message ids, or the names of FHIR resources."""
     mapping: str = ""
     """The version of the tables that gave the facts their meaning."""
+    copies: int = 1
+    """So many rows of a table were counted as this one, and not read."""
 
     def warn_of_time(self, warning: str) -> None:
         self.warnings.append(warning)

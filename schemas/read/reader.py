@@ -1,4 +1,4 @@
-"""Any message in, its facts out: HL7 v2, FHIR R4, or Fallwatch's own events as JSON."""
+"""Any message in, its facts out: HL7 v2, FHIR R4, or Fallwatch's own events or a table's rows as JSON."""
 
 import re
 from datetime import UTC, datetime
@@ -19,6 +19,8 @@ from schemas.read.incidents.faults import UNUSABLE_ROW, refusal
 from schemas.read.parsed import Parsed, Unreadable
 from schemas.read.registry import without_prefix
 from schemas.read.times import DAY, settle
+from schemas.read.warehouse.facts import read_row
+from schemas.read.warehouse.row import ROW, Row
 from schemas.records.events import (
     END_OF_TIME,
     UNDATED,
@@ -45,6 +47,8 @@ WRAPPERS = ("message", "dead_letter")
 """Lines that `fallwatch tail` prints, which hold a raw message in base64."""
 PATIENT_KEY = re.compile(r"[^~].*\|.+")
 
+_decode_row = msgspec.json.Decoder(Row).decode
+
 
 class Reader:
     """Keeps no state about patients, and never raises: what cannot be read is in the result's `faults`."""
@@ -58,6 +62,18 @@ class Reader:
         """`arrived` is the message's place in the order of arrival, and `previous` the time of the one before it."""
         parsed = Parsed(mapping=self.meanings.version)
         self._read(raw, parsed, previous, may_split=True)
+        return self._interpreted(parsed, arrived)
+
+    def read_row(self, raw: bytes, arrived: int = 0) -> Parsed:
+        """Read what is known to be a table's row. The result is that of `read`, sooner."""
+        parsed = Parsed(mapping=self.meanings.version)
+        try:
+            read_row(_decode_row(raw), self.meanings, parsed)
+        except Exception:  # `read` says what the fault is
+            return self.read(raw, arrived)
+        return self._interpreted(parsed, arrived)
+
+    def _interpreted(self, parsed: Parsed, arrived: int) -> Parsed:
         for fact in parsed.facts:
             fact.arrived = arrived
             self.meanings.interpret(fact)
@@ -98,6 +114,8 @@ class Reader:
                 read_fhir(item, self.site, self._codes, parsed)
             elif item["type"] in WRAPPERS and may_unwrap:
                 self._read(_original(item), parsed, previous, may_split=False)
+            elif item["type"] == ROW:
+                read_row(_converted(item, Row), self.meanings, parsed)
             elif item["type"] == UNUSABLE_ROW:
                 raise refusal(item)
             elif item["type"] in NOT_EVENTS:
@@ -106,11 +124,7 @@ class Reader:
                 self._read_event(item, parsed)
 
     def _read_event(self, item: dict[str, Any], parsed: Parsed) -> None:
-        try:
-            event = msgspec.convert(item, SiteEvent)
-        except msgspec.ValidationError as error:
-            cause = re.sub(r"(Invalid (enum )?value) .*?( - at |$)", r"\1\3", str(error), flags=re.DOTALL)
-            raise Unreadable("bad_event", f"the event does not fit its schema: {cause[:200]}") from None
+        event: SiteEvent = _converted(item, SiteEvent)
         parsed.kind = item["type"]
         for holder in (event, *(event.places if isinstance(event, Admission) else ())):
             _check_fields(holder)
@@ -163,6 +177,14 @@ def _unmapped(fact: AnyFact) -> list[tuple[str, str, str]]:
     if isinstance(fact, Medication) and fact.unread and fact.message and fact.sent and fact.sent.codes:
         return [("drugs", *fact.sent.codes[0][:2])]  # FHIR's may yet be named by another resource
     return []
+
+
+def _converted(item: dict[str, Any], kind: Any) -> Any:
+    try:
+        return msgspec.convert(item, kind)
+    except msgspec.ValidationError as error:
+        cause = re.sub(r"(Invalid (enum )?value) .*?( - at |$)", r"\1\3", str(error), flags=re.DOTALL)
+        raise Unreadable("bad_event", f"the event does not fit its schema: {cause[:200]}") from None
 
 
 def _original(wrapper: dict[str, Any]) -> bytes:

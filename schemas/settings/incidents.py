@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AwareDatetime, Field, field_validator
+from pydantic import AfterValidator, AwareDatetime, Field, field_validator
 
 from schemas.records.events import Harm
 from schemas.settings.section import Section
@@ -51,12 +51,23 @@ entered = "Date Entered"
 """
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        ",".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("not an encoding: use a name such as utf-8 or cp1252") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
 class Incidents(Section):
     authority: str = ""
     record_number_digits: Annotated[int, Field(ge=0, le=40)] = 0
     date_order: DateOrder | None = None
     timezone: ZoneInfo | None = None
-    encoding: str | None = None
+    encoding: Encoding | None = None
     sheet: str | None = None
     complete_until: AwareDatetime | None = None
     posting_hours: Annotated[float, Field(ge=0, le=24 * 366)] = 0
@@ -74,12 +85,3 @@ class Incidents(Section):
             if isinstance(headings, list) and field not in IN_SEVERAL_COLUMNS:
                 raise ValueError(f"{field} takes one heading. Only these take a list: {', '.join(IN_SEVERAL_COLUMNS)}")
         return columns
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str) -> str:
-        try:
-            ",".encode(name)
-        except (LookupError, ValueError):
-            raise ValueError("not an encoding: use a name such as utf-8 or cp1252") from None
-        return name

@@ -30,6 +30,7 @@ from schemas.settings.measures import MEASURES, OWN_KEYS, Measure, Scale, measur
 from schemas.settings.points import BUILT_IN, PointsTable, Steps, check_tables
 from schemas.settings.scoring import AlertRules, Models, Notes
 from schemas.settings.section import Hours, Section
+from schemas.settings.tables import Tables
 from schemas.settings.triggers import Triggers, triggers_of
 
 
@@ -75,6 +76,7 @@ class Site(BaseSettings):
     deliver: Deliver = Deliver()
     cds: Cds | None = None
     incidents: Incidents | None = None
+    tables: Tables | None = None
     _declared: set[str] = set()
 
     @classmethod

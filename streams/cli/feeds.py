@@ -42,7 +42,7 @@ def profile(
     """Say how much of a feed can be read, what it holds and lacks, and what must be mapped."""
     from schemas.read.incidents.export import unread_columns
     from schemas.read.tables import is_table
-    from streams.feeds.files import files_in, only_exports, received_in_order
+    from streams.feeds.files import only_exports, received_in_order, split_inputs
     from streams.offline.profile.draft import draft
     from streams.offline.profile.report import report
     from streams.offline.profile.summary import profile_of
@@ -51,7 +51,7 @@ def profile(
         raise UserError(f"{draft_file} exists, and is never overwritten: give --draft another name.")
     site = open_site(site_file)
     messages = received_in_order(paths, site, say)
-    exports = filter(is_table, files_in(paths, lambda _: None, tables=site.incidents is not None))
+    exports = filter(is_table, split_inputs(paths, site, lambda _: None)[1])
     found = profile_of(messages, site, {str(file): unread_columns(file, site) for file in exports})
     _print([_json(found)] if as_json else report(found, top))
     if not found.recognised and not only_exports(paths, site):

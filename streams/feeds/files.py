@@ -2,6 +2,7 @@
 
 import gzip
 import heapq
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ from schemas.read.framing import split_messages
 from schemas.read.incidents.messages import messages_of
 from schemas.read.reader import Reader
 from schemas.read.tables import is_table
+from schemas.read.warehouse.catalogue import Catalogue, catalogue_of, is_parquet
 from schemas.records.events import UNDATED
 from schemas.settings.site import Site
 from streams.feeds.clock import Received, timed
@@ -21,6 +23,9 @@ from streams.feeds.fhir_history import in_known_order
 
 CHUNK_BYTES = 2**20
 NOT_MESSAGES = frozenset({".md", ".toml", ".html", ".pdf", ".png", ".py"})
+MESSAGE_FILE = re.compile(r"\.(hl7|mllp|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+NAMES_SHOWN = 12
+NO_QUERY = "no query in the site file's [tables] names it"
 
 Warn = Callable[[str], None]
 
@@ -35,12 +40,16 @@ def files_in(paths: Iterable[Path], warn: Warn, *, tables: bool = True) -> list[
         if not path.is_dir():
             if str(path) != "-" and not path.exists():
                 raise FileError(f"{path} does not exist.")
+            if is_parquet(path):
+                raise FileError(f"{path} cannot be read, as {NO_QUERY}: see docs/tables.md.")
             files.append(path)
             continue
         for file in sorted(path.rglob("*")):
             if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts):
                 if file.suffix.lower() in NOT_MESSAGES:
                     warn(f"{file}: left out, as its type holds no messages")
+                elif is_parquet(file):
+                    warn(f"{file}: left out, as {NO_QUERY}")
                 elif is_table(file) and not tables:
                     warn(f"{file}: left out, as a spreadsheet needs an [incidents] table in the site file")
                 else:
@@ -48,17 +57,42 @@ def files_in(paths: Iterable[Path], warn: Warn, *, tables: bool = True) -> list[
     return files
 
 
+def split_inputs(paths: Iterable[Path], site: Site, warn: Warn) -> tuple[Catalogue, list[Path]]:
+    """Return the tables that the site file's queries name, and the files of messages and incidents.
+
+    A warehouse's folder holds much else, so of its other files only those that are plainly messages are read.
+    """
+    paths = list(paths)
+    catalogue = catalogue_of(paths, site.tables)
+    beside = [file for file in catalogue.others if MESSAGE_FILE.search(file.name)]
+    if unnamed := [file.name for file in catalogue.others if is_table(file) or is_parquet(file)]:
+        more = f" and {len(unnamed) - NAMES_SHOWN} more" if len(unnamed) > NAMES_SHOWN else ""
+        export = " To read an incident export, name it on the command line." if site.incidents else ""
+        warn(f"Left out, as no query in [tables] names them: {', '.join(unnamed[:NAMES_SHOWN])}{more}.{export}")
+    files = files_in([path for path in paths if path not in catalogue.paths], warn, tables=site.incidents is not None)
+    return catalogue, list(dict.fromkeys([*files, *beside])) if beside else files
+
+
 def sources_in(paths: Iterable[Path], site: Site, warn: Warn) -> list[Iterable[tuple[bytes, str]]]:
+    """Return the messages of the tables, and of each file."""
+    catalogue, files = split_inputs(paths, site, warn)
+    if not catalogue.tables:
+        return file_sources(files, site, warn)
+    from streams.feeds.warehouse import table_messages
+
+    return [table_messages(catalogue, site, warn), *file_sources(files, site, warn)]
+
+
+def file_sources(files: list[Path], site: Site, warn: Warn) -> list[Iterable[tuple[bytes, str]]]:
     """Each file's messages. Incident exports come last, oldest first, and later ones correct the earlier."""
-    files = files_in(paths, warn, tables=site.incidents is not None)
     exports = messages_of([file for file in files if is_table(file)], site, warn)
     return [*(messages_in(file, site, warn) for file in files if not is_table(file)), *exports]
 
 
 def only_exports(paths: Iterable[Path], site: Site) -> bool:
     """An export may rightly hold nothing, as after a week with no incidents."""
-    files = files_in(paths, lambda _: None, tables=site.incidents is not None)
-    return bool(files) and all(map(is_table, files))
+    catalogue, files = split_inputs(paths, site, lambda _: None)
+    return bool(files) and not catalogue.tables and all(map(is_table, files))
 
 
 def messages_in(file: Path, site: Site, warn: Warn) -> Iterator[tuple[bytes, str]]:
@@ -92,12 +126,17 @@ def received_in_order(paths: Iterable[Path], site: Site, warn: Warn) -> Iterator
     reader = Reader(site)
     feeds: list[Iterator[Received]] = []
     fhir: list[Iterator[Received]] = []
-    for source in sources_in(paths, site, warn):
+    catalogue, files = split_inputs(paths, site, warn)
+    for source in file_sources(files, site, warn):
         first = next(messages := iter(source), None)
         if first:
             is_fhir = first[0][:1] in b"{[" and b'"resourceType"' in first[0]
             (fhir if is_fhir else feeds).append(read_in_turn(reader, chain([first], messages)))
     streams = [*map(timed, feeds), *([in_known_order(fhir, site.mapping_version)] if fhir else [])]
+    if catalogue.tables:
+        from streams.feeds.warehouse import received_from_tables
+
+        streams.append(received_from_tables(catalogue, reader, warn))
     return in_arrival_order(heapq.merge(*streams, key=lambda message: message.at))
 
 

@@ -20,10 +20,10 @@ class Tally:
     def add(self, parsed: Parsed) -> None:
         if not parsed.kind:
             return
-        self.messages += 1
+        self.messages += parsed.copies
         self.wrong_times += parsed.wrong_times
         self.recognised += not (parsed.faults and parsed.faults[0].code in UNRECOGNISED and parsed.kind == "unreadable")
-        self.unmapped += len(parsed.unmapped)
+        self.unmapped += len(parsed.unmapped) * parsed.copies
         if parsed.faults:
             self.dead_letters[parsed.faults[0].code] += 1
         if parsed.skipped:

@@ -91,7 +91,7 @@ def profile_of(messages: Iterable[Received], site: Site, unread_columns: dict[st
                     readable.add_note("an attachment that cannot be decoded")
             for table, code, label in message.parsed.unmapped:
                 if table != "drugs":  # those are counted once their references have been followed
-                    unmapped.add(table, code, label)
+                    unmapped.add(table, code, label, count=message.parsed.copies)
             if (known_at := message.parsed.known_at) and known_at > UNDATED:
                 span[:] = min([known_at, *span]), max([known_at, *span])
             yield message
@@ -128,7 +128,7 @@ def _count(message: Received, site: Site, holds: Counts) -> None:
     parsed = message.parsed
     if parsed.kind:
         survey(message.raw, site, holds)
-        holds.add("types", parsed.kind)
+        holds.add("types", parsed.kind, count=parsed.copies)
     if parsed.faults:
         holds.add("dead_letters", parsed.faults[0].code, PLACE.sub("", str(parsed.faults[0])))
     authorities = {fact.patient.partition("|")[0] for fact in parsed.facts if not is_provisional(fact.patient)}

@@ -1,4 +1,4 @@
-"""Raw messages in, training examples out."""
+"""Raw messages or tables in, training examples out."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from models.dataset.coverage import unreported
@@ -16,15 +17,18 @@ from models.progress import Progress, unwatched
 from models.training.tabulating import Tabulator
 from schemas.errors import NOTHING_READ, UserError
 from schemas.meaning.meanings import Meanings
+from schemas.read.warehouse.staging import Warehouse, stage
 from schemas.records.events import UNDATED
 from schemas.settings.site import Site
 from streams.feeds.clock import OUTLIER
-from streams.feeds.files import Warn
+from streams.feeds.files import Warn, split_inputs
+from streams.feeds.tally import Tally
 from streams.offline.training.common_facts import CommonFacts
 from streams.offline.training.notes import Labels, StayNotes, notes_by_stay, sample_notes
-from streams.offline.training.shards import Survey, read_shard, write_shards
+from streams.offline.training.shards import Survey, counts_of, read_files, read_shard, write_shards
 from streams.offline.training.signal_log import SignalWriter
 from streams.offline.training.walk import Walk
+from streams.offline.training.warehouse import survey_tables, with_rows
 
 STRAY_SHARE = 0.001
 
@@ -45,11 +49,20 @@ def replay_history(
     parts: list[Examples] = []
     try:
         with TemporaryDirectory(prefix="fallwatch-") as folder:
-            shards, survey = write_shards(paths, site, Path(folder), progress, warn, texts=note_labels is not None)
-            if not survey.counts["recognised"]:
+            catalogue, files = split_inputs(paths, site, warn)
+            chunks, homes, survey = read_files(files, site, Path(folder), progress, warn, texts=note_labels is not None)
+            warehouse = None
+            if catalogue.tables:
+                warehouse = stage(catalogue, site, Path(folder), warn, lambda step: progress(step, 0, None), homes)
+                survey_tables(warehouse, survey)
+            elif not survey.counts["recognised"]:
                 raise UserError(NOTHING_READ)
+            shards = write_shards(chunks, homes, Path(folder), progress, warehouse)
             ends_at = _end_of(survey)
-            jobs = (delayed(_replay_shard)(shard, site, ends_at, note_labels, signals) for shard in shards)
+            jobs = (
+                delayed(_replay_shard)(shard, n, warehouse, site, ends_at, note_labels, signals)
+                for n, shard in enumerate(shards)
+            )
             for part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):
                 parts.append(part)
                 progress("Replaying patients", len(parts), len(shards))
@@ -64,6 +77,8 @@ def replay_history(
     if note_labels and (unused := len(note_labels) - sum(note["label"] is not None for note in notes)) > 0:
         warn(f"Labels whose id matches no note of an inpatient stay: {unused:,} of {len(note_labels):,}.")
     rows = Rows.joined([parts.pop(0).rows for _ in shards])
+    rows = rows.take(np.argsort(rows["patient"], kind="stable"))  # so that no model depends on how it was sharded
+    falls.sort(key=lambda fall: fall.patient)
     if (left_out := unreported(rows)).any():
         counts["days_unreported"] = round((rows["stop"] - rows["start"])[left_out].sum(dtype=float) / 24)
         rows = rows.take(~left_out)
@@ -84,12 +99,21 @@ def _end_of(survey: Survey) -> datetime:
 
 
 def _replay_shard(
-    shard: Path, site: Site, ends_at: datetime, note_labels: Labels | None, signals: Path | None
+    shard: Path,
+    number: int,
+    warehouse: Warehouse | None,
+    site: Site,
+    ends_at: datetime,
+    note_labels: Labels | None,
+    signals: Path | None,
 ) -> Examples:
     tabulator, writer, unnamed = Tabulator(site, ends_at), SignalWriter(), 0
     notes: list[StayNotes] = []
     meanings, common = Meanings(site), CommonFacts(shard.parent)
-    for key, dossier in read_shard(shard):
+    tally, people = Tally(), read_shard(shard)
+    if warehouse:
+        people = with_rows(people, warehouse, number, site, tally, texts=note_labels is not None)
+    for key, dossier in people:
         walk = Walk(dossier.facts, site, ends_at, meanings, common)
         tabulator.add(key, walk.records(), walk.snapshots, {truth.stay: truth for truth in dossier.truths})
         writer.add(key, walk.records(), walk.signals)
@@ -102,5 +126,6 @@ def _replay_shard(
         writer.save(signals / shard.name)
     examples = tabulator.examples()
     examples.counts["patients_unnamed"] = unnamed
+    examples.counts.update(counts_of(tally))
     examples.notes = sample_notes(notes)
     return examples

@@ -3,11 +3,12 @@
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from joblib import Parallel, delayed
@@ -20,9 +21,12 @@ from schemas.records.events import UNDATED, AnyFact, FallReport, Note, other_key
 from schemas.records.keys import is_patient
 from schemas.settings.site import Site
 from streams.feeds.clock import Received, timed
-from streams.feeds.files import Warn, in_arrival_order, read_in_turn, sources_in
+from streams.feeds.files import Warn, file_sources, in_arrival_order, read_in_turn
 from streams.feeds.tally import Tally
 from streams.offline.training.common_facts import CommonFacts
+
+if TYPE_CHECKING:
+    from schemas.read.warehouse.staging import Warehouse
 
 CHUNK_BYTES = 2**22
 SHARD_BYTES = 2**23
@@ -53,11 +57,12 @@ Packed = list[tuple[str, bytes]]
 _encode = msgspec.msgpack.Encoder().encode
 
 
-def write_shards(
-    paths: Iterable[Path], site: Site, folder: Path, progress: Progress, warn: Warn, *, texts: bool
-) -> tuple[list[Path], Survey]:
+def read_files(
+    files: list[Path], site: Site, folder: Path, progress: Progress, warn: Warn, *, texts: bool
+) -> tuple[list[Path], dict[str, str], Survey]:
+    """Return the scratch files of the facts, and for each key that a message joins to others, the least of them."""
     whole, chunks = Survey(), []
-    raws = (raw for source in sources_in(paths, site, warn) for raw, _ in source)
+    raws = (raw for source in file_sources(files, site, warn) for raw, _ in source)
     jobs = (delayed(_read)(chunk, site, folder / f"chunk-{n}", n, texts) for n, chunk in enumerate(_chunks(raws)))
     people, common = DisjointSet(), CommonFacts(folder)
     for file, part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):
@@ -71,10 +76,10 @@ def write_shards(
             people.add(one)
             people.add(other)
             people.merge(one, other)
-        progress("Reading messages", whole.counts["messages"], None)
+        if files:
+            progress("Reading messages", whole.counts["messages"], None)
     common.close()
-    homes = {key: min(keys) for keys in people.subsets() for key in keys}
-    return _sort(chunks, homes, folder, progress), whole
+    return chunks, {key: min(keys) for keys in people.subsets() for key in keys}, whole
 
 
 def _chunks(raws: Iterator[bytes]) -> Iterator[list[bytes]]:
@@ -118,27 +123,37 @@ def _read(raws: list[bytes], site: Site, file: Path, number: int, texts: bool) -
             survey.latest[day] = max(at, survey.latest.get(day, at))
     for key, dossier in dossiers.items():
         survey.links += [(key, other) for other in map(other_key, dossier.facts) if other != key]
-    survey.counts.update(
+    survey.counts = counts_of(tally)
+    file.write_bytes(_encode([(key, _encode(dossier)) for key, dossier in dossiers.items()]))
+    return file, survey
+
+
+def counts_of(tally: Tally) -> Counter[str]:
+    return Counter(
         messages=tally.messages,
         recognised=tally.recognised,
         dead_letters=tally.dead_letters.total(),
         unmapped_codes=tally.unmapped,
     )
-    file.write_bytes(_encode([(key, _encode(dossier)) for key, dossier in dossiers.items()]))
-    return file, survey
 
 
-def _sort(chunks: list[Path], homes: dict[str, str], folder: Path, progress: Progress) -> list[Path]:
-    """Keys that any message joins go to one shard, under one name."""
+def write_shards(
+    chunks: list[Path], homes: dict[str, str], folder: Path, progress: Progress, warehouse: "Warehouse | None"
+) -> list[Path]:
+    """Keys that any message joins go to one shard, under one name. With tables, it is the shard of their rows."""
     wanted = math.ceil(sum(chunk.stat().st_size for chunk in chunks) / SHARD_BYTES)
-    shards = [folder / f"shard-{n}" for n in range(min(max(wanted, FEWEST_SHARDS), MOST_SHARDS))]
+    count = warehouse.shards if warehouse else min(max(wanted, FEWEST_SHARDS), MOST_SHARDS)
+    shards = [folder / f"shard-{n}" for n in range(count)]
     with ExitStack() as stack:
         files = [stack.enter_context(shard.open("wb")) for shard in shards]
         for done, chunk in enumerate(chunks, 1):
             parts: list[Packed] = [[] for _ in shards]
-            for key, packed in msgspec.msgpack.decode(chunk.read_bytes(), type=Packed):
-                home = homes.get(key, key)
-                parts[zlib.crc32(home.encode()) % len(shards)].append((home, packed))
+            people = [
+                (homes.get(key, key), one) for key, one in msgspec.msgpack.decode(chunk.read_bytes(), type=Packed)
+            ]
+            places = warehouse.shards_of(home for home, _ in people) if warehouse else None
+            for home, packed in people:
+                parts[places[home] if places else zlib.crc32(home.encode()) % count].append((home, packed))
             for file, block in zip(files, map(_encode, parts), strict=True):
                 file.write(len(block).to_bytes(8) + block)
             chunk.unlink()

@@ -1,0 +1,203 @@
+"""Runs the site file's queries once, and keeps their typed rows in scratch files, in shards of whole patients."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import duckdb
+import orjson
+
+from schemas.read.warehouse.casts import EMPTY, macros
+from schemas.read.warehouse.catalogue import Catalogue, is_parquet, names_in
+from schemas.read.warehouse.columns import KINDS, WarehouseError
+from schemas.read.warehouse.database import Connection, connect, explained, file_list, literal, quoted, scan_of
+from schemas.read.warehouse.delimited import layout_of
+from schemas.read.warehouse.typed import NOT_YET, typed_query
+from schemas.settings.site import Site
+from schemas.settings.tables import Tables
+
+STAYS_A_SHARD = 1000
+FEWEST_SHARDS, MOST_SHARDS = 4, 200
+FEWEST_REFUSED = 3
+"""A query is refused if one column cannot be read in over half of its rows, and in at least this many."""
+ROWS_A_QUERY = 10**12
+"""A row's `n` is its place in its query's result, plus this for each query of its kind that came before."""
+
+Say = Callable[[str], None]
+
+
+@dataclass
+class Warehouse:
+    """The typed rows of a warehouse. It may be passed to another process, and lasts as long as its folder does."""
+
+    folder: Path
+    memory_mb: int
+    shards: int = 1
+
+    @contextmanager
+    def opened(self, shard: int | None = None) -> Iterator[Connection]:
+        """Give a connection with a view of each kind, for one shard or for all. `typed_query` lists their columns.
+
+        The view `damaged` has the file and line of each row that could not be cut into cells. Shard 0 holds them.
+        """
+        with closing(connect(self.folder, f"spill-{shard}", self.memory_mb)) as connection, explained("[tables]"):
+            for kind in (*KINDS, "damaged"):
+                connection.execute(f"CREATE VIEW {kind} AS {self.scan(kind, shard)}")
+            yield connection
+
+    def scan(self, kind: str, shard: int | None = None, query: int | str = "*") -> str:
+        files = sorted(self.folder.glob(f"{kind}/{query}/shard={'*' if shard is None else shard}/*.parquet"))
+        return f"FROM read_parquet({file_list(files or [self.folder / f'{kind}.parquet'])}, hive_partitioning = false)"
+
+    def shards_of(self, keys: Iterable[str]) -> dict[str, int]:
+        with closing(connect(self.folder, "spill", self.memory_mb)) as connection:
+            query = f"""SELECT key, hash(key) % {self.shards} FROM unnest(from_json(?, '["VARCHAR"]')) AS keys(key)"""
+            return dict(connection.execute(query, [orjson.dumps(list(keys)).decode()]).fetchall())
+
+
+def stage(
+    catalogue: Catalogue,
+    site: Site,
+    folder: Path,
+    warn: Say,
+    progress: Say = lambda _: None,
+    homes: Mapping[str, str] | None = None,
+) -> Warehouse:
+    """Every query is checked before any is run. With `homes`, rows are sharded, and each of its keys by its home."""
+    settings = site.tables or Tables()
+    if not settings.stays:
+        raise WarehouseError("[tables] has no query for `stays`, so no row can belong to a stay: see docs/tables.md.")
+    warehouse, files = Warehouse(folder, settings.memory_mb), [f for parts in catalogue.tables.values() for f in parts]
+    with closing(connect(folder, "spill", settings.memory_mb, files)) as connection:
+        connection.execute(macros(settings.timezone or site.timezone, settings.date_order))
+        copies = _add_tables(connection, catalogue, site, settings, folder)
+        queries = _checked(connection, catalogue, site, settings, warehouse)
+        shard = "0"
+        for (kind, number), (place, _, query) in queries.items():
+            with explained(place):
+                if homes is not None and (kind, number) == ("stays", 0):
+                    shard = _sharding(
+                        connection, warehouse, homes, [v for (k, _), (_, v, _) in queries.items() if k == kind]
+                    )
+                (folder / kind).mkdir(exist_ok=True)
+                rows = f"SELECT * REPLACE (n + {number * ROWS_A_QUERY} AS n), {shard} AS shard FROM ({query})"
+                _write(connection, rows, folder / kind / str(number), partial(progress, f"Reading {place}"))
+                connection.execute(f"CREATE OR REPLACE VIEW staged.stays AS {warehouse.scan('stays')}")
+                _review(connection, warehouse.scan(kind, query=number), kind, place, warn)
+        _keep_damaged(connection, folder, copies)
+    for copy in copies:
+        copy.unlink()
+    return warehouse
+
+
+def _add_tables(
+    connection: Connection, catalogue: Catalogue, site: Site, settings: Tables, folder: Path
+) -> dict[Path, Path]:
+    """Make a view of each table and of each of the site's own views. Return the file that each copy was made of."""
+    names, copies = names_in(settings), dict[Path, Path]()
+    for name, files in catalogue.tables.items():
+        layouts = []
+        for file in (file for file in files if not is_parquet(file)):
+            copy = folder / f"copy-{len(copies)}.csv"
+            if layout := layout_of(file, names, settings.encoding or site.encoding, copy):
+                layouts.append(layout)
+                copies |= {copy: file} if layout.file == copy else {}
+        # A file with not even a header has no rows, and any column that a query may ask of it.
+        nothing = f"SELECT {', '.join(f'NULL::VARCHAR AS {quoted(one)}' for one in sorted(names))} LIMIT 0"
+        with explained(f"The table {name} ({files[0]})"):
+            connection.execute(f"CREATE VIEW {quoted(name)} AS {scan_of(files, layouts) or nothing}")
+    for name, query in settings.views.items():
+        if name.lower() in catalogue.tables:
+            raise WarehouseError(f"tables.views.{name} has the name of one of the tables: give it another.")
+        _add_view(connection, quoted(name), query, f"tables.views.{name}", catalogue)
+    return copies
+
+
+def _add_view(connection: Connection, view: str, query: str, place: str, catalogue: Catalogue) -> dict[str, str]:
+    """Return the type of each of its columns."""
+    with explained(place, catalogue.tables):
+        statements = connection.extract_statements(query)
+        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            raise WarehouseError(f"{place} must be one SELECT. For several, give a list of them.")
+        connection.execute(f"CREATE VIEW {view} AS {statements[0].query}")
+        return {name.lower(): kind for name, kind, *_ in connection.execute(f"DESCRIBE {view}").fetchall()}
+
+
+def _checked(
+    connection: Connection, catalogue: Catalogue, site: Site, settings: Tables, warehouse: Warehouse
+) -> dict[tuple[str, int], tuple[str, str, str]]:
+    """Return each query's place in the site file, its view and its typed form. Write each kind's file of no rows."""
+    queries = {}
+    connection.execute("CREATE SCHEMA staged")
+    for kind, (columns, _, _) in KINDS.items():
+        nothing = f"(SELECT {', '.join(f'{EMPTY[wanted]} AS {name}' for name, wanted in columns.items())} LIMIT 0)"
+        types = {name: found for name, found, *_ in connection.execute(f"DESCRIBE {nothing}").fetchall()}
+        empty = literal(warehouse.folder / f"{kind}.parquet")
+        connection.execute(f"COPY ({typed_query(kind, nothing, types, kind, site, settings)}) TO {empty}")
+        connection.execute(f"CREATE OR REPLACE VIEW staged.stays AS {warehouse.scan('stays')}")
+        for number, query in enumerate(own := getattr(settings, kind)):
+            place, view = f"tables.{kind}" + (f", query {number + 1}" if len(own) > 1 else ""), f'"{kind} {number}"'
+            found = _add_view(connection, view, query, place, catalogue)
+            queries[kind, number] = place, view, typed_query(kind, view, found, place, site, settings)
+    return queries
+
+
+def _sharding(connection: Connection, warehouse: Warehouse, homes: Mapping[str, str], stays: list[str]) -> str:
+    """Settle how many shards there are, and return the SQL for a row's."""
+    count = sum(connection.execute(f"SELECT count(*) FROM {view}").fetchall()[0][0] for view in stays)
+    warehouse.shards = min(max(math.ceil(count / STAYS_A_SHARD), FEWEST_SHARDS), MOST_SHARDS)
+    if not homes:
+        return f"hash(patient) % {warehouse.shards}"
+    pairs = """unnest(from_json(?, '[["VARCHAR"]]')) AS pairs(pair)"""
+    given = orjson.dumps(list(homes.items())).decode()
+    connection.execute(f"CREATE TABLE staged.homes AS SELECT pair[1] AS key, pair[2] AS home FROM {pairs}", [given])
+    return f"hash(coalesce((SELECT home FROM staged.homes WHERE key = patient), patient)) % {warehouse.shards}"
+
+
+def _write(connection: Connection, rows: str, out: Path, tick: Callable[[], None]) -> None:
+    """The query runs in a thread of its own, so that progress is shown and an interrupt is heard meanwhile."""
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(
+            connection.execute, f"COPY ({rows}) TO {literal(out)} (FORMAT parquet, PARTITION_BY shard)"
+        )
+        try:
+            tick()
+            while not wait([running], 1).done:
+                tick()
+        except BaseException:
+            connection.interrupt()
+            raise
+        running.result()
+
+
+def _review(connection: Connection, rows: str, kind: str, place: str, warn: Say) -> None:
+    """Refuse a column that is mostly unreadable, and say what was assumed."""
+    assumed = "assumed" if "known_at" in KINDS[kind].columns else "false"
+    found = connection.execute(f"SELECT problem, count(*), count_if({assumed}) {rows} GROUP BY ALL").fetchall()
+    total = sum(count for _, count, _ in found)
+    for problem, count, unknown in found:
+        if problem and problem != NOT_YET and count > total / 2 and count >= FEWEST_REFUSED:
+            raise WarehouseError(f"{place}: in {count:,} of {total:,} rows, {problem}.")
+        if unknown and not problem:
+            warn(f"{place}: {unknown:,} of {total:,} rows have no known_at, and are taken as {KINDS[kind].assumed}.")
+    if not total:
+        warn(f"{place} gives no rows.")
+
+
+def _keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path]) -> None:
+    connection.execute("CREATE TABLE staged.damaged (file VARCHAR, line BIGINT, undecoded BOOLEAN)")
+    connection.execute(f"COPY staged.damaged TO {literal(folder / 'damaged.parquet')}")
+    if connection.execute("FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
+        connection.execute(
+            "INSERT INTO staged.damaged SELECT file_path, line, bool_or(error_type = 'INVALID ENCODING') "
+            "FROM reject_errors JOIN reject_scans USING (scan_id, file_id) "
+            r"WHERE regexp_matches(csv_line, '[^\s,;|\x1a]') GROUP BY ALL"
+        )
+        for copy, file in copies.items():
+            connection.execute("UPDATE staged.damaged SET file = ? WHERE file = ?", [str(file), str(copy.resolve())])
+        (first := folder / "damaged" / "0" / "shard=0").mkdir(parents=True)
+        connection.execute(f"COPY staged.damaged TO {literal(first / 'lines.parquet')}")
