@@ -15,6 +15,7 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
+from urllib.parse import urlencode
 
 import psutil
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
@@ -24,11 +25,14 @@ from benchmarks.throughput import fresh_topics
 from models.simulation import feed, simulate
 from schemas.records.events import Concern
 from schemas.records.outputs import Alert, Fall, Risk, stamp, to_json
+from schemas.records.outputs.names import Names
 from schemas.settings.site import Site
 from streams.admin.broker import free_port
 from streams.kafka import client
 from streams.kafka.topics import topic
 from streams.services.board.board import patient_url
+from streams.services.board.server import application
+from tests.conftest import with_coordinator
 from tests.messages import latest
 from tests.services import Services, eventually
 
@@ -36,6 +40,7 @@ BEDS = 2000
 STAY_DAYS = 5
 REQUESTS = 20
 SCORES = 20
+AWAITING_REVIEW = 100
 # Resolves with the time of the first frame after the patient's row says that staff raised them.
 SHOWN = """url => new Promise(resolve => new MutationObserver(() => {
     if (document.querySelector(`a[href="${url}"]`).closest("tr").textContent.includes("Raised by staff"))
@@ -64,11 +69,27 @@ def past(now: datetime, days: int, wards: list[str]) -> Iterator[Risk | Fall | A
             yield Fall(**who, fall=f"f{n}", at=left, status="reported", harm="none", reports=("r",))
 
 
+def awaiting_review(now: datetime, risks: list[dict]) -> Iterator[Fall]:
+    for n, risk in enumerate(risks[:AWAITING_REVIEW]):
+        who, at = {name: risk[name] for name in ("patient", "stay", "ward")}, now - timedelta(minutes=n)
+        yield Fall(
+            **who, fall=f"n{n}", at=at, as_of=at, status="suspected", evidence=("Found on the floor by the bed.",)
+        )
+
+
 def publish_past(site: Site, records: list[Risk | Fall | Alert]) -> None:
     for record in records:
         stamp(record)
     for name, kind in (("risk", Risk), ("alerts", Alert), ("falls", Fall)):
         client.publish(site, ((to_json(one), f"{one.patient}#") for one in records if isinstance(one, kind)), name)
+    names = (Names(one.patient, f"Testpatient, Past{n}") for n, one in enumerate(records) if isinstance(one, Risk))
+    client.publish(site, ((to_json(one), f"{one.patient}#") for one in names), "names")
+
+
+def plain_pages() -> list[str]:
+    """Every page whose address names no ward, stay or fall."""
+    paths = [route.resource.canonical for route in application(None).router.routes() if route.method == "GET"]
+    return [*(path for path in paths if "{" not in path and path != "/static"), "/quality.csv", "/quality.xlsx"]
 
 
 def get(url: str, body: bytes | None = None) -> bytes:
@@ -121,7 +142,7 @@ def measure(services: Services, folder: Path, history_days: int) -> None:
     services.settle(seconds=900)
     risks = list(latest(services.records("risk"), "patient").values())
     wards = Counter(risk["ward"] for risk in risks)
-    publish_past(site, list(past(now, history_days, sorted(wards))))
+    publish_past(site, [*past(now, history_days, sorted(wards)), *awaiting_review(now, risks)])
 
     services.env["FALLWATCH_BOARD__DATA"] = str(folder)
     server, base = psutil.Process(services.start("board", "--board-port", port).pid), f"http://127.0.0.1:{port}"
@@ -140,8 +161,10 @@ def measure(services: Services, folder: Path, history_days: int) -> None:
         "A patient": patient_url(fall["patient"], fall["stay"]),
         "A huddle": f"/falls/{fall['fall']}",
     }
-    for name, path in (pages | {path: path for path in ("/", "/review", "/falls", "/quality", "/quality.csv")}).items():
+    for name, path in (pages | {path: path for path in plain_pages()}).items():
         time_page(name, base + path, server)
+    for typed in ("testpatient", "Testpatient, Elm1", fall["patient"].partition("|")[2], "12 A"):
+        time_page(f"Finding {typed}", f"{base}/find", server, urlencode({"q": typed}).encode())
     time_page("/api/score", f"{base}/api/score", server, json.dumps({"age": 84, "new_drugs": ["zolpidem"]}).encode())
     time_scores(site, f"{base}/wards/{largest}", [risk for risk in risks if risk["ward"] == largest][:SCORES])
     print(f"The board's memory: {server.memory_info().rss / 2**20:.0f} MB; load {psutil.getloadavg()[0]:.1f}")
@@ -150,5 +173,6 @@ def measure(services: Services, folder: Path, history_days: int) -> None:
 def time_board(site: Site, folder: Path) -> None:
     """With the first-day rules, and a year of past stays."""
     folder.mkdir()
+    with_coordinator(site.kafka.broker)
     with Services(fresh_topics(Site(kafka=site.kafka)), folder) as services:
         measure(services, folder, history_days=365)

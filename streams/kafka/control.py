@@ -51,7 +51,14 @@ class Erasure(Struct, tag=True):
     digests: list[str]
 
 
-Notice = Redelivery | LostInput | Acknowledgement | AcceptedSettings | Erasure
+class SharedWard(Struct, tag=True):
+    """Several facilities have a ward of this name, and the board gives the plain name to this one's."""
+
+    ward: str
+    facility: str
+
+
+Notice = Redelivery | LostInput | Acknowledgement | AcceptedSettings | Erasure | SharedWard
 _decode = msgspec.json.Decoder(Notice).decode
 
 
@@ -62,6 +69,7 @@ class Control:
         self.redeliver_at = self.acknowledged_at = UNDATED
         self.accepted: list[str] = []
         self.erasures = Erasures()
+        self.shared_wards: dict[str, str] = {}
         self._losses: dict[str, LostInput] = {}
 
     def take(self, notice: Notice) -> None:
@@ -73,6 +81,8 @@ class Control:
             self.accepted = notice.fingerprints
         elif isinstance(notice, Erasure):
             self.erasures.add(notice.digests, notice.at)
+        elif isinstance(notice, SharedWard):
+            self.shared_wards[notice.ward] = notice.facility
         else:
             self._losses[_key(notice)] = notice
 
@@ -87,6 +97,8 @@ def _key(notice: Notice) -> str:
         return f"LostInput/{notice.topic}/{notice.partition}/{notice.start}"
     if isinstance(notice, Erasure):
         return f"Erasure/{notice.at.isoformat()}"
+    if isinstance(notice, SharedWard):
+        return f"SharedWard/{notice.ward}"
     return type(notice).__name__
 
 

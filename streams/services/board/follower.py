@@ -12,7 +12,7 @@ from kafka.errors import BrokerResponseError
 from schemas.records.outputs import digest
 from schemas.settings.site import Site
 from streams.kafka import client, groups
-from streams.kafka.control import ControlReader
+from streams.kafka.control import ControlReader, SharedWard, announce
 from streams.kafka.topics import topic
 from streams.services.board.health import Health
 from streams.services.board.store import Published, Store
@@ -74,10 +74,21 @@ class Follower:
             while not self.stopping.is_set() and identity_of(admin, self._site) == (identity, layout):
                 erased = control.refresh().erasures.times
                 self._store.erase({digest: at.timestamp() for digest, at in erased.items()})
+                self._settle_wards(control.control.shared_wards)
                 self._health.stopped = self._stopped_roles(admin)
                 self._health.heard_at = checked = time.monotonic()
                 while time.monotonic() < checked + CHECK_SECONDS and not self.stopping.is_set():
                     self._poll(consumer, ends)
+
+    def _settle_wards(self, settled: dict[str, str]) -> None:
+        """Roles and wall screens go by a ward's name, so which facility has a shared one must outlive the file."""
+        self._store.wards.settle(settled)
+        if news := [SharedWard(*pair) for pair in self._store.wards.shared.items() if pair[0] not in settled]:
+            try:
+                announce(self._site, *news)
+            except client.BrokerError:
+                log.warning("the board cannot write to the control topic, so a rebuild may swap two wards' names")
+            self._store.wards.shared.clear()
 
     def _stopped_roles(self, admin: Any) -> frozenset[str]:
         """A group that cannot be described, for want of a right or a coordinator, is taken to be running."""

@@ -14,13 +14,14 @@ from schemas.records.outputs.anonymous import ERASED, BandChange, anonymous
 from schemas.records.outputs.risks import validated_risk
 from schemas.settings.site import Site
 from streams.engine.erasure import key_digest
-from streams.services.board.bed_days import DAY, FOREVER, Place, by_month, month_of, spans
+from streams.services.board.bed_days import FOREVER, Place, by_month, month_of, spans
 from streams.services.board.cards import OF_CARDS, add_card_record
 from streams.services.board.database import NO_WARD, ON_THE_BOARD, census_token, stay_token, successor_of
 from streams.services.board.erasure import Erased
 from streams.services.board.history import EVERYTHING, FALLS, History, ward_scope
 from streams.services.board.names import decode_names, keep_names
 from streams.services.board.performance import ledger
+from streams.services.board.pruning import prune
 from streams.services.board.ward_names import WardNames
 
 OF_STAYS = ("stays", "scores", "places", "bed_days", "falls", "alerts", "alert_log")
@@ -46,7 +47,7 @@ class Store:
         self._history = History(db)
         self._changed: set[str] = set()
         self._erased = Erased(db)
-        self._wards = WardNames(db)
+        self.wards = WardNames(db)
         self._ledger = ledger.Ledger(db, site)
 
     def resume(self, identity: str) -> dict[tuple[str, int], int]:
@@ -82,7 +83,7 @@ class Store:
                     elif isinstance(entry := _decode_census(value or b""), BandChange):
                         self._ledger.add_change(entry)
                     else:
-                        self._add_from_census(self._wards.named(entry))
+                        self._add_from_census(self.wards.named(entry))
                 except (msgspec.DecodeError, UnicodeDecodeError):
                     log.warning("skipped an unreadable record", extra={"source": f"{topic}/{partition}/{offset}"})
             db.executemany("REPLACE INTO offsets VALUES (?, ?, ?, ?)", reached.values())
@@ -103,24 +104,7 @@ class Store:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def prune(self, now: float) -> None:
-        """A stay with a fall keeps its scores and alerts for as long as the register keeps the fall."""
-        board = self._site.board
-        cutoffs = {"trend": now - board.trend_days * DAY, "register": now - board.register_days * DAY}
-        old = f"SELECT stay FROM stays WHERE NOT {ON_THE_BOARD} AND as_of < :register"
-        needed = f"SELECT stay FROM stays WHERE {ON_THE_BOARD} OR as_of >= :trend UNION SELECT stay FROM falls"
-        with self._db as db:
-            db.execute("DELETE FROM falls WHERE at < :register", cutoffs)
-            db.execute("DELETE FROM alerts WHERE NOT open AND as_of < :register", cutoffs)
-            for table in ("places", "bed_days", "presence", "stays"):
-                db.execute(f"DELETE FROM {table} WHERE stay IN ({old})", cutoffs)
-            for table in ("scores", "alert_log"):
-                db.execute(f"DELETE FROM {table} WHERE as_of < :trend AND stay NOT IN ({needed})", cutoffs)
-            db.execute(f"DELETE FROM nights WHERE at < :trend AND stay NOT IN ({needed})", cutoffs)
-            db.execute("DELETE FROM band_stays WHERE until < :register", cutoffs)
-            db.execute("DELETE FROM pages WHERE at < :register", cutoffs)
-            db.execute(
-                "DELETE FROM names WHERE written_at < :trend AND patient NOT IN (SELECT patient FROM stays)", cutoffs
-            )
+        prune(self._db, self._site.board, now)
 
     def _add_names(self, raw: bytes, written_at: float) -> None:
         names = decode_names(raw)
@@ -131,7 +115,7 @@ class Store:
 
     def _add(self, raw: bytes, written_at: float) -> None:
         sent = _decode(raw)
-        if (record := self._wards.named(sent)) is not sent:
+        if (record := self.wards.named(sent)) is not sent:
             raw = to_json(record)
         if self._erased.covers(record, written_at):
             raw = to_json(record := anonymous(record))

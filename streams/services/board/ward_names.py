@@ -1,6 +1,7 @@
 """Keeps apart the wards of different facilities that have the same name."""
 
 import sqlite3
+from collections.abc import Mapping
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -20,6 +21,14 @@ class WardNames:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._owners: dict[str, str] = dict(db.execute("SELECT ward, facility FROM ward_names"))
+        self.shared: dict[str, str] = {}
+        """Each name that a second facility has been seen to use, with the facility that keeps it."""
+
+    def settle(self, owners: Mapping[str, str]) -> None:
+        """Follow what an earlier board decided, since a rebuild may read the facilities in another order."""
+        with self._db as db:
+            db.executemany("INSERT OR IGNORE INTO ward_names VALUES (?, ?)", owners.items())
+        self._owners = {**owners, **self._owners}
 
     def named(self, record: Record) -> Record:
         """Return the record itself if no ward of it needs its facility added."""
@@ -37,4 +46,6 @@ class WardNames:
             return ward
         if ward not in self._owners:
             self._db.execute("INSERT OR IGNORE INTO ward_names VALUES (?, ?)", (ward, facility))
-        return shown_as(ward, facility, self._owners.setdefault(ward, facility))
+        if (owner := self._owners.setdefault(ward, facility)) != facility:
+            self.shared[ward] = owner
+        return shown_as(ward, facility, owner)

@@ -3,6 +3,7 @@ import threading
 from contextlib import contextmanager
 
 from streams.kafka import client
+from streams.kafka.control import read_control
 from streams.kafka.topics import topic
 from streams.services.board import follower
 from streams.services.board.database import connect
@@ -55,3 +56,21 @@ def test_it_resumes_from_its_file_and_rebuilds_when_that_is_lost_or_a_topic_is_n
         eventually(lambda: wards(history) == [])
         admit(kafka_site, "C")
         eventually(lambda: wards(history) == ["C"])
+
+
+def test_a_shared_ward_name_stays_with_its_facility_when_a_rebuild_reads_the_other_first(
+    kafka_site, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(follower, "CHECK_SECONDS", 0.2)
+    elm, oak = (Scored(Patient(mrn).admit(f3=f"4W^1^^{name}")).risk for mrn, name in (("71", "ELM"), ("72", "OAK")))
+    with following(kafka_site, tmp_path / "first") as (history, _):
+        for risk, shown in ((elm, ["4W"]), (oak, ["4W", "4W (OAK)"])):
+            client.publish(kafka_site, [(json.dumps(risk).encode(), "test#")], "risk")
+            eventually(lambda shown=shown: wards(history) == shown)
+        eventually(lambda: read_control(kafka_site).shared_wards)
+    with client.admin(kafka_site) as admin:
+        admin.delete_topics([topic(kafka_site, "risk")])
+    with following(kafka_site, tmp_path / "second") as (history, health):
+        eventually(lambda: not health.behind)
+        client.publish(kafka_site, [(json.dumps(oak).encode(), "test#")], "risk")
+        assert eventually(lambda: wards(history)) == ["4W (OAK)"]
