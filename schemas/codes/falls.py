@@ -1,7 +1,9 @@
 """Codes for a fall, and for the harm that it did."""
 
 import re
+from collections.abc import Iterable, Sequence
 
+from schemas.codes.answers import yes_or_no
 from schemas.records.events import Harm
 from schemas.records.sent import Concept
 
@@ -58,6 +60,26 @@ HARM_LEVELS: dict[str, Harm] = {
     "death": "death",
     "fatal": "death",
 }
+
+
+# A whole cell or label, in lower case. "Assisted back to bed" and "fell while assisted to the toilet" say neither.
+_A_FALL = (
+    r"(?:(?:patient )?falls?\W+)?(?:(?:un)?witnessed\W+)?{}(?: (?:fall|to (?:the )?floor))?(?:\W+(?:un)?witnessed)?\W*"
+)
+ASSISTED = re.compile(_A_FALL.format(r"(?:(?:staff|employee)[ -])?assisted(?: by (?:staff|an? employee|employee))?"))
+UNASSISTED = re.compile(_A_FALL.format(r"(?:un-?|non[ -]?|not )assisted"))
+
+
+def was_assisted(answers: Sequence[str], kinds: Iterable[str] = ()) -> bool | None:
+    """Return whether staff eased the fall, by the answer to that question or else by the kind of fall."""
+    if (said := yes_or_no(answers)) is not None:
+        return said
+    for texts in (answers, kinds):
+        words = [text.strip().lower() for text in texts]
+        found = {is_so for is_so, form in ((True, ASSISTED), (False, UNASSISTED)) if any(map(form.fullmatch, words))}
+        if found:
+            return found.pop() if len(found) == 1 else None
+    return None
 
 
 def asks_why_they_came(question: Concept) -> bool:

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from schemas.codes.drugs import DrugClass
 from schemas.records.events import Service, Setting, Source
@@ -20,6 +20,7 @@ def _known_zone(name: str) -> str:
 
 
 ZoneName = Annotated[str, AfterValidator(_known_zone)]
+UnitTypes = dict[str, Annotated[str, Field(min_length=1, max_length=80)]]
 Mode = Literal["score", "assessment"]
 
 
@@ -61,3 +62,5 @@ class Facility(Codes):
     mode: Mode | None = None
     timezone: ZoneName | None = None
     scales: dict[str, Scale] = {}
+    unit_types: Annotated[UnitTypes, Field(exclude=True)] = {}
+    """It changes no message's meaning, so it is left out of the mapping's version."""

@@ -22,7 +22,7 @@ from schemas.settings.cds import Cds
 from schemas.settings.deliver import Deliver
 from schemas.settings.factors import BandRules, FactorRow, factor_table
 from schemas.settings.gateway import Gateway
-from schemas.settings.hospitals import Codes, Facility, Identity, Mode, ZoneName
+from schemas.settings.hospitals import Codes, Facility, Identity, Mode, UnitTypes, ZoneName
 from schemas.settings.incidents import Incidents
 from schemas.settings.interventions import InterventionRow, intervention_table
 from schemas.settings.kafka import Kafka, Monitoring
@@ -59,6 +59,7 @@ class Site(BaseSettings):
     identity: Identity = Identity()
     codes: Codes = Codes()
     facilities: dict[str, Facility] = {}
+    unit_types: UnitTypes = {}
     scales: dict[str, Scale] = {}
     measures: dict[str, Measure] = {}
     factors: dict[str, FactorRow] = {}

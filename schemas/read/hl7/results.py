@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from schemas.codes.answers import is_no_answer, yes_or_no
-from schemas.codes.falls import HARM_LEVELS, UNCLEAR_FALL, asks_why_they_came
+from schemas.codes.answers import is_no_answer
+from schemas.codes.falls import HARM_LEVELS, UNCLEAR_FALL, asks_why_they_came, was_assisted
 from schemas.codes.row_names import placed_pressures
 from schemas.read.dxa import coded_region
 from schemas.read.hl7.context import Context
@@ -190,7 +190,7 @@ def _fall(context: Context, obr: Segment, obx: Segment, details: dict[str, list[
             until=until,
             harm=next(filter(None, (HARM_LEVELS.get(word.lower()) for word in details.get("harm_level", []))), None),
             harm_score=int(score) if score else None,
-            assisted=yes_or_no(details.get("assisted", [])),
+            assisted=was_assisted(details.get("assisted", []), _answers(obx)),
             ward=context.ward() or "",
             sent=context.sent(obx.concept(3), _coded_answer(obx)),
         )

@@ -4,13 +4,12 @@ import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from schemas.codes.answers import yes_or_no
-from schemas.codes.falls import HARM_LEVELS
+from schemas.codes.falls import HARM_LEVELS, was_assisted
 from schemas.meaning.codebook import Codebook
 from schemas.read.identity import Identifier, patient_keys
 from schemas.read.incidents.dates import Span, parse_clock, parse_span
 from schemas.read.incidents.faults import UnusableRow
-from schemas.read.incidents.words import Words, is_blank
+from schemas.read.incidents.words import Words, is_blank, kinds_of_fall
 from schemas.read.tables import ERROR_VALUE, Row
 from schemas.read.times import is_placeholder
 from schemas.records.events import UNDATED, FallReport
@@ -90,7 +89,7 @@ class RowReader:
             stay=_as_typed(_name(cells, "stay")),
             harm=HARM_LEVELS.get(self._words.harm(cells.get("harm", "")) or ""),
             harm_score=int(score) if score else None,
-            assisted=yes_or_no([cells.get("assisted", "")]),
+            assisted=was_assisted([cells.get("assisted", "")], kinds_of_fall(cells)),
             ward=self._codes.ward(_name(cells, "ward")),
         )
 

@@ -52,6 +52,10 @@ def is_blank(text: str) -> bool:
     return text.upper() in PLACEHOLDERS
 
 
+def kinds_of_fall(cells: Mapping[str, str]) -> list[str]:
+    return _all(cells, "type", "fall_type")
+
+
 def noticed_in(text: str) -> str:
     """What a cell of any column seems to say, in words that hold nothing of the cell."""
     words = re.sub(r"[\W_]+", " ", text.lower()).strip()

@@ -7,15 +7,22 @@ import sqlite3
 from importlib.resources import files
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from schemas.errors import UserError
 from schemas.records.outputs import Risk, digest
 from schemas.records.outputs.anonymous import ERASED, nameless
+from schemas.settings.site import Site
 
 FORMAT = 1
 FULL_BYTES = 2**20
 NO_WARD = "(no ward)"
 ON_THE_BOARD = "status IN ('admitted', 'on_leave')"
 NOT_ERASED = f"json_extract(CAST(record AS TEXT), '$.patient') != '{ERASED}'"
+
+
+def board_file(site: Site, suffix: str) -> Path:
+    return ((site.board.data or user_data_path("fallwatch") / "board") / site.kafka.prefix).with_suffix(suffix)
 
 
 def stay_token(patient: str, stay: str | None) -> str:

@@ -213,11 +213,13 @@ class History:
         """Falls in the order they happened, each with its stay's token if the stay's days are counted."""
         rows = self._db.execute(
             "SELECT stays.stay, stays.status, falls.record FROM falls LEFT JOIN stays ON stays.stay = falls.stay"
-            " WHERE falls.status IN ('reported', 'confirmed', 'suspected') ORDER BY at"
+            " WHERE falls.status IN ('reported', 'confirmed', 'suspected', 'doubtful') ORDER BY at"
         )
         register = []
         for token, status, record in rows.fetchall():
             fall = _fall(record)
+            if fall.status == "doubtful" and not fall.is_only_coded:
+                continue
             if not token:
                 token = census_token(fall.patient, fall.stay)
                 status = self._one("SELECT status FROM stays WHERE stay = ?", token)

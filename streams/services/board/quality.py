@@ -14,6 +14,7 @@ from streams.services.board.bed_days import DAY, by_month, month_of
 from streams.services.board.coverage import partial_months
 from streams.services.board.database import NO_WARD
 from streams.services.board.history import History
+from streams.services.board.review import UNDECIDED
 from streams.services.board.rights import Wards
 
 HARMFUL_SCORE = 6
@@ -98,7 +99,7 @@ def quality_of(history: History, now: datetime, site: Site) -> Quality:
         counts = cells[key].counts
         for name in _kinds(fall, is_repeat=token in fallen):
             counts[name] += 1
-        if fall.status != "suspected":
+        if fall.status not in UNDECIDED:
             fallen.add(token)
     kept = {key: cells[key] for key in sorted(cells) if oldest < key[1] <= current and _is_a_ward(cells[key])}
     partial = partial_months({month for _, month in kept}, history.presence(), now.timestamp(), site.zone)
@@ -110,18 +111,21 @@ def why_left_out(token: str | None, fall: Fall) -> str:
     return "In no stay" if token is None else "" if fall.setting == "inpatient" else "Emergency department"
 
 
+def is_injurious(fall: Fall) -> bool:
+    return fall.harm != "none" if fall.harm else (fall.harm_score or 0) >= HARMFUL_SCORE
+
+
 def _is_a_ward(tally: Tally) -> bool:
     """The emergency department has alerts, but no inpatients' days or falls."""
     return bool(tally.days or tally.counts.keys() - {"alerts", "notifying_alerts"})
 
 
 def _kinds(fall: Fall, is_repeat: bool) -> list[str]:
-    if fall.status == "suspected":
+    if fall.status in UNDECIDED:
         return ["unreviewed"]
     if fall.status == "confirmed":
         return ["notes_only"] + ["repeat"] * is_repeat
-    injurious = fall.harm != "none" if fall.harm else (fall.harm_score or 0) >= HARMFUL_SCORE
-    applies = {"injurious": injurious, "assisted": fall.assisted, "repeat": is_repeat}
+    applies = {"injurious": is_injurious(fall), "assisted": fall.assisted, "repeat": is_repeat}
     return ["reported", f"injury_{fall.harm or 'unstated'}", *(name for name, holds in applies.items() if holds)]
 
 

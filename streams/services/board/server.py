@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import IO
 
 from aiohttp import web
-from platformdirs import user_data_path
 from yarl import URL
 
 from models.bundle import Bundle
@@ -22,12 +21,13 @@ from streams.services.board import calculator_pages, decisions, entries, pages, 
 from streams.services.board.access import PROTECTIONS, Gate
 from streams.services.board.audit import Audit, AuditFailed
 from streams.services.board.board import BOARD, ETAG, RIGHTS, USER, Board
-from streams.services.board.database import connect, owner_only, unusable
+from streams.services.board.database import board_file, connect, owner_only, unusable
 from streams.services.board.follower import Follower
 from streams.services.board.guard import check_routes, hold
 from streams.services.board.health import Health
 from streams.services.board.history import History
 from streams.services.board.performance import page as performance
+from streams.services.board.returns import pages as returns
 from streams.services.board.store import Store
 
 BODY_BYTES = 2**16
@@ -41,6 +41,7 @@ def application(board: Board) -> web.Application:
     app[BOARD] = board
     app.add_routes([*pages.routes, *entries.routes, *decisions.routes, *calculator_pages.routes])
     app.add_routes(performance.routes)
+    app.add_routes(returns.routes)
     app[search_pages.SEARCHES] = search_pages.Searches()
     app.add_routes(search_pages.routes)
     app.router.add_static("/static", Path(__file__).with_name("static"))
@@ -82,19 +83,18 @@ async def _protect(_: web.Request, response: web.StreamResponse) -> None:
 async def serve_board(site: Site, bundle: Bundle) -> None:
     """Run until SIGTERM or Ctrl-C, or until the follower fails, since frozen pages must not be served."""
     gate, health = Gate(site.board), Health()
-    stem = (site.board.data or user_data_path("fallwatch") / "board") / site.kafka.prefix
     with ExitStack() as stack:
-        stack.enter_context(_locked(stem.with_suffix(".lock")))
-        history = History(stack.enter_context(closing(connect(stem.with_suffix(".sqlite")))))
-        follower = Follower(site, Store(connect(stem.with_suffix(".sqlite")), site), health)
-        board = Board(site, bundle, history, health, gate, Audit(stem.with_suffix(".audit.jsonl")))
+        stack.enter_context(_locked(board_file(site, ".lock")))
+        history = History(stack.enter_context(closing(connect(board_file(site, ".sqlite")))))
+        follower = Follower(site, Store(connect(board_file(site, ".sqlite")), site), health)
+        board = Board(site, bundle, history, health, gate, Audit(board_file(site, ".audit.jsonl")))
         # An access log would show who was looked at, outside the audit file's protection.
         runner = web.AppRunner(application(board), access_log=None, shutdown_timeout=2)
         await runner.setup()
         try:
             await _listen(runner, site)
             PROBES.role_trouble = lambda: board.audit.trouble() or health.own_trouble()
-            await _follow_until_stopped(follower, stem.with_suffix(".sqlite"))
+            await _follow_until_stopped(follower, board_file(site, ".sqlite"))
         finally:
             await runner.cleanup()
 

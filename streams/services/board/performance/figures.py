@@ -113,7 +113,7 @@ def performance_of(history: History, model: str | None, wards: Wards, now: datet
     for ward, month, pages in db.execute("SELECT ward, month, pages FROM page_totals"):
         cells[ward, month].pages = pages
     for token, fall in history.register():
-        if fall.status != "suspected" and not why_left_out(token, fall):
+        if fall.status in ("reported", "confirmed") and not fall.between and not why_left_out(token, fall):
             _add_fall(cells[fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)], fall, db)
     oldest, current = (month_of(now.timestamp() - days * DAY, site.zone) for days in (site.board.register_days, 0))
     kept = {
