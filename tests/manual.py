@@ -31,7 +31,8 @@ NOT_RUN = {
 # All that is swapped in a command: these sizes, and the addresses in `Page`.
 SMALLER = {
     "fallwatch points": "fallwatch points --rounds 20",
-    "fallwatch train": "fallwatch train --trials 2",
+    "fallwatch train": "fallwatch train --trials 2 --replay 40",
+    "fallwatch evaluate": "fallwatch evaluate --replay 40",
     "federate serve": "federate serve --rounds 6",
 }
 

@@ -55,6 +55,8 @@ class Examples:
     ends_at: datetime
     notes: list[dict[str, Any]] = field(default_factory=list)
     """Notes are kept only where the note model is to be trained."""
+    sample: dict[int, bytes] = field(default_factory=dict)
+    """These are some patients' packed facts, by their hash in `Rows`, to be replayed through the alert rules."""
     signals: tuple[Signal, ...] = ()
     """The rows have features of these."""
     suspects: list[Suspect] = field(default_factory=list)

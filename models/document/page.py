@@ -12,6 +12,7 @@ from models.document.sections import HIDDEN, Section
 from models.stats.cells import SMALLEST_CELL
 
 DIGITS = 6
+REPORT = "report.html", "metrics.json"
 
 
 def templates_in(package: str) -> jinja2.Environment:
@@ -20,18 +21,34 @@ def templates_in(package: str) -> jinja2.Environment:
     return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
 
 
-def write_report(folder: Path, title: str, sections: list[Section], *, simulated: bool) -> None:
+def metrics_of(sections: list[Section]) -> dict[str, Any]:
+    """Return the sections' figures as plain values."""
+    metrics = {key: value for section in sections for key, value in section.metrics.items()}
+    return _rounded(msgspec.to_builtins(metrics, enc_hook=lambda number: number.tolist()))  # type: ignore[no-any-return]
+
+
+def metrics_beside(folder: Path) -> dict[str, Any]:
+    """Return the figures of the report in a folder, or none if they have been removed or cannot be read."""
+    try:
+        return msgspec.json.decode((folder / REPORT[1]).read_bytes(), type=dict[str, Any])
+    except (OSError, msgspec.DecodeError):
+        return {}
+
+
+def write_report(
+    folder: Path, title: str, sections: list[Section], *, simulated: bool, files: tuple[str, str] = REPORT
+) -> None:
+    """`files` names the page, and the JSON beside it."""
     pages = templates_in("models.document")
     pages.filters["kind"] = lambda block: type(block).__name__
     pages.filters["svg"] = lambda plot: b64encode(svg_of(plot)).decode()
     page = pages.get_template("report.html.j2").render(
-        title=title, sections=sections, simulated=simulated, hidden=HIDDEN, smallest_cell=SMALLEST_CELL
+        title=title, sections=sections, simulated=simulated, hidden=HIDDEN, smallest_cell=SMALLEST_CELL, json=files[1]
     )
-    metrics = {"simulated": simulated} | {key: value for section in sections for key, value in section.metrics.items()}
+    metrics = {"simulated": simulated} | metrics_of(sections)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "report.html").write_text(page, encoding="utf-8")
-    rounded = _rounded(msgspec.to_builtins(metrics, enc_hook=lambda number: number.tolist()))
-    (folder / "metrics.json").write_bytes(msgspec.json.format(msgspec.json.encode(rounded), indent=1) + b"\n")
+    (folder / files[0]).write_text(page, encoding="utf-8")
+    (folder / files[1]).write_bytes(msgspec.json.format(msgspec.json.encode(metrics), indent=1) + b"\n")
 
 
 def _rounded(value: Any) -> Any:

@@ -16,6 +16,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     folded: bool = False
     """A folded table is shown only on a click."""
+    over: Sequence[tuple[str, int]] = ()
+    """Each of these stands above that many of the headings."""
 
 
 @dataclass
@@ -52,7 +54,50 @@ class Drawing:
     svg: bytes
 
 
-Block = str | Table | Plot | Bars | Drawing
+@dataclass
+class Headline:
+    text: str
+    reason: str
+
+
+@dataclass
+class Bar:
+    value: float
+    label: str
+    interval: str = ""
+
+
+@dataclass
+class Measure:
+    title: str
+    hint: str
+    bars: Sequence[Bar | str]
+    """There is one for each thing compared. A string says why it has no bar."""
+    top: float | None = None
+    """A bar of this value fills the width. Without it the longest does."""
+
+    def width(self, bar: Bar) -> str:
+        top = self.top or max(each.value for each in self.bars if isinstance(each, Bar))
+        return f"{bar.value / top if top else 0:.1%}"
+
+
+@dataclass
+class Comparison:
+    """A few things side by side on a few measures, as bars that carry their own figures."""
+
+    title: str
+    colours: dict[str, str]
+    """These are by the name of each thing compared."""
+    measures: Sequence[Measure]
+
+
+@dataclass
+class Entries:
+    entries: Sequence[tuple[str, str, str]]
+    """Each is a heading, what is known, and what the reader is left room to add. Either text may be empty."""
+
+
+Block = str | Table | Plot | Bars | Drawing | Headline | Comparison | Entries
 """A string is a paragraph."""
 
 
@@ -64,6 +109,8 @@ class Section:
     """These are keys for the top level of metrics.json. Values may be msgspec Structs."""
     finding: str = ""
     """The finding is what the section concludes, for the top of the report."""
+    is_cover: bool = False
+    """A cover has the first page to itself, and the other sections' findings follow it."""
 
 
 def diagonal(label: str, top: float = 1) -> Line:
@@ -83,4 +130,9 @@ def percent(value: float | None, digits: int = 1) -> str:
 
 
 def interval(estimate: Estimate | None, spec: str = ".3f") -> str:
-    return HIDDEN if estimate is None else f"{estimate.value:{spec}} ({estimate.low:{spec}} to {estimate.high:{spec}})"
+    """A `spec` with a sign is for a difference. One that is nothing at that precision is put in words."""
+    if estimate is None:
+        return HIDDEN
+    spec = spec.replace(".", "z.")
+    value, low, high = (format(x, spec) for x in (estimate.value, estimate.low, estimate.high))
+    return "No difference" if spec[0] == "+" and low == high == format(0.0, spec) else f"{value} ({low} to {high})"

@@ -9,6 +9,7 @@ from models.cox.fitting import cox_risks
 from models.cox.validation import validate
 from models.dataset.landmarks import Landmarks, features_of_scale, without_scale
 from models.dataset.rows import Rows
+from models.judging.options import has_enough_falls
 from models.judging.results import RiskModels
 from models.stats.arrays import Floats
 from schemas.settings.site import Site
@@ -25,7 +26,7 @@ def judge(bundle: Bundle, rows: Rows, at: Landmarks, site: Site) -> RiskModels:
             at.rows.table, at.rows.features, [f"-{name}" if name in hidden else name for name in at.rows.names]
         )
         at.scores |= {without_scale(model, scale): risks for model, risks in _risks(bundle, blank).items()}
-    if bundle.cox:
+    if bundle.cox and has_enough_falls(at):
         folds = {name: (fold, bundle.cox.fit) for name, fold in external_folds(rows).items()}
         found.validations[bundle.cox.fit.form] = validate(rows, folds)
     return found

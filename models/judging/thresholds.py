@@ -37,7 +37,7 @@ def operating(choice: str, threshold: float | None, flags: Mask, at: Landmarks) 
         threshold,
         rate(flags.sum(), len(flags)),
         rate(len(caught), at.fell.sum()),
-        None if hidden else rate(len(caught), flags.sum()),
+        None if hidden or is_small((~flags).sum()) else rate(len(caught), flags.sum()),
         None if is_small(len(starts)) else 100 * len(starts) / len(flags),
         float(np.median(leads)) if len(caught) and not hidden else None,
     )

@@ -6,9 +6,10 @@ from models.dataset.landmarks import Landmarks
 from models.document.sections import Line, Plot, Section, Table, diagonal, interval, number, percent, roc_plot
 from models.judging.verdicts import RISK_MODELS
 from models.report.names import NAMES, score_colours, score_names
-from models.stats.arrays import Floats
+from models.stats.arrays import Floats, Mask
 from models.stats.calibration import calibration_by_tenths, net_benefit
-from models.stats.discrimination import GRID, average_precision, precision_curve, roc_curve
+from models.stats.cells import is_small
+from models.stats.discrimination import GRID, average_precision, blunted, precision_curve, roc_curve
 from schemas.settings.site import Site
 
 
@@ -16,8 +17,10 @@ def discrimination_section(at: Landmarks, site: Site) -> Section:
     names, colours, grid = score_names(at, site), score_colours(at), GRID.tolist()
     areas = {name: at.auc(name).estimate for name in names}
     precision = {name: average_precision(at.scores[name], at.fell) for name in names}
-    roc = {name: roc_curve(at.scores[name], at.fell).tolist() for name in colours}
-    ppv = {name: precision_curve(at.scores[name], at.fell).tolist() for name in roc}
+    hidden = [name for name, flags in _fixed_flags(at).items() if _is_hidden(flags, at)]
+    drawn = {name: blunted(at.scores[name], at.fell) for name in colours if name not in hidden}
+    roc = {name: roc_curve(scores, at.fell).tolist() for name, scores in drawn.items()}
+    ppv = {name: precision_curve(scores, at.fell).tolist() for name, scores in drawn.items()}
     rows = [(names[n], interval(areas[n]), percent(precision[n], 2), percent(at.coverage.get(n, 1), 0)) for n in names]
     roc_lines = [Line(names[name], grid, y, colour=colours[name]) for name, y in roc.items()]
     ppv_lines = [Line(names[name], grid[1:], y, colour=colours[name]) for name, y in ppv.items()]
@@ -27,7 +30,8 @@ def discrimination_section(at: Landmarks, site: Site) -> Section:
         [
             "The AUC is the chance that a patient who goes on to fall scored above one who does not: 0.5 is a coin's "
             "toss. Intervals allow for one patient being counted at many midnights. Where a scale had not been filled "
-            "in, it is given its median.",
+            "in, it is given its median. The ends of each curve are drawn straight, "
+            "to hide the first and last few falls.",
             Table("On the same patients", ("Score", "AUC (95% interval)", "Average precision", "Known for"), rows),
             roc_plot("ROC curves", [*roc_lines, diagonal("Chance")]),
             Plot("Precision and recall", "Sensitivity", "PPV", [*ppv_lines, chance], "xy", (0, None)),
@@ -39,9 +43,6 @@ def discrimination_section(at: Landmarks, site: Site) -> Section:
             "roc": {"false_positive_rate": grid, "sensitivity": roc},
             "precision_recall": {"sensitivity": grid[1:], "ppv": ppv},
         },
-        "AUC for a fall in the next 24 hours: "
-        + "; ".join(f"{names[name]} {areas[name].value:.3f}" for name in (*NAMES, *at.scales) if name in areas)
-        + ".",
     )
 
 
@@ -52,10 +53,10 @@ def calibration_section(at: Landmarks, site: Site) -> Section:
     top = max(x for curve in curves.values() for x in curve.predicted)
     lines = [Line(names[name], c.predicted, c.observed, "points", colour=colours[name]) for name, c in curves.items()]
     thresholds = np.linspace(0, min(8 * at.fell.mean(), 0.5), 41)[1:].tolist()
-    fixed = {"rules": at.high_by_rules} | {scale: at.high_by_scale(scale) for scale in at.scales}
+    fixed = {name: flags for name, flags in _fixed_flags(at).items() if not _is_hidden(flags, at)}
     fixed["everyone"] = np.ones(len(at.fell), bool)
-    benefit = {name: [1000 * net_benefit(risk >= t, at.fell, t) for t in thresholds] for name, risk in risks.items()}
-    benefit |= {name: [1000 * net_benefit(flags, at.fell, t) for t in thresholds] for name, flags in fixed.items()}
+    benefit = {name: [_benefit(risk >= t, at, t) for t in thresholds] for name, risk in risks.items()}
+    benefit |= {name: [_benefit(flags, at, t) for t in thresholds] for name, flags in fixed.items()}
     decisions = [
         Line(names[name], thresholds, y, colour=colours[name])
         if name in names
@@ -77,3 +78,16 @@ def calibration_section(at: Landmarks, site: Site) -> Section:
         ],
         {"calibration": curves, "decision_curves": {"threshold": thresholds, "net_benefit_per_1000": benefit}},
     )
+
+
+def _fixed_flags(at: Landmarks) -> dict[str, Mask]:
+    return {"rules": at.high_by_rules} | {scale: at.high_by_scale(scale) for scale in at.scales}
+
+
+def _is_hidden(flags: Mask, at: Landmarks) -> bool:
+    """Say whether these flags' counts are hidden in the tables, so that a curve through them would give them away."""
+    return is_small((flags & at.fell).sum(), (~flags & at.fell).sum(), flags.sum(), (~flags).sum())
+
+
+def _benefit(flags: Mask, at: Landmarks, threshold: float) -> float | None:
+    return None if _is_hidden(flags, at) else 1000 * net_benefit(flags, at.fell, threshold)

@@ -1,6 +1,7 @@
 """Where the bands would begin, and whether a model may set them."""
 
 import numpy as np
+from msgspec import Struct
 
 from models.bundle import Bundle
 from models.bundle.manifest import RiskModel
@@ -8,16 +9,36 @@ from models.dataset.landmarks import Landmarks
 from models.document.sections import Section, Table, interval, number, percent
 from models.judging.thresholds import Operating, operating
 from models.judging.verdicts import validated, verdicts
-from models.report.names import NAMES, score_names
+from models.report.names import IN_A_SENTENCE, NAMES, score_names
+from models.stats.cells import is_small, rate
 from models.stats.discrimination import f1_threshold
+from models.stats.estimates import Estimate
 from schemas.settings.site import Site
 
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
-HEADINGS = ("Flag", "From risk", "Flagged", "Sensitivity", "PPV", "Alerts per 100 beds a day", "Lead time, hours")
+HEADINGS = ("Flag", "From risk", "Flagged", "Sensitivity", "PPV", "New flags per 100 beds", "Lead time, hours")
+
+
+class ShownVerdict(Struct):
+    auc_gain: Estimate
+    sensitivity_gain: Estimate | None
+    beats_rules: bool
+
+
+def shown_verdicts(at: Landmarks) -> dict[RiskModel, ShownVerdict]:
+    """A gain is hidden with either count that it lies between, since it and the other would give that one away."""
+    falls, caught, found = int(at.fell.sum()), int((at.high_by_rules & at.fell).sum()), {}
+    for name, verdict in verdicts(at).items():
+        by_model = round(caught + verdict.sensitivity_gain.value * falls)
+        is_hidden = is_small(caught, falls - caught, by_model, falls - by_model)
+        found[name] = ShownVerdict(
+            verdict.auc_gain, None if is_hidden else verdict.sensitivity_gain, verdict.beats_rules
+        )
+    return found
 
 
 def against_rules_section(at: Landmarks, bundle: Bundle) -> Section:
-    found, winner = verdicts(at), validated(at)
+    found, winner = shown_verdicts(at), validated(at)
     rows = [
         (
             NAMES[name],
@@ -29,18 +50,18 @@ def against_rules_section(at: Landmarks, bundle: Bundle) -> Section:
     ]
     if bundle.validated and found[bundle.validated].beats_rules:
         finding = (
-            f"The {NAMES[bundle.validated]} beat the first-day rules. It sets the band if the site file has "
+            f"The {IN_A_SENTENCE[bundle.validated]} beat the first-day rules. It sets the band if the site file has "
             "sets_band = true under [models], and until then runs silently beside them."
         )
     elif bundle.validated:
         finding = (
-            f"The {NAMES[bundle.validated]} beat the first-day rules in training, but is not shown to beat them on "
-            "this history. Leave sets_band off in the site file, or turn it off."
+            f"The {IN_A_SENTENCE[bundle.validated]} beat the first-day rules in training, but is not shown to "
+            "beat them on this history. Leave sets_band off in the site file, or turn it off."
         )
     elif winner:
         finding = (
-            f"The {NAMES[winner]} beat the first-day rules here, but was not shown to in training, so this bundle "
-            "cannot set the band. Train again with this history included."
+            f"The {IN_A_SENTENCE[winner]} beat the first-day rules here, but was not shown to in training, so this "
+            "bundle cannot set the band. Train again with this history included."
         )
     else:
         finding = "No model is shown to beat the first-day rules, so the rules keep the band."
@@ -49,7 +70,8 @@ def against_rules_section(at: Landmarks, bundle: Bundle) -> Section:
         [
             finding,
             "To beat the rules, a model must have the higher AUC, and must catch more falls when it flags as many "
-            f"patients as the rules call high ({at.high_by_rules.mean():.1%}). Both paired intervals must lie above 0.",
+            f"patients as the rules call high ({percent(rate(at.high_by_rules.sum(), len(at.fell)))}). Both paired "
+            "intervals must lie above 0.",
             Table("Gain over the rules (95% interval)", ("Model", "AUC", "Sensitivity", "Beats the rules"), rows),
         ],
         {"against_rules": found, "validated": bundle.validated},
@@ -63,13 +85,20 @@ def thresholds_section(at: Landmarks, bundle: Bundle, site: Site) -> Section:
     for name, scale in at.scales.items():
         today.append(operating(f"{names[name]} {scale.high:g} or more", None, at.high_by_scale(name), at))
     points = {name: _points(name, at, bundle) for name in bundle.cutoffs}
+    words = (
+        "A new flag is one on a patient who had none at the midnight before, and lead time is the median from there to "
+        "the fall. New flags are not pages, which the first page counts."
+    )
+    if points:
+        words += (
+            f" A model's high band begins where the budget of {bundle.data['alerts_per_100_beds']:g} new flags a day "
+            "for each 100 beds runs out, and its low band holds a tenth of the falls. These rows go by its risk alone. "
+            "On the ward, and on the first page, a fall or delirium also makes the band high."
+        )
     return Section(
         "Thresholds and bands",
         [
-            f"The high band begins where the alert budget of {bundle.data['alerts_per_100_beds']:g} for each 100 beds "
-            "a day runs out, and the low band holds a tenth of the falls. An alert is a flag on a patient who had "
-            "none at the midnight before. Lead time is the median from that alert to the fall. On the ward, scores "
-            "change between midnights, and a fall or delirium is always high, so there will be more alerts.",
+            words,
             _table("Without a model", today),
             *(_table(NAMES[name], found) for name, found in points.items()),
         ],

@@ -1,5 +1,6 @@
 """Who the history covers, and what it lacks."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,8 +11,8 @@ from models.dataset.landmarks import Landmarks
 from models.dataset.rows import Rows
 from models.document.sections import Section, Table, number, percent
 from models.features.labels import capitalised, label_of
-from models.report.names import reported_scales
-from models.stats.cells import in_words, rate, shown
+from models.report.names import listed, reported_scales
+from models.stats.cells import in_words, is_small, pooled, rate, shown
 from schemas.settings.site import Site
 
 USUAL_FALLS_PER_1000_DAYS = 3.56
@@ -38,12 +39,18 @@ def summary_of(examples: Examples) -> dict[str, Any]:
     return {"from": f"{first:%Y-%m-%d}", "to": f"{examples.ends_at:%Y-%m-%d}"} | _size(rows, slice(None))
 
 
+def _counts(rows: Rows, which: Any) -> tuple[int, int, int]:
+    """Count the patients, the stays and the falls."""
+    patients, stays = (len(np.unique(rows[column][which])) for column in ("patient", "stay"))
+    return patients, stays, int(rows["ends_in_fall"][which].sum())
+
+
 def _size(rows: Rows, which: Any) -> dict[str, Any]:
     days = (rows["stop"][which] - rows["start"][which]).sum(dtype=float) / 24
-    falls = shown(rows["ends_in_fall"][which].sum())
+    patients, stays, falls = map(shown, _counts(rows, which))
     return {
-        "patients": shown(len(np.unique(rows["patient"][which]))),
-        "stays": shown(len(np.unique(rows["stay"][which]))),
+        "patients": patients,
+        "stays": stays,
         "patient_days": round(days),
         "falls": falls,
         "falls_per_1000_days": round(float(1000 * falls / days), 2) if falls is not None and days else None,
@@ -54,7 +61,7 @@ def cohort_section(examples: Examples, at: Landmarks, site: Site) -> Section:
     rows, midnights, whole, counts = examples.rows, at.rows, summary_of(examples), examples.counts.copy()
     counts["falls_unmatched"] = counts["falls_reported"] - counts["falls_in_stays"]
     counts["falls_out_of_bed"] = counts["falls_in_stays"] - int(rows["ends_in_fall"].sum())
-    hospitals = {rows.hospital_name(n): _size(rows, rows["hospital"] == n) for n in np.unique(rows["hospital"])}
+    hospitals, read = _by_hospital(rows), _shown_counts(counts, rows)
     known = {field: _share_known(field, rows) for field in (*FIELDS, *reported_scales(at, site))}
     shares = [(capitalised(label_of(field, site)), percent(share)) for field, share in known.items()]
     finding = ""
@@ -71,23 +78,47 @@ def cohort_section(examples: Examples, at: Landmarks, site: Site) -> Section:
     return Section(
         "Cohort and data quality",
         [
-            f"The history runs from {whole['from']} to {whole['to']}. Scores are judged on the {len(midnights):,} "
-            f"midnights that patients of known age spent in a bed, of which {in_words(midnights.fell.sum())} were "
-            "followed by a reported fall within 24 hours. Only what was known at that midnight is used.",
+            f"The history runs from {whole['from']} to {whole['to']}. Scores are judged on the "
+            f"{in_words(len(midnights))} midnights that patients of known age spent in a bed, of which "
+            f"{in_words(midnights.fell.sum())} were followed by a fall within 24 hours. Only what was known at that "
+            "midnight is used.",
             Table("Cohort", ("Hospital", "Patients", "Stays", "Patient-days", "Falls", "Per 1,000 days"), sizes),
             f"US hospitals report about {USUAL_FALLS_PER_1000_DAYS} falls per 1,000 patient-days. A rate far below "
             "that suggests that reports are missing for part of the history, which makes every risk here too low.",
-            Table(
-                "What was read", ("", "Count"), [(words, number(shown(counts[key]))) for key, words in COUNTS.items()]
-            ),
+            Table("What was read", ("", "Count"), [(words, number(read[key])) for key, words in COUNTS.items()]),
             Table("Known at midnight", ("Field", "Share"), shares),
         ],
         {
-            "cohort": whole | {"hospitals": hospitals, "midnights": len(midnights)},
-            "data_quality": {key: shown(counts[key]) for key in COUNTS} | {"share_known": known},
+            "cohort": whole | {"hospitals": hospitals, "midnights": shown(len(midnights))},
+            "data_quality": read | {"share_known": known},
         },
         finding,
     )
+
+
+def _by_hospital(rows: Rows) -> dict[str, dict[str, Any]]:
+    """A hospital with a small count is pooled with the next larger, since the total would give that count away."""
+    hospitals, sizes = np.unique(rows["hospital"], return_counts=True)
+    hospitals = hospitals[np.argsort(sizes, kind="stable")]
+    cells = [_counts(rows, rows["hospital"] == hospital) for hospital in hospitals]
+    found = {
+        listed(sorted(map(rows.hospital_name, hospitals[pool]))): _size(
+            rows, np.isin(rows["hospital"], hospitals[pool])
+        )
+        for pool in pooled(cells)
+    }
+    return dict(sorted(found.items()))
+
+
+def _shown_counts(counts: Counter[str], rows: Rows) -> dict[str, int | None]:
+    """A total is hidden with any of its parts, which it would give away."""
+    found = {key: shown(counts[key]) for key in COUNTS}
+    _, stays, falls = _counts(rows, slice(None))
+    parts = {
+        "stays": (stays, counts["stays_unseen"]),
+        "falls_reported": (falls, counts["falls_unmatched"], counts["falls_out_of_bed"]),
+    }
+    return found | {total: None for total, each in parts.items() if is_small(*each)}
 
 
 def _share_known(field: str, rows: Rows) -> float | None:

@@ -6,42 +6,65 @@ from models.cox.report import cox_section
 from models.dataset.examples import Examples
 from models.dataset.landmarks import Landmarks
 from models.document.sections import Section
+from models.judging.options import Options, has_enough_falls
 from models.judging.results import RiskModels
 from models.judging.verdicts import verdicts
 from models.report.accuracy import calibration_section, discrimination_section
 from models.report.bands import against_rules_section, thresholds_section
+from models.report.breakdown import breakdown_section
 from models.report.cohort import cohort_section
 from models.report.fairness import fairness_section
+from models.report.first_page import first_page
 from models.report.names import reported_scales
+from models.report.recommendation import advice_for
 from models.report.scales import scale_section
 from models.severity.report import severity_section
-from models.stats.cells import SMALLEST_CELL
 from schemas.settings.site import Site
 
 
 def sections_of(
-    bundle: Bundle, models: RiskModels, examples: Examples, at: Landmarks, site: Site, seed: int, *, trained_here: bool
+    bundle: Bundle,
+    models: RiskModels,
+    options: Options,
+    examples: Examples,
+    at: Landmarks,
+    site: Site,
+    seed: int,
+    doubts: list[str],
+    *,
+    trained_here: bool,
 ) -> list[Section]:
-    """`at.scores` holds the bundle's risks: cross-validated ones, if it was trained on these examples."""
-    sections = [cohort_section(examples, at, site)]
-    if at.fell.sum() >= SMALLEST_CELL:
-        sections.append(discrimination_section(at, site))
-    if bundle.cutoffs:
+    """`at.scores` holds the bundle's risks: cross-validated ones, if it was trained on these examples.
+
+    `doubts` are reasons why the figures may misjudge the model, and they hold back any advice to use it.
+    """
+    sections, can_judge = [], has_enough_falls(at)
+    if len(at.rows):
+        advice = advice_for(bundle, options, at, site, trained_here=trained_here, doubts=doubts)
+        sections += [
+            first_page(advice, options, examples, at, site),
+            breakdown_section(options, examples.rows, at, site),
+        ]
+    if can_judge and options.model:
         may_set_band = bool(bundle.validated and verdicts(at)[bundle.validated].beats_rules)
         sections += [
             against_rules_section(at, bundle),
             *(
-                scale_section(scale, at, site, may_set_band=may_set_band, refitted=trained_here)
+                scale_section(scale, options.model.score, at, site, may_set_band=may_set_band, refitted=trained_here)
                 for scale in reported_scales(at, site)
             ),
-            thresholds_section(at, bundle, site),
-            calibration_section(at, site),
-            fairness_section(at, bundle, seed),
         ]
-    if bundle.cox:
+    if can_judge:
+        sections += [fairness_section(options, at, seed), thresholds_section(at, bundle, site)]
+    sections.append(cohort_section(examples, at, site))
+    if can_judge:
+        sections.append(discrimination_section(at, site))
+    if can_judge and bundle.cutoffs:
+        sections.append(calibration_section(at, site))
+    if bundle.cox and can_judge:
         sections.append(cox_section(bundle.cox.fit.form, models.validations, models.forms, site))
-    if bundle.boosted:
+    if bundle.boosted and len(at.rows):
         sections.append(boosted_section(bundle.boosted, at.rows, site, seed))
-    if bundle.severity:
+    if bundle.severity and examples.falls:
         sections.append(severity_section(bundle.severity, examples.falls, site, seed, models.harm_risks))
     return sections

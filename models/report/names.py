@@ -9,6 +9,7 @@ from models.judging.verdicts import RISK_MODELS
 from schemas.settings.site import Site
 
 NAMES = {"cox": "Cox model", "boosted": "Boosted model", "rules": "First-day rules"}
+IN_A_SENTENCE = {"cox": "Cox model", "boosted": "boosted model", "rules": "first-day rules"}
 BASELINES = {
     "stratify_estimate": "STRATIFY, estimated from codes",
     "esfp": "ESFP, approximated",
@@ -40,3 +41,12 @@ def score_colours(at: Landmarks) -> dict[str, str]:
 def reported_scales(at: Landmarks, site: Site) -> list[str]:
     """Return the scales that the hospital records. With none, the report says so of the first that it could."""
     return list(at.scales) or list(site.scales)[:1]
+
+
+def short_name(score: str, at: Landmarks, site: Site) -> str:
+    """Return a score's name for the head of a narrow column."""
+    return "Rules" if score == "rules" else "Model" if score in RISK_MODELS else score_names(at, site)[score]
+
+
+def listed(names: list[str], joiner: str = "and") -> str:
+    return f"{', '.join(names[:-1])} {joiner} {names[-1]}" if len(names) > 1 else names[0]

@@ -5,10 +5,12 @@ import numpy as np
 from models.dataset.landmarks import Landmarks, without_scale
 from models.document.sections import Section, Table, interval
 from models.features.labels import label_of
-from models.judging.verdicts import RISK_MODELS, verdicts
-from models.report.names import score_names
-from models.stats.cells import SMALLEST_CELL, is_small
+from models.judging.verdicts import RISK_MODELS
+from models.report.names import IN_A_SENTENCE, score_names
+from models.report.ward_terms import more_of_100
+from models.stats.cells import SMALLEST_CELL, is_small, rate
 from models.stats.discrimination import auc, flag_share, sensitivity
+from models.stats.estimates import Estimate
 from schemas.settings.site import Site
 
 ANSWERS = {
@@ -19,38 +21,50 @@ ANSWERS = {
 }
 
 
-def scale_section(scale: str, at: Landmarks, site: Site, *, may_set_band: bool, refitted: bool) -> Section:
+def scale_section(scale: str, best: str, at: Landmarks, site: Site, *, may_set_band: bool, refitted: bool) -> Section:
     """Compare a scale, at its own high cut-off, with the rules and with each model with and without it.
 
-    `refitted` says that the models without the scale were trained so, and not merely scored with it blank.
+    The answer is for the model `best`. `refitted` says that the models without the scale were trained so, and not
+    merely scored with it blank.
     """
     label, totals, cut_off = label_of(scale, site), at.rows.feature(scale), site.scales[scale].high
     title, key, scored = f"Can the {label} scale be dropped", f"drop_{scale}", ~np.isnan(totals)
     fell, patients = at.fell[scored], at.patients[scored]
-    if fell.sum() < SMALLEST_CELL or not 0 < (share := float((totals[scored] >= cut_off).mean())) < 1:
+    share = rate((totals[scored] >= cut_off).sum(), scored.sum())
+    if fell.sum() < SMALLEST_CELL or not share or share == 1:
         return Section(title, [f"Too few patients who fell had a {label} score to say."], {key: None})
     compared = (scale, "rules", *(name for model in RISK_MODELS for name in (model, without_scale(model, scale))))
     scores = {name: at.scores[name][scored] for name in compared if name in at.scores}
     caught = {name: sensitivity(flag_share(score, share), fell, patients) for name, score in scores.items()}
     areas = {name: auc(score, fell, patients) for name, score in scores.items()}
+    hidden = {name for name, one in caught.items() if is_small(n := round(one.value * fell.sum()), fell.sum() - n)}
+
+    def gain_of(name: str, over: str) -> Estimate | None:
+        """A gain would give away a hidden count, since the other count is shown."""
+        return None if name == over or hidden & {name, over} else (caught[name] - caught[over]).estimate
+
     figures = {
         name: {
-            "sensitivity": None if is_small(n := each.value * fell.sum(), fell.sum() - n) else each.estimate,
-            "sensitivity_gain": (each - caught[scale]).estimate if name != scale else None,
+            "sensitivity": None if name in hidden else each.estimate,
+            "sensitivity_gain": gain_of(name, scale),
             "auc": areas[name].estimate,
             "auc_gain": (areas[name] - areas[scale]).estimate if name != scale else None,
         }
         for name, each in caught.items()
     }
-    best, names = next(iter(verdicts(at))), score_names(at, site)
+    names = score_names(at, site)
     blind = without_scale(best, scale)
-    gain, added = (caught[blind] - caught[scale]).estimate, (caught[best] - caught[blind]).estimate
+    gain, added = (caught[blind] - caught[scale]).estimate, gain_of(best, blind)
     better = "yes" if may_set_band else "not_yet"
     answer = better if gain.low > 0 else "no" if gain.high < 0 else "not_shown"
-    finding = (
-        f"{ANSWERS[answer].format(label)}. Flagging as many patients as {label} does, the {names[blind]} changes the "
-        f"share of falls caught by {interval(gain, '+.1%')}. Giving it {label} as well adds {interval(added, '+.1%')}."
-    )
+    finding = f"{ANSWERS[answer].format(label)}."
+    if gain_of(blind, scale):
+        finding += (
+            f" Flagging as many patients as {label} does, the {IN_A_SENTENCE[best]} without it flags "
+            f"{more_of_100(gain)}."
+        )
+    if added:
+        finding += f" Given {label} as well, it then flags {more_of_100(added)}."
     how = f"Models without {label} were trained without it." if refitted else f"Without {label} means with it blank."
     specs = (".1%", "+.1%", ".3f", "+.3f")
     rows = [(names[name], *map(interval, found.values(), specs)) for name, found in figures.items()]

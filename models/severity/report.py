@@ -32,7 +32,7 @@ from models.severity.index import SeverityIndex
 from models.stats.arrays import Floats, Mask
 from models.stats.calibration import calibration_by_tenths
 from models.stats.cells import SMALLEST_CELL, in_words, rate, shown
-from models.stats.discrimination import GRID, roc_curve
+from models.stats.discrimination import GRID, blunted, roc_curve
 from schemas.settings.site import Site
 
 TITLE = "Harm from a fall"
@@ -106,6 +106,8 @@ def _alert(index: SeverityIndex, risks: Floats, harmful: Mask) -> tuple[dict[str
     flags = risks >= index.high_from
     caught, flagged = int((flags & harmful).sum()), int(flags.sum())
     share, sensitivity, ppv = rate(flagged, len(flags)), rate(caught, int(harmful.sum())), rate(caught, flagged)
+    if None in (share, sensitivity, ppv):  # any two would give the third away
+        sensitivity = ppv = None
     return {"high_from": index.high_from, "share_flagged": share, "sensitivity": sensitivity, "ppv": ppv}, (
         f"It is high from {index.high_from:.1%}, which flags {percent(share)} of falls and {percent(sensitivity)} of "
         f"the harmful ones, with a PPV of {percent(ppv)}."
@@ -133,7 +135,12 @@ def _accuracy_table(title: str, results: dict[str, Accuracy], site: Site) -> Blo
 def _plots(scores: dict[str, Floats], harmful: Mask, site: Site) -> list[Block]:
     colours = dict(zip((name for name in site.scales if name in scores), cycle(SCALE_COLOURS)))
     roc = [
-        Line(_name(name, site), GRID.tolist(), roc_curve(values, harmful).tolist(), colour=colours.get(name))
+        Line(
+            _name(name, site),
+            GRID.tolist(),
+            roc_curve(blunted(values, harmful), harmful).tolist(),
+            colour=colours.get(name),
+        )
         for name, values in scores.items()
         if name not in BASELINES
     ]

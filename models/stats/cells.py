@@ -1,6 +1,12 @@
-"""Small counts could point to a patient, so neither they nor rates that give them away are shown."""
+"""Small counts could point to a patient, so they are not shown, and nothing that is shown adds up to one."""
+
+from collections.abc import Sequence
 
 SMALLEST_CELL = 10
+ROUNDED_TO = 5
+
+Cells = Sequence[int]
+"""These are the counts that one row of a table shows or implies, such as its falls flagged and its falls missed."""
 
 
 def is_small(*counts: float) -> bool:
@@ -17,3 +23,41 @@ def rate(part: float, whole: float) -> float | None:
 
 def in_words(count: float) -> str:
     return f"fewer than {SMALLEST_CELL}" if is_small(count) else f"{int(count):,}"
+
+
+def pooled(rows: Sequence[Cells]) -> list[list[int]]:
+    """Join neighbouring rows until no count is small, and return the indices of the rows in each pool.
+
+    A blank in a table could be had by taking the other rows from the total, and a pool leaves no blank. The rows must
+    come in an order that says nothing of their counts. If a total is itself small, there are no pools.
+    """
+
+    def is_showable(pool: list[int]) -> bool:
+        return not is_small(*map(sum, zip(*(rows[n] for n in pool), strict=True)))
+
+    pools: list[list[int]] = []
+    for n in range(len(rows)):
+        if pools and not is_showable(pools[-1]):
+            pools[-1].append(n)
+        else:
+            pools.append([n])
+    while pools and not is_showable(pools[-1]):
+        last = pools.pop()
+        if pools:
+            pools[-1] += last
+    return pools
+
+
+def rounded_part(parts: Sequence[Cells], wholes: Sequence[Cells]) -> list[list[int]] | None:
+    """Round the counts of a subset, so that taking them from the whole's exact counts gives no exact remainder.
+
+    Each row splits the same subset in another way. Return None if a rounded count is small, or if the rows
+    together would still fix the size of the remainder.
+    """
+    rounded = [[ROUNDED_TO * round(count / ROUNDED_TO) for count in part] for part in parts]
+    slack, least, most = ROUNDED_TO // 2, [], []
+    for row, whole in zip(rounded, wholes, strict=True):
+        least.append(sum(max(total - count - slack, 0) for count, total in zip(row, whole, strict=True)))
+        most.append(sum(total - count + slack for count, total in zip(row, whole, strict=True)))
+    is_hidden = any(count < SMALLEST_CELL for row in rounded for count in row)
+    return None if is_hidden or 0 < max(least) == min(most) else rounded

@@ -3,6 +3,7 @@
 import numpy as np
 
 from models.stats.arrays import Floats, Ints, Mask
+from models.stats.cells import SMALLEST_CELL
 from models.stats.estimates import Statistic
 
 GRID = np.linspace(0, 1, 51)
@@ -37,6 +38,15 @@ def counts_from_the_top(scores: Floats, outcome: Mask) -> tuple[Floats, Floats, 
     values, levels = np.unique(scores, return_inverse=True)
     cases, controls = (np.cumsum(np.bincount(levels, side)[::-1], dtype=float) for side in (outcome, ~outcome))
     return values[::-1], cases, controls
+
+
+def blunted(scores: Floats, outcome: Mask) -> Floats:
+    """Tie the highest scores together, and the lowest, so that no threshold has only a few cases on one side."""
+    cases = np.sort(scores[outcome])
+    if len(cases) < 2 * SMALLEST_CELL:
+        return np.zeros(len(scores))
+    lowest, highest = cases[SMALLEST_CELL - 1], cases[-SMALLEST_CELL]
+    return np.clip(scores, lowest, highest)
 
 
 def roc_curve(scores: Floats, outcome: Mask) -> Floats:

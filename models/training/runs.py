@@ -15,16 +15,18 @@ from models.dataset.landmarks import Landmarks
 from models.dataset.rows import TooLittleData
 from models.document.sections import Section
 from models.judging.new_history import judge
+from models.judging.options import baseline_of, options_of
+from models.judging.rehearsal import Rehearse
 from models.judging.results import RiskModels
 from models.judging.thresholds import cutoffs_for
 from models.judging.verdicts import RISK_MODELS, validated
 from models.progress import Progress
 from models.report.cohort import summary_of
 from models.report.contents import sections_of
-from models.report.method import evaluation_method
+from models.report.method import audit_method, evaluation_method, overlap_with_training, too_good
 from models.severity.fitting import fit_severity
 from models.training.development import develop, develop_quickly
-from models.training.needs import needs_of
+from models.training.needs import lacked_in, needs_of
 from schemas.settings.site import Site
 
 
@@ -35,13 +37,19 @@ class Trained(NamedTuple):
     """These say why each model that is missing could not be fitted."""
 
 
-def fit_and_judge(examples: Examples, site: Site, trials: list[Trial], seed: int, progress: Progress) -> Trained:
+def fit_and_judge(
+    examples: Examples, site: Site, trials: list[Trial], seed: int, progress: Progress, rehearse: Rehearse | None = None
+) -> Trained:
     with threadpool_limits(1):
         at = Landmarks(examples.rows, site)
         models = develop(examples, at, site, trials, seed, progress)
         progress("Writing the report", 0, None)
         bundle = _bundled(models, examples, at, site, seed, quick=False)
-        sections = sections_of(bundle, models, examples, at, site, seed, trained_here=True)
+        options = options_of(bundle, examples.rows, at, rehearse)
+        bundle.data.update(baseline_of(options, at))
+        sections = sections_of(
+            bundle, models, options, examples, at, site, seed, too_good(bundle, examples), trained_here=True
+        )
     return Trained(bundle, sections, models.left_out)
 
 
@@ -52,13 +60,18 @@ def fit_quickly(examples: Examples, site: Site, seed: int) -> Trained:
     return Trained(bundle, [], models.left_out)
 
 
-def judge_bundle(bundle: Bundle, examples: Examples, site: Site, progress: Progress) -> list[Section]:
+def judge_bundle(
+    bundle: Bundle, examples: Examples, site: Site, progress: Progress, rehearse: Rehearse | None = None
+) -> list[Section]:
+    """With an empty bundle, this audits the rules."""
     progress("Writing the report", 0, None)
     with threadpool_limits(1):
         at = Landmarks(examples.rows, site)
         models = judge(bundle, examples.rows, at, site)
-        sections = sections_of(bundle, models, examples, at, site, 1, trained_here=False)
-    return [*sections, evaluation_method(bundle, examples, site)]
+        options = options_of(bundle, examples.rows, at, rehearse)
+        doubts = [*overlap_with_training(bundle, examples), *lacked_in(bundle, examples.rows, site)]
+        sections = sections_of(bundle, models, options, examples, at, site, 1, doubts, trained_here=False)
+    return [*sections, evaluation_method(bundle, doubts, site) if bundle.data else audit_method()]
 
 
 def _bundled(models: RiskModels, examples: Examples, at: Landmarks, site: Site, seed: int, *, quick: bool) -> Bundle:

@@ -109,8 +109,9 @@ def _learn(
     seed: int,
 ) -> None:
     from models.bundle import NOTES, load_bundle, save_bundle
-    from models.document.page import write_report
+    from models.document.page import metrics_of, write_report
     from models.federated.runs import learn_from_others, trees_in
+    from models.report.card import write_card
     from streams.offline.training.history import replay_history
     from streams.offline.training.runs import check_writable
 
@@ -125,5 +126,6 @@ def _learn(
     with writing(out):
         save_bundle(bundle, out, folder / NOTES if folder and (folder / NOTES).is_dir() else None)
         write_report(out, "Fall models: across hospitals", sections, simulated=bundle.simulated or examples.simulated)
+        write_card(out, bundle, site, metrics_of(sections), None, simulated=bundle.simulated or examples.simulated)
     say(sections[0].finding)
     say(f"Wrote the bundle to {out}. Read {out / 'report.html'}.")

@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
-from schemas.errors import UserError
 from streams.cli.options import ModelsFolder, Paths, SiteFile, open_site, say
 from streams.cli.progress import watched
 
 app = typer.Typer()
+Sample = Annotated[
+    int, typer.Option("--replay", min=0, metavar="N", help="How many patients to replay to count pages; 0 for none.")
+]
 
 
 @app.command()
@@ -30,6 +32,7 @@ def train(
         str | None,
         typer.Option(metavar="MODEL", help="Where the note paper's method starts; Bio_ClinicalBERT by default."),
     ] = None,
+    sample: Sample = 2000,
 ) -> None:
     """Fit every model that the history supports, and write the bundle and report.html."""
     from streams.offline import training
@@ -49,6 +52,7 @@ def train(
             trials=trials,
             paper_parameters=paper_parameters,
             notes=note_training,
+            sample=sample,
         )
     say(f"Wrote the bundle to {out}. Read {out / 'report.html'}.")
 
@@ -59,17 +63,16 @@ def evaluate(
     models: ModelsFolder = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where to write report.html; evaluation/ in the bundle by default."),
+        typer.Option(metavar="DIR", help="Where to write report.html; evaluation/ by default, in the bundle if any."),
     ] = None,
     site_file: SiteFile = None,
+    sample: Sample = 2000,
 ) -> None:
-    """Judge a bundle on history that it was not trained on, and write the same report."""
+    """Judge a bundle on history that it was not trained on, or with no bundle audit the rules."""
     from streams.offline import training
 
     site = open_site(site_file, models)
-    if not (folder := site.models.bundle):
-        raise UserError("There is no bundle to judge: give --models DIR, or set `bundle` under [models].")
-    out = out or folder / "evaluation"
+    out = out or (site.models.bundle or Path()) / "evaluation"
     with watched() as progress:
-        training.evaluate(paths, folder, out, site, progress=progress, warn=say)
+        training.evaluate(paths, site.models.bundle, out, site, progress=progress, warn=say, sample=sample)
     say(f"Read {out / 'report.html'}.")

@@ -21,6 +21,7 @@ class CommonFacts:
             "CREATE TABLE IF NOT EXISTS facts (name, packed); CREATE INDEX IF NOT EXISTS by_name ON facts (name)"
         )
         self._has_deletions = any(self._file.execute("SELECT 1 FROM facts WHERE name LIKE '~ %' LIMIT 1"))
+        self.has_shared = any(self._file.execute("SELECT 1 FROM facts LIMIT 1"))
 
     def add(self, facts: Iterable[AnyFact]) -> None:
         rows = ((f"~ {f.id}" if f.patient == EVERYONE else f.patient, msgspec.msgpack.encode(f)) for f in facts)
@@ -34,7 +35,7 @@ class CommonFacts:
         """A new patient's state, or a shared resource's with all that the history says of it."""
         state = new_state(key)
         if key.startswith(SHARED):
-            state.record.fold(self._named(key))
+            state.record.fold(self.named(key))
         return state
 
     def deletions_of(self, facts: list[AnyFact]) -> list[AnyFact]:
@@ -43,7 +44,7 @@ class CommonFacts:
         return [
             replace(deletion, patient=fact.patient, known_at=deletion.at if deletion.at > UNDATED else fact.known_at)
             for name, fact in latest.items()
-            for deletion in self._named(f"~ {name}")
+            for deletion in self.named(f"~ {name}")
         ]
 
     def with_texts(self, facts: list[AnyFact]) -> list[AnyFact]:
@@ -53,8 +54,8 @@ class CommonFacts:
         ]
 
     def _text(self, link: str) -> str:
-        return next((fact.text for fact in reversed(self._named(SHARED + link)) if type(fact) is Note), "")
+        return next((fact.text for fact in reversed(self.named(SHARED + link)) if type(fact) is Note), "")
 
-    def _named(self, name: str) -> list[AnyFact]:
+    def named(self, name: str) -> list[AnyFact]:
         rows = self._file.execute("SELECT packed FROM facts WHERE name = ? ORDER BY rowid", (name,))
         return [_decode(packed) for (packed,) in rows]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
+from heapq import nlargest
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -25,6 +26,7 @@ from streams.feeds.files import Warn, split_inputs
 from streams.feeds.tally import Tally
 from streams.offline.training.common_facts import CommonFacts
 from streams.offline.training.notes import Labels, StayNotes, notes_by_stay, sample_notes
+from streams.offline.training.rehearsal import Draw, share_of_draw
 from streams.offline.training.shards import Survey, counts_of, read_files, read_shard, write_shards
 from streams.offline.training.signal_log import SignalWriter
 from streams.offline.training.walk import Walk
@@ -40,11 +42,12 @@ def replay_history(
     warn: Warn = lambda _: None,
     note_labels: Labels | None = None,
     signals: Path | None = None,
+    sample: int = 0,
 ) -> Examples:
     """The result does not depend on the number of cores. The scratch folder is private, and is removed.
 
     Notes' text is kept only if `note_labels` is given, though it may be empty. The signals that the site reads are
-    left in the folder `signals`.
+    left in the folder `signals`. The facts of `sample` patients are kept whole.
     """
     parts: list[Examples] = []
     try:
@@ -59,8 +62,9 @@ def replay_history(
                 raise UserError(NOTHING_READ)
             shards = write_shards(chunks, homes, Path(folder), progress, warehouse)
             ends_at = _end_of(survey)
+            drawn = share_of_draw(sample, len(shards))
             jobs = (
-                delayed(_replay_shard)(shard, n, warehouse, site, ends_at, note_labels, signals)
+                delayed(_replay_shard)(shard, n, warehouse, site, ends_at, note_labels, signals, drawn)
                 for n, shard in enumerate(shards)
             )
             for part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):
@@ -76,13 +80,14 @@ def replay_history(
     notes = [note for part in parts for note in part.notes]
     if note_labels and (unused := len(note_labels) - sum(note["label"] is not None for note in notes)) > 0:
         warn(f"Labels whose id matches no note of an inpatient stay: {unused:,} of {len(note_labels):,}.")
+    people = dict(nlargest(sample, (person for part in parts for person in part.sample.items())))
     rows = Rows.joined([parts.pop(0).rows for _ in shards])
     rows = rows.take(np.argsort(rows["patient"], kind="stable"))  # so that no model depends on how it was sharded
     falls.sort(key=lambda fall: fall.patient)
     if (left_out := unreported(rows)).any():
         counts["days_unreported"] = round((rows["stop"] - rows["start"])[left_out].sum(dtype=float) / 24)
         rows = rows.take(~left_out)
-    return Examples(rows, falls, counts, simulated, ends_at, notes)
+    return Examples(rows, falls, counts, simulated, ends_at, notes, sample=people)
 
 
 def _end_of(survey: Survey) -> datetime:
@@ -106,7 +111,9 @@ def _replay_shard(
     ends_at: datetime,
     note_labels: Labels | None,
     signals: Path | None,
+    drawn: int,
 ) -> Examples:
+    draw = Draw(drawn)
     tabulator, writer, unnamed = Tabulator(site, ends_at), SignalWriter(), 0
     notes: list[StayNotes] = []
     meanings, common = Meanings(site), CommonFacts(shard.parent)
@@ -114,12 +121,14 @@ def _replay_shard(
     if warehouse:
         people = with_rows(people, warehouse, number, site, tally, texts=note_labels is not None)
     for key, dossier in people:
+        draw.offer(key, dossier.facts)
         walk = Walk(dossier.facts, site, ends_at, meanings, common)
         tabulator.add(key, walk.records(), walk.snapshots, {truth.stay: truth for truth in dossier.truths})
         writer.add(key, walk.records(), walk.signals)
         unnamed += walk.unnamed
         if note_labels is not None:
             notes += notes_by_stay(key, walk.records(), common.with_texts(dossier.facts), note_labels)
+    sample = draw.people(common, meanings)
     common.close()
     shard.unlink()
     if signals:
@@ -128,4 +137,5 @@ def _replay_shard(
     examples.counts["patients_unnamed"] = unnamed
     examples.counts.update(counts_of(tally))
     examples.notes = sample_notes(notes)
+    examples.sample = sample
     return examples

@@ -4,6 +4,7 @@ Each process that reads or replays imports this module, so the fitting and plott
 """
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -12,12 +13,14 @@ from models.dataset.examples import Examples
 from models.dataset.landmarks import judged_rows
 from models.dataset.rows import TooLittleData
 from models.document.sections import Section
+from models.judging.rehearsal import Rehearse
 from models.progress import Progress, unwatched
-from models.stats.cells import SMALLEST_CELL, in_words
+from models.stats.cells import in_words
 from schemas.errors import UserError, writing
 from schemas.settings.site import Site
 from streams.feeds.files import Warn
 from streams.offline.training.notes import NoteTraining, train_notes
+from streams.offline.training.rehearsal import PATIENTS_REPLAYED, rehearse
 from streams.offline.training.whole_chart import examples_for, examples_to_learn_from
 
 TRIALS = 6
@@ -35,6 +38,7 @@ def train(
     trials: int = TRIALS,
     paper_parameters: bool = False,
     notes: NoteTraining | None = None,
+    sample: int = PATIENTS_REPLAYED,
 ) -> Bundle:
     """Fit every model that the history supports, and write the bundle and its report. `warn` is told the findings.
 
@@ -43,18 +47,22 @@ def train(
     24-hour risks are about twelve times a hospital's.
     """
     from models.boosted.search import PAPER, random_trials
+    from models.document.page import metrics_of
+    from models.report.card import write_card
     from models.report.method import training_method
     from models.report.signals import signals_section
     from models.training.runs import fit_and_judge, fit_quickly
 
     check_writable(out)
-    examples = examples_to_learn_from(paths, site, seed, progress, warn, notes.labels if notes else None)
+    labels = notes.labels if notes else None
+    examples = examples_to_learn_from(paths, site, seed, progress, warn, labels, 0 if quick else sample)
     site = site.with_signals(examples.signals)
     if quick:
         bundle, sections, left_out = fit_quickly(examples, site, seed)
     else:
         search = [PAPER] if paper_parameters else random_trials(trials, seed)
-        bundle, sections, left_out = fit_and_judge(examples, site, search, seed, progress)
+        rehearser = _rehearser(examples, site, progress)
+        bundle, sections, left_out = fit_and_judge(examples, site, search, seed, progress, rehearser)
     if examples.counts["signals_tried"] or examples.suspects:
         sections.append(signals_section(bundle, examples))
     with TemporaryDirectory(prefix="fallwatch-") as scratch:
@@ -70,7 +78,9 @@ def train(
         with writing(out):
             save_bundle(bundle, out, tuned)
     if not quick:
-        _report(out, "training", [*sections, training_method(left_out)], bundle.simulated)
+        _report(out, "Fall models: training report", [*sections, training_method(left_out)], bundle.simulated)
+    with writing(out):
+        write_card(out, bundle, site, metrics_of(sections), None, simulated=bundle.simulated)
     for line in filter(None, (*left_out, *(section.finding for section in sections))):
         warn(line)
     return bundle
@@ -78,38 +88,53 @@ def train(
 
 def evaluate(
     paths: Iterable[Path],
-    folder: Path,
+    folder: Path | None,
     out: Path,
     site: Site,
     *,
     progress: Progress = unwatched,
     warn: Warn = lambda _: None,
+    sample: int = PATIENTS_REPLAYED,
 ) -> None:
-    """Write the report for the bundle in `folder` on this history. The bundle is not changed."""
-    from models.training.needs import lacked_in
+    """Write the report on this history for the bundle in `folder`, which is not changed, or else for the rules."""
+    from models.document.page import metrics_beside, metrics_of
+    from models.report.card import write_card
     from models.training.runs import judge_bundle
 
     bundle = load_bundle(folder)
-    if out.resolve() == folder.resolve():
-        raise UserError(f"That would replace the training report in {folder}: give --out another folder.")
+    if (out / "manifest.json").exists():
+        raise UserError(f"That would replace the training report in {out}: give --out another folder.")
     check_writable(out)
     site = site.with_signals(bundle.needs.signals)
-    examples = examples_for(bundle, paths, site, progress, warn)
-    for line in lacked_in(bundle, examples.rows, site):
-        warn(line)
-    if examples.rows.fell[judged_rows(examples.rows)].sum() < SMALLEST_CELL:
-        raise UserError(f"A bundle cannot be judged on fewer than {SMALLEST_CELL} falls. {_too_small(examples)}")
-    sections = judge_bundle(bundle, examples, site, progress)
-    _report(out, "evaluation", sections, bundle.simulated or examples.simulated)
+    examples = examples_for(bundle, paths, site, progress, warn, sample)
+    check_has_midnights(examples)
+    sections = judge_bundle(bundle, examples, site, progress, _rehearser(examples, site, progress))
+    simulated = bundle.simulated or examples.simulated
+    _report(out, "Fall models: evaluation report" if folder else "Fall risk: audit of the rules", sections, simulated)
+    if folder:
+        with writing(out):
+            write_card(out, bundle, site, metrics_beside(folder), metrics_of(sections), simulated=simulated)
     for line in filter(None, (section.finding for section in sections)):
         warn(line)
 
 
-def _report(out: Path, kind: str, sections: list[Section], simulated: bool) -> None:
+def check_has_midnights(examples: Examples) -> None:
+    if not judged_rows(examples.rows).any():
+        raise UserError(
+            "No patient of known age was in a bed at a midnight that a day of the history follows, so there is "
+            f"nothing to judge. {_too_small(examples)}"
+        )
+
+
+def _rehearser(examples: Examples, site: Site, progress: Progress) -> Rehearse | None:
+    return partial(rehearse, examples.sample, examples.ends_at, site, progress) if examples.sample else None
+
+
+def _report(out: Path, title: str, sections: list[Section], simulated: bool) -> None:
     from models.document.page import write_report
 
     with writing(out):
-        write_report(out, f"Fall models: {kind} report", sections, simulated=simulated)
+        write_report(out, title, sections, simulated=simulated)
 
 
 def _too_small(examples: Examples) -> str:

@@ -22,17 +22,25 @@ def examples_to_learn_from(
     progress: Progress = unwatched,
     warn: Warn = lambda _: None,
     note_labels: Labels | None = None,
+    sample: int = 0,
 ) -> Examples:
     """Read every signal, and choose among them."""
     from models.training.signal_choice import with_chosen_signals
 
     with TemporaryDirectory(prefix="fallwatch-") as folder:
-        examples = replay_history(paths, site.with_signals(every=True), progress, warn, note_labels, Path(folder))
+        examples = replay_history(
+            paths, site.with_signals(every=True), progress, warn, note_labels, Path(folder), sample
+        )
         return with_chosen_signals(examples, [SignalLog(Path(folder))], site, seed, progress)
 
 
 def examples_for(
-    bundle: Bundle, paths: Iterable[Path], site: Site, progress: Progress = unwatched, warn: Warn = lambda _: None
+    bundle: Bundle,
+    paths: Iterable[Path],
+    site: Site,
+    progress: Progress = unwatched,
+    warn: Warn = lambda _: None,
+    sample: int = 0,
 ) -> Examples:
     """Read the signals that a bundle asks for, as the live stream does."""
     from models.training.signal_choice import with_signals
@@ -40,5 +48,5 @@ def examples_for(
     signals = bundle.needs.signals
     features = [name for name in bundle.boosted.fit.features if signal_of(name)] if bundle.boosted else []
     with TemporaryDirectory(prefix="fallwatch-") as folder:
-        examples = replay_history(paths, site.with_signals(signals), progress, warn, None, Path(folder))
+        examples = replay_history(paths, site.with_signals(signals), progress, warn, None, Path(folder), sample)
         return with_signals(examples, [SignalLog(Path(folder))], signals, features, progress)

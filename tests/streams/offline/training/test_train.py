@@ -71,11 +71,11 @@ def test_the_report_is_one_file_that_names_no_patient(trained):
     assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:", "#sect"}
     assert not re.search(r"Testpatient|V000\d|ELM\|7", re.sub(r'src="[^"]*', "", page))
     cases = [group["cases"] for group in trained.metrics["fairness"]["cox"]["age"]["groups"]]
-    assert None in cases and all(not count or count >= 10 for count in cases)
+    assert all(count == 0 or count >= 10 for count in cases)
 
 
 def test_noise_scores_a_half_and_never_takes_the_band(noise, tmp_path):
-    assert train([noise], tmp_path, Site(), trials=2).validated is None
+    assert train([noise], tmp_path, Site(), trials=2, sample=0).validated is None
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert {"cox", "boosted", "morse", "rules", "truth"} <= metrics["auc"].keys()
     days = [
@@ -90,7 +90,7 @@ def test_noise_scores_a_half_and_never_takes_the_band(noise, tmp_path):
 
 def test_evaluate_finds_out_a_bundle_that_does_not_work_here(trained, noise, tmp_path):
     save_bundle(replace(trained.bundle, validated="cox"), tmp_path)
-    result = CliRunner().invoke(app, ["evaluate", str(noise), "--models", str(tmp_path)])
+    result = CliRunner().invoke(app, ["evaluate", str(noise), "--models", str(tmp_path), "--replay", "0"])
     assert "Leave sets_band off" in result.stderr and "overlaps the training period" in result.stderr
     metrics = json.loads((tmp_path / "evaluation" / "metrics.json").read_text())
     assert metrics["auc"].keys() == trained.metrics["auc"].keys()
