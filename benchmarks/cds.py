@@ -31,6 +31,7 @@ from schemas.settings.site import Site
 from streams.admin.broker import free_port, local_broker
 from streams.kafka import client
 from streams.kafka.topics import topic
+from tests.conftest import with_coordinator
 from tests.manual import ROOT
 from tests.messages import Patient
 from tests.services import Services
@@ -38,6 +39,8 @@ from tests.services import Services
 EXAMPLE = runpy.run_path(ROOT / "docs" / "examples" / "cds_client.py")
 TARGET_MS = 50
 CALLS_TO_A_MESSAGE = 10
+SPARE_BEDS = 20
+"""These make up for the few simulated patients who are not in a bed at this moment."""
 ORDERS = (
     ("patient-view",),
     ("order-select", "amoxicillin 500 mg capsule", "zolpidem 5 mg tablet"),
@@ -105,7 +108,7 @@ def main(calls: int = 3000, models: Path | None = None, healthchain: Path | None
         tempfile.TemporaryDirectory() as scratch,
         chdir(scratch),
         local_broker(broker := free_port(), Path(scratch) / "kafka"),
-        Services(site := Site(kafka={"broker": f"127.0.0.1:{broker}"}), Path(scratch)) as services,
+        Services(site := Site(kafka={"broker": with_coordinator(f"127.0.0.1:{broker}")}), Path(scratch)) as services,
     ):
         EXAMPLE["make_keys"]()
         clients = [{"issuer": EXAMPLE["ISSUER"], "keys_file": str(EXAMPLE["PUBLIC"])}]
@@ -114,7 +117,8 @@ def main(calls: int = 3000, models: Path | None = None, healthchain: Path | None
         services.env["FALLWATCH_MODELS__ALLOW_SIMULATED"] = "true"
         fallen = Patient("990001", start=datetime.now(UTC))
         client.publish(site, in_beds(fallen.start))
-        services.publish(fallen.admit(-0.2), fallen.report_fall(-0.1), key="fallen")
+        others = [Patient(f"9910{n}", start=fallen.start).admit(-0.1) for n in range(SPARE_BEDS)]
+        services.publish(fallen.admit(-0.2), fallen.report_fall(-0.1), *others, key="today")
         for role in ("ingest", "score"):
             services.start(role, *options)
         services.settle(seconds=900)
@@ -128,4 +132,6 @@ def main(calls: int = 3000, models: Path | None = None, healthchain: Path | None
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)
+    app.command()(main)
+    app()

@@ -23,6 +23,9 @@ tests:
       - {series: 'fallwatch_alerts_total{priority="notify"}', values: 0+0.1x2600}
       - {series: 'fallwatch_scores_total{band="high"}', values: 0+20x2600}
       - {series: 'fallwatch_scores_total{band="low"}', values: 0+80x2600}
+      - {series: 'fallwatch_cds_calls_total{status="200"}', values: 0+100x2600}
+      - {series: 'fallwatch_cds_calls_total{status="401"}', values: 0+1x2600}
+      - {series: 'fallwatch_cds_cards_total{kind="unchecked"}', values: 0+5x2600}
     promql_expr_test:
       - {expr: 'count(count_over_time(ALERTS[9d]))', eval_time: 9d, exp_samples: []}
   - name: everything goes wrong on the eighth day
@@ -48,6 +51,9 @@ tests:
       - {series: 'fallwatch_alerts_total{priority="notify"}', values: 0+0x2300 0+5x300}
       - {series: 'fallwatch_scores_total{band="high"}', values: 0+20x2300 46000+200x300}
       - {series: 'fallwatch_scores_total{band="low"}', values: 0+80x2600}
+      - {series: 'fallwatch_cds_calls_total{status="200"}', values: 0+100x2600}
+      - {series: 'fallwatch_cds_calls_total{status="401"}', values: 0+0x2300 0+30x300}
+      - {series: 'fallwatch_cds_cards_total{kind="unchecked"}', values: 0+0x2300 0+60x300}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 8d12h
@@ -65,5 +71,7 @@ tests:
           - {labels: '{alertname="FallwatchScoresShifted"}', value: 1}
           - {labels: '{alertname="FallwatchNotReady"}', value: 1}
           - {labels: '{alertname="FallwatchDeliveryStuck"}', value: 1}
+          - {labels: '{alertname="FallwatchCdsRefusing"}', value: 1}
+          - {labels: '{alertname="FallwatchCdsUnchecked"}', value: 1}
           - {labels: '{alertname="FallwatchSetAside"}', value: 1}
           - {labels: '{alertname="FallwatchInputLost"}', value: 1}

@@ -59,7 +59,7 @@ class Advisor:
             raise
         except Exception:
             log.exception("a call could not be answered")
-            advice = Advice([_unchecked(call, "Fallwatch failed on this patient's chart. Tell IT.")], bare)
+            advice = Advice([unchecked("Fallwatch failed on this patient's chart. Tell IT.", call.hook)], bare)
         cards = [as_json(card, advice.frame) for card in advice.cards]
         try:
             self._audit.record(
@@ -73,7 +73,7 @@ class Advisor:
                 cards={card["uuid"]: card["source"]["topic"]["code"] for card in cards},
             )
         except AuditFailed:
-            return [as_json(_unchecked(call, "Fallwatch cannot record who sees this patient. Tell IT."), bare)]
+            return [as_json(unchecked("Fallwatch cannot record who sees this patient. Tell IT.", call.hook), bare)]
         return cards
 
     def _advise(self, call: Call, now: datetime, bare: Frame) -> Advice:
@@ -91,7 +91,7 @@ class Advisor:
             state, doubt = None, ""  # the id may be one that the mirror has yet to read
         if not state:
             cause = doubt or ("" if in_hospital is False else trouble or NO_CHART)
-            return Advice([_unchecked(call, cause)] if cause else [], bare)
+            return Advice([unchecked(cause, call.hook)] if cause else [], bare)
         trouble = trouble or self._trouble_with(state, now)
         trial = Trial(state, self._meanings, self._bundle, now)
         if is_view:
@@ -101,7 +101,7 @@ class Advisor:
         if not trial.before:
             trouble = "" if in_hospital is False else trouble or (NO_STAY if in_hospital else "")
         if trouble and not cards:
-            cards = [_unchecked(call, trouble)]
+            cards = [unchecked(trouble, call.hook)]
         patient, stay = state.record.patient, state.record.stay.id if state.record.stay else None
         page = self._settings.board_url + patient_url(patient, stay) if stay and (trial.before or not trouble) else ""
         simulated = bool(trial.before and trial.before.risk.simulated)
@@ -118,9 +118,3 @@ class Advisor:
         return (
             "Fallwatch's record of this patient is out of date." if state.in_bed and (state.stale or is_overdue) else ""
         )
-
-
-def _unchecked(call: Call, cause: str) -> Card:
-    if call.hook == "patient-view":
-        return unchecked(cause, "assess this patient yourself")
-    return unchecked(cause, "check for delirium, frailty and recent falls before you sign")

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, get_args
 from uuid import UUID, uuid4
 from zlib import crc32
 
+from schemas.records.events import END_OF_TIME
 from schemas.records.outputs.cards import CARD_KINDS, OVERRIDE_REASONS, CardKind
 from streams.services.cds.calls import Json
 from streams.services.cds.drafts import Draft
@@ -20,6 +21,7 @@ REASONS_FOR: dict[CardKind, tuple[str, ...]] = {
     "unread_drug": ("not-relevant", "benefit"),
     "unchecked": (),
 }
+BEFORE_SIGNING = "check for delirium, frailty and recent falls before you sign"
 SIMULATED = "This uses a model that was fitted on simulated data, and says nothing about a real patient."
 
 
@@ -41,8 +43,9 @@ class Frame(NamedTuple):
     simulated: bool = False
 
 
-def unchecked(cause: str, advice: str) -> Card:
+def unchecked(cause: str, hook: str = "order-sign") -> Card:
     """This takes the place of silence, which a user would take for an all-clear."""
+    advice = "assess this patient yourself" if hook == "patient-view" else BEFORE_SIGNING
     return Card("unchecked", "info", f"Falls check not done: {advice}", [paragraph(cause)])
 
 
@@ -97,5 +100,6 @@ def read_card_id(card: str) -> tuple[str, CardKind] | None:
         raw = UUID(card).bytes
     except ValueError:
         return None
-    is_ours = crc32(raw[:12]).to_bytes(4) == raw[12:] and 1 <= raw[2] <= 12 and raw[3] < len(KINDS)
-    return (f"{int.from_bytes(raw[:2]):04}-{raw[2]:02}", KINDS[raw[3]]) if is_ours else None
+    year, month, kind = int.from_bytes(raw[:2]), raw[2], raw[3]
+    is_possible = 2000 <= year < END_OF_TIME.year and 1 <= month <= 12 and kind < len(KINDS)
+    return (f"{year}-{month:02}", KINDS[kind]) if is_possible and crc32(raw[:12]).to_bytes(4) == raw[12:] else None

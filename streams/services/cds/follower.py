@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Mapping
+from itertools import chain, islice
 from typing import Any
 
 from kafka.admin import OffsetSpec
@@ -16,6 +17,7 @@ from streams.services.cds.mirror import Mirror
 
 ROLES = ("ingest", "score")
 WATCHED = ("in", "events", "state")
+RECORDS_AT_ONCE = 2000
 CHECK_SECONDS = 1
 LATE_SECONDS = 20
 """A record that waits longer than this at any step may be the news that would change a card."""
@@ -83,14 +85,15 @@ class Follower:
                 raise client.BrokerError("A topic is missing, as in a rebuild, or may not be read: check the ACLs.")
             partitions = {name: groups.partitions_of(site, name, shape.partitions) for name, shape in shapes.items()}
             consumer.assign(partitions["state"])
-            for record in client.read_to_end(consumer):
-                mirror.take([record])
+            stored = client.read_to_end(consumer)
+            while records := list(islice(stored, RECORDS_AT_ONCE)):
+                mirror.take(records)
             self.mirror, self._progress = mirror, {name: Progress() for name in WATCHED}
             while not self.stopping.is_set() and layout.describe(admin, site, WATCHED) == shapes:
                 self._check(admin, consumer, partitions)
                 until = time.monotonic() + CHECK_SECONDS
                 while time.monotonic() < until and not self.stopping.is_set():
-                    mirror.take(record for records in consumer.poll(timeout_ms=200).values() for record in records)
+                    mirror.take(chain.from_iterable(consumer.poll(timeout_ms=200).values()))
 
     def _check(self, admin: Any, consumer: Any, partitions: dict[str, list[Any]]) -> None:
         now, everything = time.monotonic(), [one for some in partitions.values() for one in some]

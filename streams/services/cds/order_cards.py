@@ -1,7 +1,7 @@
 """The cards for `order-select` and `order-sign`. Each kind of warning is one card, however many drafts cause it."""
 
 from models.patient.falls import PatientFall
-from streams.services.cds.cards import Card, drug_name
+from streams.services.cds.cards import Card, drug_name, unchecked
 from streams.services.cds.drafts import Draft
 from streams.services.cds.markup import paragraph, section
 from streams.services.cds.trial import Effect, Trial
@@ -15,6 +15,8 @@ def order_cards(trial: Trial, drafts: list[Draft], after_fall_hours: float) -> l
         cards.append(_anticoagulant(trial, *found))
     if effect := trial.sign(drafts):
         cards.append(_sedative(trial, effect))
+    elif trial.before and trial.before.risk.age is None and any(draft.is_sedative for draft in selected):
+        cards.append(unchecked("The hospital's messages have not given this patient's date of birth."))
     if unread := [draft for draft in selected if draft.order.unread]:
         effect, fell = trial.sign_as_sedatives(unread), trial.fall_before(unread, after_fall_hours)
         if effect or fell:

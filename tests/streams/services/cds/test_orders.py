@@ -147,6 +147,11 @@ def test_a_drug_that_cannot_be_identified_is_mentioned_only_where_it_could_matte
     assert [ward.topics(one, order) for one in (OLD, DELIRIOUS, FELL, YOUNG)] == [["unread_drug"]] * 3 + [[]]
 
 
+def test_a_sedative_is_not_passed_in_silence_for_a_patient_of_unknown_age(tmp_path):
+    ehr = Ehr(tmp_path, Patient(born="").admit(3))
+    assert (ehr.topics(OLD, draft("zolpidem")), ehr.topics(OLD, draft("warfarin"))) == (["unchecked"], [])
+
+
 def test_a_draft_changes_nothing_that_is_kept(ward):
     before = pack_state(ward.mirror.state(OLD.key))
     assert ward.topics(OLD, draft("zolpidem")) == ward.topics(OLD, draft("zolpidem")) == ["sedative"]

@@ -31,6 +31,15 @@ def test_only_a_patient_who_is_high_gets_a_card_and_it_says_why_and_what_is_outs
     assert ward.cards(OLD) == ward.cards(YOUNG) == ward.cards(LEFT) == ward.cards(HIGH, userId="Patient/e1") == []
 
 
+def test_what_a_nurse_has_put_in_place_is_no_longer_outstanding(ward, tmp_path):
+    at = HIGH.time(3.5).isoformat()
+    tick = {"type": "care", "patient": HIGH.key, "stay": HIGH.visit, "id": "t1", "at": at, "known_at": at}
+    tick |= {"item": "closer_watch", "state": "in_place", "by": "nurse"}
+    assert "- Closer watch" in ward.cards(HIGH)[0]["detail"].partition("**Outstanding**")[2]
+    [card] = Ehr(tmp_path, HIGH.admit(), HIGH.diagnose("F05", 3), tick).cards(HIGH)
+    assert "**Outstanding**" in card["detail"] and "Closer watch" not in card["detail"]
+
+
 def test_an_unreported_fall_is_on_the_one_card_even_after_discharge(tmp_path):
     for feed, summary in (
         ([], ". High risk of a fall: a fall or suspected fall in this stay"),
