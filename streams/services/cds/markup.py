@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 SUMMARY_CHARACTERS = 139
 ITEM_CHARACTERS = 400
-ITEMS = 12
-MARKUP = re.compile(r"[\\`*_\[\]<>&~|#!$]|^[-+=]|(?<=\d)[.)](?= |$)")
+ITEMS = 20
+MARKUP = re.compile(r"[\\`*_\[\]<>&~|#!$]|^[-+=]")
+NUMBERED = re.compile(r"^\d+(?=[.)])")
 AUTOLINK = re.compile(r"(?<=www)(?=\.)|(?<=:)(?=//)|(?=@)", re.IGNORECASE)
 WORD_JOINER = "\u2060"
 """It cannot be seen, and keeps GitHub Flavored Markdown from making a link of a bare address."""
@@ -27,7 +28,8 @@ def one_line(text: str) -> str:
 
 
 def paragraph(text: str) -> str:
-    return AUTOLINK.sub(WORD_JOINER, MARKUP.sub(r"\\\g<0>", _shortened(text, ITEM_CHARACTERS)))
+    escaped = MARKUP.sub(r"\\\g<0>", _shortened(text, ITEM_CHARACTERS))
+    return AUTOLINK.sub(WORD_JOINER, NUMBERED.sub(r"\g<0>\\", escaped))
 
 
 def section(heading: str, items: Iterable[str]) -> str:

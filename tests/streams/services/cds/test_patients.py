@@ -33,8 +33,8 @@ def test_only_a_patient_who_is_high_gets_a_card_and_it_says_why_and_what_is_outs
 
 def test_what_a_nurse_has_put_in_place_is_no_longer_outstanding(ward, tmp_path):
     at = HIGH.time(3.5).isoformat()
-    tick = {"type": "care", "patient": HIGH.key, "stay": HIGH.visit, "id": "t1", "at": at, "known_at": at}
-    tick |= {"item": "closer_watch", "state": "in_place", "by": "nurse"}
+    tick = {"type": "plan_tick", "patient": HIGH.key, "stay": HIGH.visit, "id": "t1", "at": at, "known_at": at}
+    tick |= {"item": "closer_watch", "state": "in_place", "by": "nurse", "covers": ["delirium"]}
     assert "- Closer watch" in ward.cards(HIGH)[0]["detail"].partition("**Outstanding**")[2]
     [card] = Ehr(tmp_path, HIGH.admit(), HIGH.diagnose("F05", 3), tick).cards(HIGH)
     assert "**Outstanding**" in card["detail"] and "Closer watch" not in card["detail"]
