@@ -1,4 +1,4 @@
-"""Answers one call with cards. It says nothing only where it has looked at a current chart, or none is expected."""
+"""Answers one call. It gives no card only where it has looked at a current chart, or where none is expected."""
 
 import logging
 from collections.abc import Callable
@@ -25,6 +25,8 @@ NOT_STAFF = ("Patient", "RelatedPerson")
 """An EHR may call `patient-view` from its patients' portal."""
 NO_CHART = "Fallwatch has no chart under this patient's identifiers."
 NO_STAY = "The EHR has this patient in hospital, and Fallwatch has no open stay for them."
+STILL_ARRIVING = "Late messages about this patient are still arriving."
+STALE = "Fallwatch's record of this patient is out of date."
 
 log = logging.getLogger(__name__)
 
@@ -92,18 +94,15 @@ class Advisor:
         if not state:
             cause = doubt or ("" if in_hospital is False else trouble or NO_CHART)
             return Advice([unchecked(cause, call.hook)] if cause else [], bare)
-        trouble = trouble or self._trouble_with(state, now)
+        trouble = trouble or self._trouble_with(state, now)  # before the trial, which scores the copy afresh
         trial = Trial(state, self._meanings, self._bundle, now)
-        if is_view:
-            cards = patient_cards(trial)
-        else:
-            cards = order_cards(trial, drafts, self._settings.after_fall_hours) if trial.before else []
+        cards = patient_cards(trial) if is_view else order_cards(trial, drafts, self._settings.after_fall_hours)
         if not trial.before:
             trouble = "" if in_hospital is False else trouble or (NO_STAY if in_hospital else "")
+        patient, stay = state.record.patient, state.record.stay.id if state.record.stay else None
+        page = self._settings.board_url + patient_url(patient, stay) if stay and (trial.before or cards) else ""
         if trouble and not cards:
             cards = [unchecked(trouble, call.hook)]
-        patient, stay = state.record.patient, state.record.stay.id if state.record.stay else None
-        page = self._settings.board_url + patient_url(patient, stay) if stay and (trial.before or not trouble) else ""
         simulated = bool(trial.before and trial.before.risk.simulated)
         return Advice(cards, Frame(bare.month, page, trouble, simulated), patient, stay)
 
@@ -113,8 +112,6 @@ class Advisor:
 
     def _trouble_with(self, state: PatientState, now: datetime) -> str:
         if state.behind:
-            return "Late messages about this patient are still arriving."
+            return STILL_ARRIVING
         is_overdue = now - state.scored_at > hours(self._site.rescore_hours) + RESCORE_GRACE
-        return (
-            "Fallwatch's record of this patient is out of date." if state.in_bed and (state.stale or is_overdue) else ""
-        )
+        return STALE if state.in_bed and (state.stale or is_overdue) else ""

@@ -9,13 +9,15 @@ from streams.services.cds.wording import deciding, fall_in_words, reasons, when
 
 
 def order_cards(trial: Trial, drafts: list[Draft], after_fall_hours: float) -> list[Card]:
+    if not trial.before:
+        return []
     cards = []
     selected = [draft for draft in drafts if draft.is_selected]
     if found := trial.fall_before([draft for draft in selected if draft.is_anticoagulant], after_fall_hours):
         cards.append(_anticoagulant(trial, *found))
     if effect := trial.sign(drafts):
         cards.append(_sedative(trial, effect))
-    elif trial.before and trial.before.risk.age is None and any(draft.is_sedative for draft in selected):
+    elif trial.before.risk.age is None and any(draft.is_sedative for draft in selected):
         cards.append(unchecked("The hospital's messages have not given this patient's date of birth."))
     if unread := [draft for draft in selected if draft.order.unread]:
         effect, fell = trial.sign_as_sedatives(unread), trial.fall_before(unread, after_fall_hours)
