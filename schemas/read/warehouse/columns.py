@@ -23,7 +23,7 @@ class Kind(NamedTuple):
 TYPES: dict[Type, str] = {
     "id": "patient authority facility stay id order_id code",
     "text": "name sex race class ward bed service source event label system value_label unit position frequency route "
-    "status note_type text harm",
+    "status note_type text harm on_admission",
     "answer": "value",
     "number": "amount per_day harm_score",
     "flag": "withdrawn as_needed from_home once resolved assisted",
@@ -59,7 +59,7 @@ KINDS = {
     "doses": _kind(
         f"{SHARED} code label system amount unit route order_id status", "happened_at", f"{CODED} or order_id"
     ),
-    "diagnoses": _kind(f"{SHARED} code label system resolved", CODED, assumed=AT_DISCHARGE),
+    "diagnoses": _kind(f"{SHARED} code label system resolved on_admission", CODED, assumed=AT_DISCHARGE),
     "procedures": _kind(f"{SHARED} code system", "code", assumed=AT_DISCHARGE),
     "notes": _kind(f"{SHARED} note_type text class ward", "happened_at", "text"),
     "falls": _kind(f"{SHARED} harm harm_score assisted ward", "happened_at"),

@@ -16,6 +16,7 @@ from schemas.meaning.codebook import Codebook
 from schemas.meaning.meanings import Meanings
 from schemas.read.documents import kind_of, offset_minutes, plain_text, text_digest
 from schemas.read.dxa import bone_results
+from schemas.read.flags import flagged
 from schemas.read.hl7.timestamps import parse_date
 from schemas.read.identity import Identifier, patient_keys
 from schemas.read.parsed import Parsed, Unreadable, changed
@@ -30,6 +31,7 @@ from schemas.records.events import (
     Diagnosis,
     Discharge,
     FallReport,
+    FinalCoding,
     Leave,
     Medication,
     Note,
@@ -212,6 +214,8 @@ def _dose(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
 
 def _diagnosis(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
     name, sent = row.id or f"{row.stay}/{row.code or row.label}", _sent(row) if row.code or row.label else None
+    if row.on_admission and (flags := flagged(codes, _sent(row).codes, row.on_admission, name)):
+        parsed.facts.append(FinalCoding(**shared, id=name, flagged=flags))
     parsed.facts.append(Diagnosis(**shared, id=name, code="", resolved=bool(row.resolved), sent=sent))
 
 

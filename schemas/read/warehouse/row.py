@@ -70,6 +70,7 @@ class Row(Struct, tag=ROW, tag_field="type", gc=False):
     order_id: str = ""
     status: str = ""
     resolved: bool | None = None
+    on_admission: str = ""
     note_type: str = ""
     text: str = ""
     harm: str = ""

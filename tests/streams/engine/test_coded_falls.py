@@ -177,3 +177,19 @@ def test_a_bulk_export_with_every_source_gives_one_fall_and_no_factor(tmp_path):
     [fall] = latest([one for one in records if one["type"] == "fall"], "fall").values()
     assert [one["code"] for one in fall["coded"]] == [FALL, HIP]
     assert {factor["name"] for one in records if one["type"] == "risk" for factor in one["factors"]} == {"age_65"}
+
+
+@pytest.mark.parametrize("column", ["poa", "poa = 'Y'"])
+def test_a_warehouses_flags_are_read(tmp_path, column):
+    (folder := tmp_path / "tables").mkdir()
+    (folder / "coding.csv").write_text(f"mrn,code,poa\n1,{FALL},N\n1,{HIP},N\n2,{FALL},Y\n3,{FALL},\n")
+    (tmp_path / "site.toml").write_text(f"""
+        [tables]
+        authority = "ELM"
+        stays = '''SELECT DISTINCT mrn AS patient, mrn AS stay, '2026-03-02 08:00' AS admitted_at,
+            '2026-03-05 08:00' AS discharged_at FROM coding'''
+        diagnoses = "SELECT mrn AS patient, mrn AS stay, code, {column} AS on_admission FROM coding"
+    """)
+    records = map(json.loads, run("score", folder, "--site", tmp_path / "site.toml").stdout.splitlines())
+    [fall] = latest([one for one in records if one["type"] == "fall"], "fall").values()
+    assert (fall["patient"], [one["code"] for one in fall["coded"]]) == ("ELM|1", [FALL, HIP])
