@@ -36,6 +36,12 @@ def arisen_in_stays(chart: Chart, stays: list[Stay]) -> dict[str, list[Code]]:
     return {name: codes for name, codes in arisen.items() if codes}
 
 
+def has_unplaced_fall(chart: Chart, stays: list[Stay]) -> bool:
+    """Return whether a fall or an injury is coded for a stay that is not known."""
+    arisen = (code for code in _codes(chart) if code.flagged.on_admission == "no" and code.kind != "other_cause")
+    return any(not _stay(stays, code) for code in arisen)
+
+
 def tells_of_a_fall(codes: list[Code]) -> bool:
     """An injury is enough, since a fall's own code is often left out, unless the coder has given it another cause."""
     kinds = {code.kind for code in codes}

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from models.bundle import Bundle
+from models.patient.fall_codes import has_unplaced_fall
 from schemas.read.reader import dead_letter
 from schemas.records.events import UNDATED, AnyFact, Note
 from schemas.records.keys import is_patient, is_provisional
@@ -65,6 +66,9 @@ class Replay:
         lines = (
             [f"Patients whose record number has not been seen, and who are not scored: {waiting:,}."] if waiting else []
         )
+        records = [state.record for state in states if state.record.chart.codings]
+        if unplaced := sum(has_unplaced_fall(record.chart, record.stays) for record in records):
+            lines.append(f"Patients with a coded fall or injury that matches no inpatient stay: {unplaced:,}.")
         unmatched = [
             name
             for state in states

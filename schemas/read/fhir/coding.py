@@ -5,7 +5,7 @@ import re
 from schemas.read.fhir.context import Context, Json, codes_of, concept, short
 from schemas.read.flags import flagged
 from schemas.read.parsed import changed
-from schemas.records.events import FinalCoding, Flagged
+from schemas.records.events import UNDATED, FinalCoding, Flagged
 
 ON_ADMISSION = re.compile(r"present[-_]?on[-_]?admission|[/:-]poa$", re.IGNORECASE)
 """FHIR R4 has no element for it. This matches QI-Core's extension, and a sender's own that is named likewise."""
@@ -34,11 +34,12 @@ def read_claim(context: Context) -> None:
                 found += _flagged(
                     context, flag, one.get("diagnosisCodeableConcept"), one.get("diagnosisReference"), stay
                 )
-    at = context.time("billablePeriod.start")
-    fact = context.fact(at and context.end(at), context.time("created"), resource.get("status", "active") != "active")
+    began = context.time("billablePeriod.start")
+    fact = context.fact(began, context.time("created"), resource.get("status", "active") != "active")
     earlier = (one for one in resource.get("related", ()) if codes_of(one.get("relationship")) & {"prior", "replaces"})
     replaces = tuple(filter(None, (context.reference(one.get("claim")) for one in earlier)))[:ENCOUNTERS_READ]
-    fact |= {"stay": stays[0] if len(stays) == 1 else "", "at": min(fact["at"], fact["known_at"])}
+    # A claim is made after its stay, and perhaps during the next, so its own date must never place it.
+    fact |= {"stay": stays[0] if len(stays) == 1 else "", "at": began or UNDATED}
     context.parsed.facts.append(FinalCoding(**fact, flagged=tuple(found), replaces=replaces))
 
 

@@ -18,6 +18,10 @@ from streams.services.board.ward_names import shown_as
 EVERYTHING, FALLS = "everything", "falls"
 """These scopes, like each ward, have a version that rises when something in them changes."""
 IN_WARD = f"SELECT stay FROM stays WHERE {ON_THE_BOARD} AND ward = :ward"
+CODED_AND_UNDECIDED = (
+    "falls.status = 'doubtful' AND coalesce(json_extract(CAST(falls.record AS TEXT), '$.accounts[0].coded'),"
+    " json_extract(CAST(falls.record AS TEXT), '$.between')) NOTNULL"
+)
 
 _risk, _fall, _alert = Decoder(Risk).decode, Decoder(Fall).decode, Decoder(Alert).decode
 
@@ -213,13 +217,11 @@ class History:
         """Falls in the order they happened, each with its stay's token if the stay's days are counted."""
         rows = self._db.execute(
             "SELECT stays.stay, stays.status, falls.record FROM falls LEFT JOIN stays ON stays.stay = falls.stay"
-            " WHERE falls.status IN ('reported', 'confirmed', 'suspected', 'doubtful') ORDER BY at"
+            f" WHERE falls.status IN ('reported', 'confirmed', 'suspected') OR {CODED_AND_UNDECIDED} ORDER BY at"
         )
         register = []
         for token, status, record in rows.fetchall():
             fall = _fall(record)
-            if fall.status == "doubtful" and not fall.is_only_coded:
-                continue
             if not token:
                 token = census_token(fall.patient, fall.stay)
                 status = self._one("SELECT status FROM stays WHERE stay = ?", token)

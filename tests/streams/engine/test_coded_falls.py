@@ -193,3 +193,9 @@ def test_a_warehouses_flags_are_read(tmp_path, column):
     records = map(json.loads, run("score", folder, "--site", tmp_path / "site.toml").stdout.splitlines())
     [fall] = latest([one for one in records if one["type"] == "fall"], "fall").values()
     assert (fall["patient"], [one["code"] for one in fall["coded"]]) == ("ELM|1", [FALL, HIP])
+
+
+@pytest.mark.parametrize(("period", "falls", "unplaced"), [({"start": "2026-03-02"}, 1, 0), ({}, 0, 1)])
+def test_a_claim_that_names_no_encounter_is_placed_only_by_its_billed_period(period, falls, unplaced):
+    scored = Scored(PERSON, encounter(), BILLED | {"item": [], "billablePeriod": period, "created": "2026-03-04"})
+    assert (len(scored.falls), len(scored.replay.loose_ends())) == (falls, unplaced)
