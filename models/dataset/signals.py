@@ -12,6 +12,7 @@ from models.patient.windows import Series, Values, windows
 from models.stats.arrays import Ints
 from schemas.records.signals import Signal
 
+Owner = Literal["patient", "stay"]
 Block = tuple[Ints, sparse.csr_array]
 """These are the places of some rows in a matrix, and their features."""
 
@@ -19,7 +20,7 @@ Block = tuple[Ints, sparse.csr_array]
 class Source(Protocol):
     """A history's signals, which may be far more than fits in memory."""
 
-    owner: Literal["patient", "stay"]
+    owner: Owner
     """The values' owners are found in this column of the rows."""
     batches: int
 

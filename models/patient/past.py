@@ -66,6 +66,7 @@ def record_at(record: Record, evidence: list[Timed], fall: PatientFall, moment: 
     whole = record.chart
     chart = Chart(notes=whole.notes, procedures=whole.procedures)
     chart.care = {name: entry for name, entry in whole.care.items() if entry.at < moment}
+    chart.signals = {name: fact for name, fact in whole.signals.items() if fact.at < moment}
     for at, fact in evidence:
         if at < moment:
             if isinstance(fact, Diagnosis):

@@ -24,6 +24,9 @@ SAME_UNITS = {
     "1": "",
 }
 """These are other spellings of one unit. No value is ever converted."""
+FLOAT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII)
+LARGEST = 1e15
+"""A number this large is an identifier or a mistake."""
 PAIR = re.compile(r"(\d{1,3}) ?/ ?(\d{1,3})")
 SECOND = "/2"
 """This follows the code of a pair's second number, such as the 80 of 120/80."""
@@ -60,6 +63,8 @@ def read_signal(coding: Coding, answer: str, unit: str) -> Read:
     text = plain(answer).replace("\N{MINUS SIGN}", "-")
     if not text or is_no_answer([text]):
         return ()
+    if FLOAT.fullmatch(text):
+        return ((number_name(coding, unit), float(text)),) if abs(float(text)) < LARGEST else ()
     if pair := PAIR.fullmatch(text):
         second = Signal(code + SECOND, system, unit_name(unit)).name
         return (number_name(coding, unit), float(pair[1])), (second, float(pair[2]))
@@ -73,17 +78,23 @@ def read_signal(coding: Coding, answer: str, unit: str) -> Read:
 
 
 class WantedSignals:
-    """The signals that the readers are to keep: those of a bundle, or all of them for training and for a profile."""
+    """The signals that the readers are to keep: those of a bundle, or all of them for training.
+
+    A profile asks for both, and gets the bundle's codes in whatever system and unit they are sent.
+    """
 
     def __init__(self, models: Models) -> None:
         self.is_every = models.reads_every_signal
         self._rows = {(signal.code.removesuffix(SECOND), signal.system) for signal in models.signals.values()}
         self._rows |= {(signal.code, signal.system) for signal in models.signals.values()}
+        self._codes = {code for code, _ in self._rows}
         self._names = {*models.signals, *map(question_of, models.signals)}
 
     def coding(self, concept: Concept) -> Coding | None:
         """Return the coding that the row goes by, if it is wanted. LOINC comes before a hospital's own codes."""
-        wanted = [one for one in concept if row_of(one) in self._rows] or (concept if self.is_every else ())
+        wanted = [one for one in concept if row_of(one) in self._rows]
+        if self.is_every and not wanted:
+            wanted = [one for one in concept if not self._codes or row_of(one)[0] in self._codes]
         return next((one for one in wanted if row_of(one)[1] == "loinc"), wanted[0] if wanted else None)
 
     def kept_as(self, name: str) -> str | None:

@@ -108,12 +108,12 @@ def _learn(
     federation: "Callable[[Hospital], Finish] | None",
     seed: int,
 ) -> None:
-    from models.bundle import NOTES, load_bundle, save_bundle
+    from models.bundle import NOTES, Bundle, load_bundle, save_bundle
     from models.document.page import metrics_of, write_report
     from models.federated.runs import learn_from_others, trees_in
     from models.report.card import write_card
-    from streams.offline.training.history import replay_history
     from streams.offline.training.runs import check_writable
+    from streams.offline.training.whole_chart import examples_for
 
     folder = site.models.bundle
     if out.resolve() in [each.resolve() for each in (folder, other) if each]:
@@ -121,7 +121,7 @@ def _learn(
     own, theirs = load_bundle(folder) if folder else None, trees_in(other) if other else None
     check_writable(out)
     with watched() as progress:
-        examples = replay_history(paths, site, progress, say)
+        examples = examples_for(own or Bundle(), paths, site, progress, say)
         bundle, sections = learn_from_others(examples, site, own, theirs, federation, seed, progress)
     with writing(out):
         save_bundle(bundle, out, folder / NOTES if folder and (folder / NOTES).is_dir() else None)

@@ -38,21 +38,29 @@ def profile(
     top: Annotated[int, typer.Option(min=1, help="How many values of each kind the text shows.")] = 20,
     as_json: AsJson = False,
     site_file: SiteFile = None,
+    models: ModelsFolder = None,
 ) -> None:
     """Say how much of a feed can be read, what it holds and lacks, and what must be mapped."""
+    from models.bundle import load_needs
     from schemas.read.incidents.export import unread_columns
     from schemas.read.tables import is_table
     from streams.feeds.files import only_exports, received_in_order, split_inputs
     from streams.offline.profile.draft import draft
+    from streams.offline.profile.models import ModelInputs
     from streams.offline.profile.report import report
     from streams.offline.profile.summary import profile_of
 
     if draft_file and draft_file.exists():
         raise UserError(f"{draft_file} exists, and is never overwritten: give --draft another name.")
-    site = open_site(site_file)
-    messages = received_in_order(paths, site, say)
+    site, needs = open_site(site_file), load_needs(models)
+    site = site.with_signals(needs.signals, every=bool(needs.signals))
+    messages, inputs = received_in_order(paths, site, say), ModelInputs(needs, site)
+    if models and not needs.models:
+        say(f"The bundle in {models} does not say what its models need: train it again with this release.")
     exports = filter(is_table, split_inputs(paths, site, lambda _: None)[1])
-    found = profile_of(messages, site, {str(file): unread_columns(file, site) for file in exports})
+    unread = {str(file): unread_columns(file, site) for file in exports}
+    found = profile_of(inputs.counted(messages) if models else messages, site, unread)
+    found.model_inputs = inputs.found()
     _print([_json(found)] if as_json else report(found, top))
     if not found.recognised and not only_exports(paths, site):
         raise UserError(NOTHING_READ)

@@ -14,6 +14,7 @@ from schemas.errors import UserError
 from schemas.read.framing import split_messages
 from schemas.read.incidents.messages import messages_of
 from schemas.read.reader import Reader
+from schemas.read.returns import is_fall_list
 from schemas.read.tables import is_table
 from schemas.read.warehouse.catalogue import Catalogue, catalogue_of, is_parquet
 from schemas.records.events import UNDATED
@@ -50,11 +51,19 @@ def files_in(paths: Iterable[Path], warn: Warn, *, tables: bool = True) -> list[
                     warn(f"{file}: left out, as its type holds no messages")
                 elif is_parquet(file):
                     warn(f"{file}: left out, as {NO_QUERY}")
+                elif is_fall_list(file):
+                    warn(f"{file}: Fallwatch's own list of falls, which only `train` and `evaluate` read")
                 elif is_table(file) and not tables:
                     warn(f"{file}: left out, as a spreadsheet needs an [incidents] table in the site file")
                 else:
                     files.append(file)
     return files
+
+
+def fall_lists_in(paths: Iterable[Path]) -> list[Path]:
+    """Return the files that are the board's export of a line for each fall."""
+    files = (file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
+    return [file for file in files if not file.name.startswith((".", "~$")) and is_fall_list(file)]
 
 
 def split_inputs(paths: Iterable[Path], site: Site, warn: Warn) -> tuple[Catalogue, list[Path]]:
@@ -65,7 +74,9 @@ def split_inputs(paths: Iterable[Path], site: Site, warn: Warn) -> tuple[Catalog
     paths = list(paths)
     catalogue = catalogue_of(paths, site.tables)
     beside = [file for file in catalogue.others if MESSAGE_FILE.search(file.name)]
-    if unnamed := [file.name for file in catalogue.others if is_table(file) or is_parquet(file)]:
+    if unnamed := [
+        file.name for file in catalogue.others if (is_table(file) or is_parquet(file)) and not is_fall_list(file)
+    ]:
         more = f" and {len(unnamed) - NAMES_SHOWN} more" if len(unnamed) > NAMES_SHOWN else ""
         export = " To read an incident export, name it on the command line." if site.incidents else ""
         warn(f"Left out, as no query in [tables] names them: {', '.join(unnamed[:NAMES_SHOWN])}{more}.{export}")

@@ -85,7 +85,7 @@ def _board(site: "Site") -> Start:
 
     Gate(site.board)
     bundle = live_bundle(site)
-    return lambda _: serve_board(site, bundle)
+    return lambda _: serve_board(site.with_signals(bundle.needs.signals), bundle)
 
 
 def _deliver(site: "Site") -> Start:

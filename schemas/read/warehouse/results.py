@@ -10,6 +10,7 @@ from schemas.codes.row_names import placed_pressures, position_in
 from schemas.meaning.codebook import Codebook
 from schemas.read.dxa import coded_region
 from schemas.read.parsed import Parsed, Unreadable, changed
+from schemas.read.signals import signal_values
 from schemas.read.warehouse.row import Row
 from schemas.records.events import Diagnosis, Doubt, FallReport, Observation, UnreadKind
 from schemas.records.sent import Coding, Concept, Sent
@@ -21,6 +22,8 @@ Shared = dict[str, Any]
 
 def is_read(concept: Concept, has_position: bool, codes: Codebook) -> bool:
     """Return whether a row with these codes can give a fact."""
+    if codes.signals and codes.signal_coding(concept):
+        return True
     if measure := codes.measure(concept):
         return measure != "ignore" and measure not in FALL_DETAILS
     if codes.pressure_side(concept) is not None:
@@ -41,6 +44,8 @@ def doubt(shared: Shared, kind: UnreadKind, about: str) -> Doubt:
 def read_result(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
     concept = (Coding(row.code, row.label, row.system),)
     answers = [row.value, row.value_label] if row.value and row.value_label else [row.value or row.value_label]
+    if codes.signals:
+        _signal(row, shared, concept, codes, parsed)
     if not (row.code or row.label):
         parsed.facts.append(Observation(**shared, id=row.id, measure=""))
     elif measure := codes.measure_of(concept, answers):
@@ -58,6 +63,14 @@ def read_result(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> No
         parsed.facts.append(Diagnosis(**fields, id=id_of(row, f"{row.stay}/complaint", shared), code="", sent=sent))
     else:
         parsed.unmapped.append(("observations", row.code, row.label))
+
+
+def _signal(row: Row, shared: Shared, concept: Concept, codes: Codebook, parsed: Parsed) -> None:
+    """A row that only withdraws another by its id has no code, so it may be a signal's."""
+    coding = codes.signal_coding(concept) if row.code or row.label else concept[0]
+    if codes.signals and coding:
+        fields = changed(shared, id=id_of(row, row.code or row.label, shared), amended=False)
+        parsed.facts += signal_values(codes.signals, coding, row.value_label or row.value, row.unit, fields)
 
 
 def _observation(

@@ -3,11 +3,20 @@
 import math
 from collections.abc import Iterator
 
+from models.features.needs import MOST_LOST
 from streams.offline.profile.envelopes import NO_OFFSET
 from streams.offline.profile.summary import SUBJECTS, Counted, Coverage, Profile
 from streams.runtime.terminal import section
 
 MUST_BE_MAPPED = {"patient_class": "unknown classes", "drugs": "unknown drugs", "diagnoses": "unknown diagnoses"}
+STATUS = {
+    "carried": "carried",
+    "partly": "partly",
+    "other_form": "other unit or system",
+    "other_code": "other code",
+    "mapped": "not read",
+    "absent": "absent",
+}
 
 
 def report(profile: Profile, top: int) -> list[str]:
@@ -21,6 +30,11 @@ def report(profile: Profile, top: int) -> list[str]:
         lines += _counted(title, profile.holds[subject], top)
     inputs = [(name, _share(coverage), coverage.needed_for) for name, coverage in profile.inputs.items()]
     lines += section("Inputs (share of stays that have one, and what needs it)", inputs if profile.stays else [])
+    needed = [
+        (STATUS[one.status], f"{one.weight:6.1%}", f"{one.values:>9,}", one.name, one.detail)
+        for one in profile.model_inputs
+    ]
+    lines += section("What the models need (share of a model's weight, and values sent)", needed)
     census = [(f"{n:>9,}", ward or "(no ward)") for ward, n in profile.census.items()]
     lines += section(f"Census at the end: {sum(profile.census.values()):,}", census)
     for table, codes in profile.unmapped.items():
@@ -47,6 +61,10 @@ def _tasks(profile: Profile) -> Iterator[str]:
         yield "There is no inpatient stay: include ADT messages or Encounters, and map the inpatient classes."
     elif not profile.inputs["scale"].stays:
         yield "No stay has a falls scale, so no one can be low: map its total under [codes.observations]."
+    lacking = [one for one in profile.model_inputs if not one.values]
+    if sum(one.weight for one in lacking) >= MOST_LOST:
+        names = "; ".join(one.name for one in lacking)
+        yield f"Send what the models need, under the codes and units that they were trained on, or retrain: {names}."
     if profile.dead_letters:
         yield f"Mend the cause of the dead letters: {profile.dead_letters:,}. They are listed below by reason."
     for table, what in MUST_BE_MAPPED.items():

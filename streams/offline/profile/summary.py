@@ -14,6 +14,7 @@ from streams.feeds.clock import Received
 from streams.feeds.tally import Tally
 from streams.offline.profile.counts import Counts, Value
 from streams.offline.profile.envelopes import survey
+from streams.offline.profile.models import ModelInput
 from streams.offline.profile.readable import Readable, Share
 from streams.offline.profile.stays import INPUTS, Stays
 
@@ -74,6 +75,8 @@ class Profile(Struct):
     unmatched_reports: int
     counted_early: int
     """Patients who were counted and forgotten before the end, to bound memory."""
+    model_inputs: list[ModelInput] = []
+    """These are what the bundle that was given needs, weightiest first."""
 
 
 def profile_of(messages: Iterable[Received], site: Site, unread_columns: dict[str, list[str]] | None = None) -> Profile:

@@ -22,13 +22,21 @@ from schemas.read.warehouse.staging import Warehouse, stage
 from schemas.records.events import UNDATED
 from schemas.settings.site import Site
 from streams.feeds.clock import OUTLIER
-from streams.feeds.files import Warn, split_inputs
+from streams.feeds.files import Warn, fall_lists_in, split_inputs
 from streams.feeds.tally import Tally
 from streams.offline.training.common_facts import CommonFacts
 from streams.offline.training.notes import Labels, StayNotes, notes_by_stay, sample_notes
 from streams.offline.training.rehearsal import Draw, share_of_draw
+from streams.offline.training.reviewed_falls import (
+    FallLines,
+    decisions_in_lines,
+    read_fall_lists,
+    reviewed_in_words,
+    settle_outcomes,
+)
 from streams.offline.training.shards import Survey, counts_of, read_files, read_shard, write_shards
 from streams.offline.training.signal_log import SignalWriter
+from streams.offline.training.table_signals import save_table_signals
 from streams.offline.training.walk import Walk
 from streams.offline.training.warehouse import survey_tables, with_rows
 
@@ -50,9 +58,10 @@ def replay_history(
     left in the folder `signals`. The facts of `sample` patients are kept whole.
     """
     parts: list[Examples] = []
+    lines = read_fall_lists(fall_lists := fall_lists_in(paths := list(paths)))
     try:
         with TemporaryDirectory(prefix="fallwatch-") as folder:
-            catalogue, files = split_inputs(paths, site, warn)
+            catalogue, files = split_inputs([path for path in paths if path not in fall_lists], site, warn)
             chunks, homes, survey = read_files(files, site, Path(folder), progress, warn, texts=note_labels is not None)
             warehouse = None
             if catalogue.tables:
@@ -64,7 +73,7 @@ def replay_history(
             ends_at = _end_of(survey)
             drawn = share_of_draw(sample, len(shards))
             jobs = (
-                delayed(_replay_shard)(shard, n, warehouse, site, ends_at, note_labels, signals, drawn)
+                delayed(_replay_shard)(shard, n, warehouse, site, ends_at, note_labels, signals, drawn, lines)
                 for n, shard in enumerate(shards)
             )
             for part in Parallel(n_jobs=-1, return_as="generator", batch_size=1)(jobs):
@@ -81,6 +90,8 @@ def replay_history(
     if note_labels and (unused := len(note_labels) - sum(note["label"] is not None for note in notes)) > 0:
         warn(f"Labels whose id matches no note of an inpatient stay: {unused:,} of {len(note_labels):,}.")
     people = dict(nlargest(sample, (person for part in parts for person in part.sample.items())))
+    for line in reviewed_in_words(counts, lines):
+        warn(line)
     rows = Rows.joined([parts.pop(0).rows for _ in shards])
     rows = rows.take(np.argsort(rows["patient"], kind="stable"))  # so that no model depends on how it was sharded
     falls.sort(key=lambda fall: fall.patient)
@@ -112,20 +123,27 @@ def _replay_shard(
     note_labels: Labels | None,
     signals: Path | None,
     drawn: int,
+    lines: FallLines,
 ) -> Examples:
     draw = Draw(drawn)
-    tabulator, writer, unnamed = Tabulator(site, ends_at), SignalWriter(), 0
+    tabulator, writer, counts = Tabulator(site, ends_at), SignalWriter(), Counter[str]()
+    homes: dict[str, str] = {}
     notes: list[StayNotes] = []
     meanings, common = Meanings(site), CommonFacts(shard.parent)
     tally, people = Tally(), read_shard(shard)
     if warehouse:
         people = with_rows(people, warehouse, number, site, tally, texts=note_labels is not None)
     for key, dossier in people:
+        if lines:
+            dossier.facts += list(decisions_in_lines(lines, dossier.facts, counts))
         draw.offer(key, dossier.facts)
         walk = Walk(dossier.facts, site, ends_at, meanings, common)
+        for record in walk.records():
+            settle_outcomes(record, counts)
         tabulator.add(key, walk.records(), walk.snapshots, {truth.stay: truth for truth in dossier.truths})
         writer.add(key, walk.records(), walk.signals)
-        unnamed += walk.unnamed
+        homes |= dict.fromkeys(walk.keys if walk.snapshots else (), key)
+        counts["patients_unnamed"] += walk.unnamed
         if note_labels is not None:
             notes += notes_by_stay(key, walk.records(), common.with_texts(dossier.facts), note_labels)
     sample = draw.people(common, meanings)
@@ -133,9 +151,11 @@ def _replay_shard(
     shard.unlink()
     if signals:
         writer.save(signals / shard.name)
+        if warehouse and meanings.codebook().signals:
+            with warehouse.opened(number) as connection:
+                save_table_signals(connection, homes, meanings, signals / shard.name)
     examples = tabulator.examples()
-    examples.counts["patients_unnamed"] = unnamed
-    examples.counts.update(counts_of(tally))
+    examples.counts.update(counts_of(tally) + counts)
     examples.notes = sample_notes(notes)
     examples.sample = sample
     return examples

@@ -19,11 +19,13 @@ from models.progress import Progress
 from schemas.read.reader import Reader
 from schemas.records.events import UNDATED, AnyFact, FallReport, Note, other_key
 from schemas.records.keys import is_patient
+from schemas.records.outputs import Fall
 from schemas.settings.site import Site
 from streams.feeds.clock import Received, timed
 from streams.feeds.files import Warn, file_sources, in_arrival_order, read_in_turn
 from streams.feeds.tally import Tally
 from streams.offline.training.common_facts import CommonFacts
+from streams.offline.training.reviewed_falls import decisions_in_record
 
 if TYPE_CHECKING:
     from schemas.read.warehouse.staging import Warehouse
@@ -107,6 +109,11 @@ def _read(raws: list[bytes], site: Site, file: Path, number: int, texts: bool) -
             with suppress(msgspec.DecodeError):
                 truth = msgspec.json.decode(raw, type=Truth)
                 dossiers.setdefault(truth.patient, Dossier()).truths.append(truth)
+                continue
+        if parsed.kind == "unreadable" and parsed.skipped == ["fall"]:
+            with suppress(msgspec.DecodeError):
+                fall = msgspec.json.decode(raw, type=Fall)
+                dossiers.setdefault(fall.patient, Dossier()).facts += decisions_in_record(fall)
                 continue
         tally.add(parsed)
         for fact in parsed.facts:

@@ -1,21 +1,21 @@
-"""Keeps the signals of a history of messages in scratch files, as arrays, with when each version counted."""
+"""Keeps the signals of a history in scratch files, as arrays, with when each version counted."""
 
 import math
 from array import array
-from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from models.dataset.rows import hashed
+from models.dataset.signals import Owner
 from models.patient.ordering import is_deleted, is_newer
 from models.patient.record import Record
 from models.patient.signals import HELD, STEP
-from models.patient.windows import FOR_EVER, Series, Values
+from models.patient.windows import FOR_EVER, Array, Series, Values
 from schemas.records.events import AnyFact, Deletion, SignalValue, origin_of
 from schemas.records.signals import Signal, signal_named
 
@@ -85,35 +85,39 @@ class SignalWriter:
 
     def __init__(self) -> None:
         self._numbers, self._values = array("q"), array("f")
-        self._index: dict[str, int] = {}
+        self._places: dict[str, int] = {}
         self._labels: dict[str, str] = {}
-        self._patients: Counter[str] = Counter()
 
     def add(self, key: str, records: list[Record], signals: PersonsSignals) -> None:
         owners = {stay.id: hashed(f"{key} {stay.id}") for record in records for stay in record.stays}
-        labels = {}
+        person = hashed(key)
         for stay, fact, known, until in signals.by_stay(records):
-            signal = self._index.setdefault(fact.signal, len(self._index))
-            self._numbers.extend((owners[stay], signal, int(fact.at.timestamp()), known, until))
+            signal = self._places.setdefault(fact.signal, len(self._places))
+            self._numbers.extend((person, owners[stay], signal, int(fact.at.timestamp()), known, until))
             self._values.append(fact.value)
-            labels[fact.signal] = fact.label
-        self._patients.update(labels.keys())
-        self._labels |= {name: max(label, self._labels.get(name, "")) for name, label in labels.items()}
+            self._labels[fact.signal] = max(fact.label, self._labels.get(fact.signal, ""))
 
     def save(self, file: Path) -> None:
-        if self._values:
-            np.savez(file.with_suffix(".npz"), numbers=np.array(self._numbers), values=np.array(self._values))
-            found = [(name, self._labels[name], self._patients[name]) for name in self._index]
-            file.with_suffix(".names").write_bytes(msgspec.msgpack.encode(found))
+        people, owner, signal, at, known, until = np.array(self._numbers, np.int64).reshape(-1, 6).T
+        values = Values(owner, signal.astype(np.int32), np.array(self._values), at, known, until)
+        save_values(file, "stay", values, self._labels, people)
+
+
+def save_values(file: Path, owner: Owner, values: Values, labels: dict[str, str], people: Array | None = None) -> None:
+    """`values.signal` indexes the keys of `labels`. `people` says whose each value is, unless its owner does."""
+    if len(values.at):
+        who = np.unique(values.owner if people is None else people, return_inverse=True)[1]
+        patients = np.bincount(np.unique(who * len(labels) + values.signal) % len(labels), minlength=len(labels))
+        np.savez(f"{file}.{owner}.npz", *values)
+        found = list(zip(labels, labels.values(), patients.tolist(), strict=True))
+        Path(f"{file}.{owner}.names").write_bytes(msgspec.msgpack.encode(found))
 
 
 class SignalLog:
-    """Reads what the writers have left in a folder."""
+    """Reads the values that have been saved in a folder for one kind of owner."""
 
-    owner: Literal["patient", "stay"] = "stay"
-
-    def __init__(self, folder: Path) -> None:
-        self._files = sorted(folder.glob("*.names"))
+    def __init__(self, folder: Path, owner: Owner) -> None:
+        self.owner, self._files = owner, sorted(folder.glob(f"*.{owner}.names"))
         self.batches = len(self._files)
 
     def found(self) -> Iterator[tuple[Signal, int]]:
@@ -122,11 +126,28 @@ class SignalLog:
 
     def values(self, series: Series) -> Iterator[Values]:
         for file in self._files:
-            places = np.array([series.index_of(name) for name, _, _ in _names_in(file)])
+            places = np.array([series.index_of(name) for name, _, _ in _names_in(file)], np.int32)
             with np.load(file.with_suffix(".npz")) as arrays:
-                owner, signal, at, known, until = arrays["numbers"].reshape(-1, 5).T
-                values = Values(owner, places[signal], arrays["values"], at, known, until)
+                values = Values(*arrays.values())
+            values = values._replace(signal=places[values.signal])
             yield values.take(values.signal >= 0)
+
+
+def logs_in(folder: Path) -> list[SignalLog]:
+    """Messages leave their values by stay, since a merge changes whose they are. Tables leave theirs by patient."""
+    return [SignalLog(folder, "stay"), SignalLog(folder, "patient")]
+
+
+def facts_of(values: Values, series: Series, key: str) -> Iterator[SignalValue]:
+    """Yield the facts that would give one patient's chart these values."""
+    for n, (_, signal, value, at, known, until) in enumerate(zip(*(column.tolist() for column in values), strict=True)):
+        at, known = datetime.fromtimestamp(at, UTC), datetime.fromtimestamp(known, UTC)
+        fact = SignalValue(
+            patient=key, id=f"table/{n}", at=at, known_at=known, signal=series.names[signal], value=value
+        )
+        yield fact
+        if until != FOR_EVER:
+            yield replace(fact, known_at=datetime.fromtimestamp(until, UTC), withdrawn=True, amended=True)
 
 
 def _names_in(file: Path) -> list[tuple[str, str, int]]:

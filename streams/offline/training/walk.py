@@ -12,12 +12,22 @@ from models.patient.stays import Stay
 from models.training.tabulating import UNENDED_STAY, Snapshot
 from schemas.codes.drugs import SEDATIVES
 from schemas.meaning.meanings import Meanings
-from schemas.records.events import END_OF_TIME, AnyFact, Diagnosis, FallReport, Medication, Observation, SignalValue
+from schemas.records.events import (
+    END_OF_TIME,
+    AnyFact,
+    Diagnosis,
+    FallReport,
+    Medication,
+    Observation,
+    SignalValue,
+    Verdict,
+)
 from schemas.records.keys import is_patient, is_provisional
 from schemas.settings.site import Site, hours
 from streams.engine.folding import fold_everywhere, shrink_if_due
 from streams.engine.state import Facts, PatientState
 from streams.offline.training.common_facts import CommonFacts
+from streams.offline.training.reviewed_falls import fall_times
 from streams.offline.training.signal_log import PersonsSignals
 from streams.offline.training.timeline import timeline
 
@@ -33,7 +43,7 @@ class Walk:
         self._site, self._meanings, self._common = site, meanings, common
         self._states: dict[str, PatientState] = {}
         self._beds: dict[str, tuple[PatientState, View]] = {}
-        self._cuts = {fact.at for fact in facts if type(fact) is FallReport}
+        self._cuts = set(fall_times(facts))
         self._next: tuple[datetime, int] = END_OF_TIME, BETWEEN
         self._has_signals = any(type(fact) is SignalValue for fact in facts)
         at = ends_at
@@ -45,6 +55,10 @@ class Walk:
 
     def records(self) -> list[Record]:
         return [state.record for state in self._named_states()]
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._states)
 
     @property
     def unnamed(self) -> int:
@@ -98,7 +112,7 @@ class Walk:
             return any(self._site.factor_table[name].pages and limits.holds(fact.value) for name, limits in shown)
         if type(fact) is Medication:
             return fact.status != "stopped" and not SEDATIVES.isdisjoint(fact.classes)
-        return type(fact) is FallReport or (type(fact) is Diagnosis and bool(fact.groups))
+        return type(fact) in (FallReport, Verdict) or (type(fact) is Diagnosis and bool(fact.groups))
 
 
 def _is_at_risk(stay: Stay) -> bool:

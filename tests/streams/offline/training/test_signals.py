@@ -20,7 +20,7 @@ from streams.engine.packing import pack_state, unpack_state
 from streams.feeds.files import received_in_order
 from streams.offline.replay import Replay
 from streams.offline.training.history import replay_history
-from streams.offline.training.signal_log import SignalLog
+from streams.offline.training.signal_log import logs_in
 from tests.messages import Patient, Scored, segment
 from tests.streams.offline.training.test_history import features, written
 
@@ -118,6 +118,17 @@ def test_a_monitor_that_sends_every_few_minutes_leaves_a_bounded_chart():
     assert found[f"change:{PULSE.name}"] == values[-1] - values[46 * 5]
 
 
+def random_result(rng):
+    return rng.choice(
+        [
+            *[("8867-4^Pulse^LN", rng.randrange(50, 130), "/min")] * 3,
+            ("U^Urea^L", round(rng.uniform(5, 60), 1), rng.choice(["mg/dL", "mg/dL", "mmol/L"])),
+            ("B^Behaviour^L", rng.choice(["Calm", "Restless", "Singing", "Unknown"]), ""),
+            ("BP^Pressure^L", f"{rng.randrange(90, 180)}/{rng.randrange(40, 99)}", "mmHg"),
+        ]
+    )
+
+
 def random_history(rng):
     """Two charts that are merged on the way, and a readmission, with values that are late, corrected and withdrawn."""
     ann, unknown, again = Patient(), Patient("900001", visit="V0"), Patient(visit="V2")
@@ -125,28 +136,44 @@ def random_history(rng):
     for sent in sorted(rng.randrange(-40, 700) / 4 for _ in range(130)):
         who = again if sent >= 130 else unknown if sent < 50 and rng.random() < 0.3 else ann
         at = sent if rng.random() < 0.5 else (sent - rng.choice([0, 3, 30, 90])) // 6 * 6
-        code, value, unit = rng.choice(
-            [
-                *[("8867-4^Pulse^LN", rng.randrange(50, 130), "/min")] * 3,
-                ("U^Urea^L", round(rng.uniform(5, 60), 1), rng.choice(["mg/dL", "mg/dL", "mmol/L"])),
-                ("B^Behaviour^L", rng.choice(["Calm", "Restless", "Singing", "Unknown"]), ""),
-                ("BP^Pressure^L", f"{rng.randrange(90, 180)}/{rng.randrange(40, 99)}", "mmHg"),
-            ]
-        )
+        code, value, unit = random_result(rng)
         timed.append((sent, charted(who, code, value, at, unit, sent=sent, status=rng.choice("FFFFFPCD"))))
     timed += [(60 + n / 8, pulse(ann, rng.randrange(50, 130), 60 + n / 8 + 0.01)) for n in range(30)]
     return [message for _, message in sorted([*timed, (180, again.discharge(180))], key=lambda pair: pair[0])]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_training_gives_every_row_the_features_that_the_live_engine_had(seed, tmp_path, monkeypatch):
+def random_tables(rng, folder):
+    """Rows with and without ids, some of them corrected or withdrawn, and some with only a date."""
+    ann = Patient()
+    lines = ["patient,id,happened_at,known_at,withdrawn,code,system,value,unit"]
+    for sent in rng.sample(range(-10, 150), 120):
+        at = ann.time(sent if rng.random() < 0.5 else (sent - rng.choice([0, 3, 30, 90])) // 6 * 6)
+        times = f"{at:%Y-%m-%d}" if rng.random() < 0.1 else at.isoformat(), ann.time(sent).isoformat()
+        code, value, unit = random_result(rng)
+        name, system = code.split("^")[::2]
+        own = f"{name}-{rng.randrange(9)}" if rng.random() < 0.4 else ""
+        is_withdrawn = rng.random() < 0.1
+        result = ("", "", "", "") if own and is_withdrawn else (name, system, value, unit)
+        lines.append(",".join(map(str, (1, own, *times, is_withdrawn, *result))))
+    (folder / "results.csv").write_text("\n".join(lines))
+    (folder / "visits.csv").write_text(f"patient,stay,admitted_at,discharged_at\n1,V,{ann.time(0)},{ann.time(160)}")
+    columns = lines[0].replace(",", ", ")
+    queries = {"stays": "SELECT patient, stay, admitted_at, discharged_at FROM visits"}
+    return Site(tables={"authority": "ELM", "observations": f"SELECT {columns} FROM results", **queries})
+
+
+@pytest.mark.parametrize(("form", "seed"), [("messages", 0), ("messages", 1), ("messages", 2), ("tables", 0)])
+def test_training_gives_every_row_the_features_that_the_live_engine_had(form, seed, tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     (feed := tmp_path / "feed").mkdir()
-    paths, replay = written(feed, random_history(random.Random(seed))), Replay(SITE, Bundle(), notes=False)
-    examples = replay_history(paths, Site().with_signals(every=True), signals=tmp_path)
+    paths, site = [feed], random_tables(random.Random(seed), feed) if form == "tables" else Site()
+    if form == "messages":
+        written(feed, random_history(random.Random(seed)))
+    examples = replay_history(paths, site.with_signals(every=True), signals=tmp_path)
+    replay = Replay(site.with_signals(WANTED), Bundle(), notes=False)
     names = [name for name in Series(signal.name for signal in WANTED).features if not name.startswith("fresh")]
-    rows = with_signals(examples, [SignalLog(tmp_path)], WANTED, names, unwatched).rows
-    messages, compared = list(received_in_order(paths, SITE, print)), 0
+    rows = with_signals(examples, logs_in(tmp_path), WANTED, names, unwatched).rows
+    messages, compared = list(received_in_order(paths, replay.site, print)), 0
     for n in np.argsort(rows["at"]):
         now = datetime.fromtimestamp(rows["at"][n], UTC)
         list(replay.run([messages.pop(0) for message in list(messages) if message.at <= now], now))

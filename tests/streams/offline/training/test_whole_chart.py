@@ -32,6 +32,9 @@ def stay_of(rng, number):
     albumin = round(rng.gauss(3.3, 0.5), 1)
     fell = 20 + rng.expovariate(1 / 60 if albumin < 3 else 1 / 300)
     yield patient.admit()
+    if number % 5 == 0:
+        yield patient.diagnose("G20" if number % 2 else "E11.9", 0.5)
+        yield patient.order("lorazepam", 0.7)
     for hours in (1, 31, 61):
         rows = [(ALBUMIN, albumin, "g/dL"), ("N1^Noise^L", rng.randrange(99), ""), ("P^Bed alarm^L", "On", "")]
         rows.append(("C^Checks due^L", int(fell < hours), ""))
@@ -101,3 +104,27 @@ def test_the_rules_set_the_band_once_no_patient_has_a_result_that_half_had(plant
     scored = Scored(*messages, newcomer, **in_charge(planted, weight=0.3, fresh=0.5, held=0.6))
     assert scored.of("risk")[0]["band_basis"] == "model"
     assert {risk["band_basis"] for risk in scored.of("risk")[-21:]} == {basis}
+
+
+def test_a_profile_says_under_which_codes_and_units_the_feed_has_what_the_models_need(planted, tmp_path):
+    def profile(code, unit, *options, site=""):
+        (tmp_path / "site.toml").write_text(site)
+        paths = written(tmp_path, [Patient().admit(), charted(Patient(), code, 3, 1, unit)])
+        arguments = [*paths, "--models", planted.out, "--site", tmp_path / "site.toml", *options]
+        return CliRunner().invoke(app, ["profile", *map(str, arguments)]).stdout
+
+    def status(code, unit, **options):
+        inputs = json.loads(profile(code, unit, "--json", **options))["model_inputs"]
+        return next((one["status"], one["detail"]) for one in inputs if one["name"].startswith("Albumin"))
+
+    assert status(ALBUMIN, "G/DL") == ("carried", "")
+    assert status(ALBUMIN, "g/L") == ("other_form", "sent only as loinc, g/l (1)")
+    assert status("1751-7^Albumin^L", "g/dL") == ("other_form", "sent only as local, g/dl (1)")
+    assert status("ALB^Albumin^L", "g/dL") == ("other_code", "a row of that name has the code ALB")
+    assert status("K^Potassium^L", "g/dL") == ("absent", "")
+    assert status(ALBUMIN, "g/dL", site='[codes.observations]\n"1751-7" = "ignore"')[0] == "mapped"
+    assert "or retrain: Albumin" in profile(ALBUMIN, "g/L") and "retrain: Albumin" not in profile(ALBUMIN, "g/dL")
+
+
+def test_drugs_and_conditions_reach_the_boosted_model(planted):
+    assert {"drug:benzodiazepine", "icd:E119", "has:parkinsonism"} <= set(planted.bundle.boosted.fit.features)
