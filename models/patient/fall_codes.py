@@ -78,7 +78,7 @@ def _codes(chart: Chart) -> Iterator[Code]:
 
 
 def _as_diagnosed(one: Flagged, diagnosis: Diagnosis, coding: FinalCoding) -> Flagged:
-    label = next((coding.label for coding in diagnosis.sent.codes if coding.label), "") if diagnosis.sent else ""
+    label = next((sent.label for sent in diagnosis.sent.codes if sent.label), "") if diagnosis.sent else ""
     label = one.label if one.label and one.code == diagnosis.code else label
     stay = one.stay or coding.stay or diagnosis.stay
     return replace(one, code=diagnosis.code, system=diagnosis.system, label=label, groups=diagnosis.groups, stay=stay)

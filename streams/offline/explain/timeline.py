@@ -90,7 +90,7 @@ def _results(outputs: Iterable[AnyOutput]) -> Iterator[Happening]:
             yield Happening(output.as_of, output.as_of, "alert", detail)
         elif isinstance(output, Fall) and last.get(output.fall) != output.status:
             last[output.fall] = output.status
-            yield Happening(output.at, output.as_of, "fall", output.status)
+            yield Happening(None if output.between else output.at, output.as_of, "fall", output.status)
         elif isinstance(output, Risk) and output.status == "admitted":
             kind, band = "band", _joined(output.band, *output.criteria)
             if output.band == "none":

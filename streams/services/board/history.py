@@ -19,7 +19,7 @@ EVERYTHING, FALLS = "everything", "falls"
 """These scopes, like each ward, have a version that rises when something in them changes."""
 IN_WARD = f"SELECT stay FROM stays WHERE {ON_THE_BOARD} AND ward = :ward"
 CODED_AND_UNDECIDED = (
-    "falls.status = 'doubtful' AND coalesce(json_extract(CAST(falls.record AS TEXT), '$.accounts[0].coded'),"
+    "falls.status = 'doubtful' AND coalesce(json_extract(CAST(falls.record AS TEXT), '$.coded[0]'),"
     " json_extract(CAST(falls.record AS TEXT), '$.between')) NOTNULL"
 )
 

@@ -24,7 +24,7 @@ async def page(request: web.Request) -> web.Response:
         chosen={name: request.query.get(name, "") for name in ("from", "to", "ward")},
         rates=[one for one in returns.rates if one.month == ALL_MONTHS],
         untyped=returns.untyped_wards,
-        notes=NOTES[:-1],
+        notes=NOTES,
     )
 
 

@@ -19,8 +19,8 @@ NOTES = (
     "A fall that only coding tells of has no time. It is in the month that its stay ended, and has a unit only if the "
     "patient was on no other.",
     "Injurious means minor harm or worse, or a harm score of 6 or more. It leaves out falls whose harm is unknown.",
-    "What is under in_doubt may have been otherwise when the patient fell.",
 )
+IN_DOUBT = "What is under in_doubt may have been otherwise when the patient fell."
 
 
 class Returns:
@@ -57,4 +57,4 @@ class Returns:
     def about_sheet(self) -> Sheet:
         months = f"{self._scope.first or 'the first month held'} to {self._scope.last or 'the last month held'}"
         made = f"From {months}, as of {self._now.astimezone(self._site.zone):%Y-%m-%d %H:%M %Z}."
-        return Sheet("About", ["about"], [[note] for note in (made, *NOTES)])
+        return Sheet("About", ["about"], [[note] for note in (made, *NOTES, IN_DOUBT)])

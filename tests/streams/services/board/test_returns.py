@@ -11,8 +11,12 @@ from openpyxl import load_workbook
 
 from schemas.codes.falls import was_assisted
 from schemas.errors import UserError
+from schemas.records.events import Account, Mention
+from schemas.records.outputs import Before, Fall
+from schemas.records.outputs.anonymous import anonymous
 from schemas.settings.site import Site
 from streams.services.board.database import board_file
+from streams.services.board.returns.timing import timing_of
 from tests.manual import Page, blocks
 from tests.measure import FALL, HIP, MEMBERS, claim, coded, encounter, patient, run, value_set, write
 from tests.messages import Patient, segment
@@ -84,6 +88,19 @@ def test_each_line_says_what_is_known_and_no_more(hospital):
     picked(stray, {"counted_as": "left out: in no stay", "last_scale": "unknown", "plan_in_place": "unknown"})
 
 
+def test_a_notes_own_time_is_not_given_as_the_falls():
+    def noted(span):
+        account = Account(id="a", source="D1", at=ANN.time(9), passage=Mention("Fell.", 1, True, span=span))
+        before = Before(at=ANN.time(2), until=ANN.time(9), band="low")
+        named = {"fall": "f", "patient": ANN.key, "stay": "V1", "ward": "4W", "status": "confirmed"}
+        return Fall(**named, at=ANN.time(9), accounts=(account,), before=before)
+
+    timed = noted((ANN.time(9), ANN.time(9)))
+    assert (timing_of(timed).at, timing_of(anonymous(timed)).at) == (ANN.time(9), None)
+    for span in (None, (ANN.time(2), ANN.time(9))):
+        assert timing_of(noted(span))[1:4] == (ANN.time(2), ANN.time(9), None)
+
+
 def test_the_plan_is_the_one_before_the_fall(tmp_path):
     earlier, later = list(Site().intervention_table)[:2]
     (tmp_path / "feed.hl7").write_bytes(b"\n".join([ANN.admit(), ANN.morse(80, 1), ANN.report_fall(5, sent=8)]))
@@ -104,7 +121,7 @@ def test_rates_are_sums_of_the_quality_page(hospital):
         assert float(rates["all units"][ours]) == pytest.approx(sum(float(row[theirs]) for row in quality), abs=0.02)
     page = hospital.fetch("/returns")
     assert "6N" in page.part("untyped")
-    assert page.rows[-1] == "all units Part of a month 20 2 100.10 3 150.16 1 50.05 2 100.10 1 1"
+    assert page.rows[-1] == "all units Part 20 2 100.10 3 150.16 1 50.05 2 100.10 1 1"
 
 
 def test_months_and_wards_narrow_the_files(hospital):

@@ -73,12 +73,14 @@ def test_no_address_leads_to_another_wards_patients_or_says_whether_they_exist(h
 
 def test_no_list_or_export_holds_another_ward(hospital):
     paths = [path for method, pattern, path in addresses(hospital) if method == "GET" and "{" not in pattern]
-    shown = {}
+    shown, paths = {}, [*paths, "/returns/falls.csv", "/returns/rates.csv"]
     for path in (*paths, "/quality.csv", "/falls?show=dismissed", "/falls?ward=5E", "/quality.csv?ward=5E"):
         for groups in (ALL_OF_4W, "all"):
             shown[groups, path] = bool(re.search(r"\b5E\b|880202", hospital.fetch(path, **member(groups)).body))
     assert [path for (groups, path), is_shown in shown.items() if is_shown and groups != "all"] == []
     assert all(shown["all", path] for path in ("/", "/review", "/review/labels.jsonl", "/falls", "/quality.csv"))
+    assert shown["all", "/returns/falls.csv"] and shown["all", "/returns/rates.csv"]
+    assert hospital.fetch("/returns/falls.csv", **member("quality")).status == 403
 
 
 def test_totals_and_counts_are_of_the_users_wards(hospital):
