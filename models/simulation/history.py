@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import orjson
 
+from models.simulation import meds, tables
 from models.simulation.clock import DAY, rfc3339
 from models.simulation.course import REPORTED_SHARE
 from models.simulation.hospital import simulate
@@ -16,6 +17,10 @@ from models.simulation.messages import Format, feed, patient_key
 from models.simulation.stay import Stay
 
 PROGRESS_EVERY = 500
+
+Layout = Literal["tables", "meds"]
+LAYOUTS = {"tables": (tables.write_tables, tables.QUERIES), "meds": (meds.write_meds, meds.QUERIES)}
+"""Each has its writer, and the queries that read what it writes."""
 
 
 @dataclass(slots=True)
@@ -49,7 +54,7 @@ def write_history(
     admissions: int,
     seed: int,
     *,
-    format: Format = "mixed",
+    format: Format | Layout = "mixed",
     noise: bool = False,
     reported_share: float = REPORTED_SHARE,
     fall_rate: float = 1,
@@ -60,7 +65,8 @@ def write_history(
 ) -> Summary:
     """Writes `messages/feed.hl7`, `messages/feed.ndjson` and `truth.jsonl` under `out`, over any earlier history.
 
-    The `realistic` hospital adds `site.toml`, unless another file has that name, since that may be a user's own.
+    A `Layout` writes the folder of its name instead of the messages, with no mishaps, and `messages` counts its rows.
+    That, or the `realistic` hospital, adds `site.toml`, unless another file has that name: it may be a user's own.
     `progress` is called now and then, and at the last admission, with the number of admissions so far.
     """
     stays = simulate(
@@ -72,21 +78,26 @@ def write_history(
         realistic=realistic,
         unmapped=unmapped,
     )
+    wire: Format = "hl7" if format == "tables" or format == "meds" else format
     summary = Summary(truth=out / "truth.jsonl")
 
     def recorded() -> Iterator[Stay]:
         with summary.truth.open("wb") as truth:
             for stay in stays:
-                truth.write(orjson.dumps(truth_record(stay, format), option=orjson.OPT_APPEND_NEWLINE))
+                truth.write(orjson.dumps(truth_record(stay, wire), option=orjson.OPT_APPEND_NEWLINE))
                 summary.count(stay)
                 is_due = summary.admissions % PROGRESS_EVERY == 0 or summary.admissions == admissions
                 if progress and is_due and stay.inpatient_at is not None:
                     progress(summary.admissions)
                 yield stay
 
-    summary.messages, summary.files = _write_messages(feed(recorded(), format, mishaps=mishaps), out / "messages")
-    if realistic:
-        summary.site = _write_site(out / "site.toml")
+    if format in LAYOUTS:
+        write, queries = LAYOUTS[format]
+        summary.messages, summary.files = write(recorded(), out / format)
+        summary.site = _write_site(out / "site.toml", site_file(queries, realistic=realistic))
+    else:
+        summary.messages, summary.files = _write_messages(feed(recorded(), wire, mishaps=mishaps), out / "messages")
+        summary.site = _write_site(out / "site.toml", site_file()) if realistic else None
     return summary
 
 
@@ -117,10 +128,10 @@ def truth_record(stay: Stay, format: Format) -> dict[str, Any]:
     return record
 
 
-def _write_site(path: Path) -> Path | None:
+def _write_site(path: Path, text: str) -> Path | None:
     if not path.exists():
-        path.write_text(site_file())
-    return path if path.read_bytes() == site_file().encode() else None
+        path.write_text(text)
+    return path if path.read_bytes() == text.encode() else None
 
 
 def _write_messages(messages: Iterator[tuple[float, bytes]], folder: Path) -> tuple[int, list[Path]]:

@@ -50,8 +50,11 @@ def product(drug: Code) -> Code:
     return Code(str(100_000 + crc32(drug.code.encode()) % 900_000), drug.text.upper(), "L")
 
 
-def site_file() -> str:
-    lines = ["# The local codes of the simulated hospitals."]
-    for table, meanings in _MAPS.items():
+def site_file(queries: dict[str, str] | None = None, *, realistic: bool = True) -> str:
+    """`queries` read the history, if it is written as tables. The tidy hospital has no local codes."""
+    lines = [f"# The {'tables and codes' if queries else 'local codes'} of the simulated hospitals."]
+    if queries:
+        lines += ["", "[tables]", "simulated = true", *(f'{kind} = """{query}"""' for kind, query in queries.items())]
+    for table, meanings in _MAPS.items() if realistic else ():
         lines += ["", f"[codes.{table}]", *(f'{code} = "{meaning}"' for code, meaning in meanings.items())]
     return "\n".join(lines) + "\n"

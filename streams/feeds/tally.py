@@ -22,7 +22,8 @@ class Tally:
             return
         self.messages += parsed.copies
         self.wrong_times += parsed.wrong_times
-        self.recognised += not (parsed.faults and parsed.faults[0].code in UNRECOGNISED and parsed.kind == "unreadable")
+        if not (parsed.faults and parsed.faults[0].code in UNRECOGNISED and parsed.kind == "unreadable"):
+            self.recognised += parsed.copies
         self.unmapped += len(parsed.unmapped) * parsed.copies
         if parsed.faults:
             self.dead_letters[parsed.faults[0].code] += 1

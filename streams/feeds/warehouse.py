@@ -60,7 +60,8 @@ def received_from_tables(catalogue: Catalogue, reader: Reader, warn: Callable[[s
 
 
 def counted(unread: Unread) -> Parsed:
-    return Parsed("observation row", unmapped=[("observations", unread.code, unread.label)], copies=unread.rows)
+    unmapped = [("observations", unread.code, unread.label)] if unread.is_unmapped else []
+    return Parsed("observation row", unmapped=unmapped, copies=unread.rows)
 
 
 def _read(connection: Connection, reader: Reader) -> Iterator[Received]:

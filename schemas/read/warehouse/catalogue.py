@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from schemas.read.warehouse.columns import KINDS
+from schemas.read.warehouse.columns import KINDS, TYPE_OF
 from schemas.settings.tables import Tables
 
 SUFFIX = re.compile(r"\.((snappy\.|zstd\.|gz\.)?parquet|pq|(csv|tsv|psv|txt)(\.gz)?)$", re.IGNORECASE)
-TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"((?:[^"]|"")*)"|(\w+)""", re.DOTALL)
+TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"((?:[^"]|"")*)"|(\w+|,)""", re.DOTALL)
 
 
 class Catalogue(NamedTuple):
@@ -25,16 +26,31 @@ def is_parquet(file: Path) -> bool:
     return file.suffix.lower() in (".parquet", ".pq")
 
 
-def names_in(settings: Tables) -> set[str]:
-    """Return every word of the queries that may be the name of a table or a column, in lower case."""
+def _words(settings: Tables) -> list[str]:
+    """Return the words and commas of the queries in lower case, without their comments and their text in quotes."""
     queries = [*settings.views.values(), *(query for kind in KINDS for query in getattr(settings, kind))]
     found = (quoted.replace('""', '"') or word for query in queries for quoted, word in TOKEN.findall(query))
-    return {name.lower() for name in found if name}
+    return [word.lower() for word in found if word]
+
+
+def column_names(settings: Tables) -> set[str]:
+    """Return every word that may name a column. With SELECT *, those are Fallwatch's own."""
+    return {*_words(settings), *TYPE_OF} - {","}
+
+
+def _table_names(settings: Tables) -> set[str]:
+    """A column may have the name of a file that no query reads, so only the words in a table's place count."""
+    names, is_listing_columns = set(), False
+    for before, word in pairwise(_words(settings)):
+        is_listing_columns = before == "select" or (is_listing_columns and before != "from")
+        if before in ("from", "join", "pivot", "unpivot") or (before == "," and not is_listing_columns):
+            names.add(word)
+    return names
 
 
 def catalogue_of(paths: Iterable[Path], settings: Tables | None) -> Catalogue:
     found = Catalogue({}, [], [])
-    names = names_in(settings) if settings else set()
+    names = _table_names(settings) if settings else set()
     for path in dict.fromkeys(paths) if names else ():
         files = _files_in(path)
         tables = {name: parts for name, parts in _tables(path, files).items() if name in names}

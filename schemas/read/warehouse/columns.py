@@ -26,8 +26,9 @@ TYPES: dict[Type, str] = {
     "status note_type text harm on_admission",
     "answer": "value",
     "number": "amount per_day harm_score",
-    "flag": "withdrawn as_needed from_home once resolved assisted",
-    "time": "happened_at known_at admitted_at discharged_at discharge_known_at died_at ends_at stopped_at",
+    "flag": "withdrawn as_needed from_home once resolved assisted died",
+    "time": "happened_at known_at admitted_at discharged_at discharge_known_at died_at ends_at "
+    "stopped_at stop_known_at",
     "date": "birth_date",
 }
 TYPE_OF = {name: kind for kind, names in TYPES.items() for name in names.split()}
@@ -44,7 +45,7 @@ def _kind(names: str, *required: str, assumed: str = WHEN_IT_HAPPENED) -> Kind:
 KINDS = {
     "stays": _kind(
         "patient authority facility stay admitted_at discharged_at known_at discharge_known_at withdrawn "
-        "class ward bed service source",
+        "class ward bed service source died",
         "stay",
         "admitted_at",
     ),
@@ -52,7 +53,8 @@ KINDS = {
     "moves": _kind(f"{SHARED} event class ward bed service", "stay", "happened_at"),
     "observations": _kind(f"{SHARED} code label system value value_label unit position", "happened_at", CODED, "value"),
     "orders": _kind(
-        f"{SHARED} code label system amount unit route frequency per_day as_needed from_home once ends_at stopped_at",
+        f"{SHARED} code label system amount unit route frequency per_day as_needed from_home once "
+        "ends_at stopped_at stop_known_at",
         "happened_at",
         CODED,
     ),

@@ -154,7 +154,7 @@ def _admission(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> Non
 
 
 def _discharge(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
-    parsed.facts.append(Discharge(**shared, id=f"{row.stay}/discharge"))
+    parsed.facts.append(Discharge(**shared, id=f"{row.stay}/discharge", died=row.died))
 
 
 def _move(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:

@@ -33,6 +33,8 @@ class Unread(NamedTuple):
     code: str
     label: str
     rows: int
+    is_unmapped: bool
+    """It is not ignored on purpose, nor a blood pressure with no position."""
 
 
 def _standing(table: str, name: str = "id") -> str:
@@ -59,7 +61,7 @@ WITH_EACH_STAY = """patients JOIN (
     UNION SELECT patient, min(known_at) FROM moves WHERE problem IS NULL GROUP BY patient, stay
 ) USING (patient) WHERE problem IS NULL"""
 DEATHS = "patients WHERE died_at IS NOT NULL AND problem IS NULL"
-STOPS = _ends("orders", "id", "stopped_at", "greatest(stopped_at, versions.known_at)")
+STOPS = _ends("orders", "id", "stopped_at", "stop_known_at")
 DISCHARGES = _ends("stays", "stay", "discharged_at", "discharge_known_at")
 RESULTS = f"(FROM observations SEMI JOIN wanted USING ({RESULT}))"
 VALUE = r"CASE WHEN value = '' AND number IS NOT NULL THEN regexp_replace(number::VARCHAR, '\.0$', '') ELSE value END"
@@ -79,7 +81,7 @@ class Source(NamedTuple):
 SOURCES = [
     Source("patient", "patients", WITH_EACH_STAY, {"happened_at": "known_at"}, f"{PATIENT} known_at"),
     Source("patient", "patients", "patients WHERE problem IS NOT NULL", columns=f"{PATIENT} problem"),
-    Source("admission", "stays", _standing("stays", "stay"), {"happened_at": "admitted_at"}),
+    Source("admission", "stays", _standing("stays", "stay"), {"happened_at": "admitted_at", "died": "NULL"}),
     Source("move", "moves", _standing("moves"), {"day": "day"}),
     Source("stop", "orders", STOPS, {"happened_at": "ended_at", "day": "happened_at"}, f"{ENDED} id code label"),
     Source("order", "orders", _standing("orders")),
@@ -87,7 +89,7 @@ SOURCES = [
     Source("observation", "observations", _standing(RESULTS), {"value": VALUE, "day": "day"}),
     Source("fall", "falls", _standing("falls"), {"day": "day"}),
     Source("note", "notes", _standing("notes")),
-    Source("discharge", "stays", DISCHARGES, {"happened_at": "ended_at"}, ENDED),
+    Source("discharge", "stays", DISCHARGES, {"happened_at": "ended_at"}, f"{ENDED} died"),
     Source("death", "patients", DEATHS, {"happened_at": "died_at", "known_at": "died_at"}, "patient"),
     Source("diagnosis", "diagnoses", f"{_standing('diagnoses')} {IS_KNOWN}"),
     Source("procedure", "procedures", f"{_standing('procedures')} {IS_KNOWN}"),
@@ -131,10 +133,13 @@ def choose_results(connection: Connection, meanings: Meanings) -> list[Unread]:
     )
     wanted, unread = [], []
     for n, facility, code, label, system, rows, placed in connection.execute("FROM results").fetchall():
-        if not (code or label) or is_read((Coding(code, label, system),), placed, meanings.codebook(facility)):
+        concept, codes = (Coding(code, label, system),), meanings.codebook(facility)
+        if not (code or label) or is_read(concept, placed, codes):
             wanted.append(n)
         else:
-            unread.append(Unread(code, label, rows))
+            unread.append(
+                Unread(code, label, rows, not codes.measure(concept) and codes.pressure_side(concept) is None)
+            )
     chosen = """SELECT unnest(from_json(?, '["BIGINT"]'))"""
     connection.execute(
         f"CREATE TEMP TABLE wanted AS FROM results WHERE n IN ({chosen})", [orjson.dumps(wanted).decode()]

@@ -52,6 +52,7 @@ class Row(Struct, tag=ROW, tag_field="type", gc=False):
     bed: str = ""
     service: str = ""
     source: str = ""
+    died: bool | None = None
     code: str = ""
     label: str = ""
     system: str = ""

@@ -1,6 +1,7 @@
 """Runs the site file's queries once, and keeps their typed rows in scratch files, in shards of whole patients."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
@@ -12,7 +13,7 @@ import duckdb
 import orjson
 
 from schemas.read.warehouse.casts import EMPTY, macros
-from schemas.read.warehouse.catalogue import Catalogue, is_parquet, names_in
+from schemas.read.warehouse.catalogue import Catalogue, column_names, is_parquet
 from schemas.read.warehouse.columns import KINDS, WarehouseError
 from schemas.read.warehouse.database import Connection, connect, explained, file_list, literal, quoted, scan_of
 from schemas.read.warehouse.delimited import layout_of
@@ -76,7 +77,7 @@ def stage(
         connection.execute(macros(settings.timezone or site.timezone, settings.date_order))
         copies = _add_tables(connection, catalogue, site, settings, folder)
         queries = _checked(connection, catalogue, site, settings, warehouse)
-        shard = "0"
+        shard, unknown = "0", Counter[str]()
         for (kind, number), (place, _, query) in queries.items():
             with explained(place):
                 if homes is not None and (kind, number) == ("stays", 0):
@@ -87,8 +88,9 @@ def stage(
                 rows = f"SELECT * REPLACE (n + {number * ROWS_A_QUERY} AS n), {shard} AS shard FROM ({query})"
                 _write(connection, rows, folder / kind / str(number), partial(progress, f"Reading {place}"))
                 connection.execute(f"CREATE OR REPLACE VIEW staged.stays AS {warehouse.scan('stays')}")
-                _review(connection, warehouse.scan(kind, query=number), kind, place, warn)
-        _keep_damaged(connection, folder, copies)
+                unknown[kind] += _review(connection, warehouse.scan(kind, query=number), kind, place, warn)
+        _keep_damaged(connection, folder, copies, warn)
+    _say_assumed(unknown, warn)
     for copy in copies:
         copy.unlink()
     return warehouse
@@ -98,7 +100,7 @@ def _add_tables(
     connection: Connection, catalogue: Catalogue, site: Site, settings: Tables, folder: Path
 ) -> dict[Path, Path]:
     """Make a view of each table and of each of the site's own views. Return the file that each copy was made of."""
-    names, copies = names_in(settings), dict[Path, Path]()
+    names, copies = column_names(settings), dict[Path, Path]()
     for name, files in catalogue.tables.items():
         layouts = []
         for file in (file for file in files if not is_parquet(file)):
@@ -142,6 +144,8 @@ def _checked(
         for number, query in enumerate(own := getattr(settings, kind)):
             place, view = f"tables.{kind}" + (f", query {number + 1}" if len(own) > 1 else ""), f'"{kind} {number}"'
             found = _add_view(connection, view, query, place, catalogue)
+            if found.keys() >= column_names(settings):  # SELECT * from a file with nothing in it
+                found = {name: found[name] for name in columns}
             queries[kind, number] = place, view, typed_query(kind, view, found, place, site, settings)
     return queries
 
@@ -174,21 +178,31 @@ def _write(connection: Connection, rows: str, out: Path, tick: Callable[[], None
         running.result()
 
 
-def _review(connection: Connection, rows: str, kind: str, place: str, warn: Say) -> None:
-    """Refuse a column that is mostly unreadable, and say what was assumed."""
+def _review(connection: Connection, rows: str, kind: str, place: str, warn: Say) -> int:
+    """Refuse a column that is mostly unreadable, say what cannot be used, and count the rows with no `known_at`."""
     assumed = "assumed" if "known_at" in KINDS[kind].columns else "false"
-    found = connection.execute(f"SELECT problem, count(*), count_if({assumed}) {rows} GROUP BY ALL").fetchall()
-    total = sum(count for _, count, _ in found)
-    for problem, count, unknown in found:
+    found = connection.execute(
+        f"SELECT problem, count(*), count_if({assumed}) {rows} GROUP BY ALL ORDER BY ALL"
+    ).fetchall()
+    if not (total := sum(count for _, count, _ in found)):
+        warn(f"{place} gives no rows.")
+    for problem, count, _ in found:
         if problem and problem != NOT_YET and count > total / 2 and count >= FEWEST_REFUSED:
             raise WarehouseError(f"{place}: in {count:,} of {total:,} rows, {problem}.")
-        if unknown and not problem:
-            warn(f"{place}: {unknown:,} of {total:,} rows have no known_at, and are taken as {KINDS[kind].assumed}.")
-    if not total:
-        warn(f"{place} gives no rows.")
+        if problem:
+            warn(f"{place}: {count:,} of {total:,} rows are left out, as {problem}.")
+    return sum(unknown for problem, _, unknown in found if not problem)
 
 
-def _keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path]) -> None:
+def _say_assumed(unknown: Counter[str], warn: Say) -> None:
+    for assumed in dict.fromkeys(KINDS[kind].assumed for kind in +unknown):
+        counts = ", ".join(
+            f"{kind} ({count:,})" for kind, count in (+unknown).items() if KINDS[kind].assumed == assumed
+        )
+        warn(f"Rows with no known_at are taken as {assumed}: {counts}.")
+
+
+def _keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path], warn: Say) -> None:
     connection.execute("CREATE TABLE staged.damaged (file VARCHAR, line BIGINT, undecoded BOOLEAN)")
     connection.execute(f"COPY staged.damaged TO {literal(folder / 'damaged.parquet')}")
     if connection.execute("FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
@@ -199,5 +213,9 @@ def _keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path]
         )
         for copy, file in copies.items():
             connection.execute("UPDATE staged.damaged SET file = ? WHERE file = ?", [str(file), str(copy.resolve())])
+        for name, count, line in connection.execute(
+            "SELECT file, count(*), min(line) FROM staged.damaged GROUP BY ALL ORDER BY ALL"
+        ).fetchall():
+            warn(f"{name}: lines that cannot be cut into cells or decoded, from line {line:,} on: {count:,}.")
         (first := folder / "damaged" / "0" / "shard=0").mkdir(parents=True)
         connection.execute(f"COPY staged.damaged TO {literal(first / 'lines.parquet')}")

@@ -10,9 +10,9 @@ from schemas.settings.tables import Tables
 
 NUMBERED = ("patient", "stay", "id", "order_id")
 EARLIEST, LATEST = "TIMESTAMP '1902-01-01'", "TIMESTAMP '2250-01-01'"
-OPEN_ENDED = ("discharged_at", "discharge_known_at", "died_at", "ends_at", "stopped_at", "known_at")
+OPEN_ENDED = ("discharged_at", "discharge_known_at", "died_at", "ends_at", "stopped_at", "stop_known_at", "known_at")
 """In these, a placeholder such as 1900-01-01 or 9999-12-31 means that there is no time."""
-NOT_YET = "its stay has not ended, and it has no known_at"
+NOT_YET = "the stay has not ended, and with no known_at they are not yet known"
 
 # Each time has a second column, whose name ends in _end. That is the end of the day where only a day was given.
 KNOWN = "coalesce(known_at_end, happened_at_end)"
@@ -36,6 +36,7 @@ TIMES = {
         "known_at": KNOWN,
         "ends_at": "ends_at_end",
         "stopped_at": "stopped_at_end",
+        "stop_known_at": f"greatest(stop_known_at_end, stopped_at_end, {KNOWN})",
     },
     "diagnoses": CODED,
     "procedures": CODED,
@@ -181,5 +182,5 @@ def _missing(kind: str) -> str:
                 f"WHEN {is_empty} AND NOT ({is_tombstone}) THEN '`{required.replace(' or ', '` or `')}` is empty'"
             )
     if "known_at" in KINDS[kind].columns:
-        checks.append("WHEN known_at IS NULL THEN 'it has no time, and names no stay of this patient'")
+        checks.append("WHEN known_at IS NULL THEN 'there is no time, and no such stay of this patient'")
     return " ".join(checks)
