@@ -1,47 +1,34 @@
-"""`fallwatch score` beside libraries that only parse the same file, in CPU seconds, start-up included."""
+"""`fallwatch score` beside version 0.1.0, and beside libraries that only parse the same files. Start-up is included."""
 
-import resource
-import subprocess
-import sys
+from benchmarks.release import ROOT, cost_of
 
-PARSE = {
-    "hl7": """
+PARSE_HL7 = """
 import hl7, sys
 for message in open(sys.argv[1], newline="").read().split("\\n"):
     message and hl7.parse(message)
-""",
-    "fhir": """
-import orjson, sys
-from fhir.resources.R4B import get_fhir_model_class
-for line in open(sys.argv[1], "rb"):
-    resource = orjson.loads(line)
-    get_fhir_model_class(resource["resourceType"]).model_validate(resource)
-""",
-}
-READ_ONLY = """
-import pathlib, sys
-from schemas.settings.site import Site
-from streams.feeds.files import received_in_order
-for message in received_in_order([pathlib.Path(sys.argv[1])], Site(), print):
-    pass
 """
-NOTE_MARKS = (b"|MDM^", b"|TX|", b'"DocumentReference"', b'"DiagnosticReport"')
+PARSE_FHIR = """
+import gzip, orjson, pathlib, sys
+from fhir.resources.R4B import get_fhir_model_class
+for file in pathlib.Path(sys.argv[1]).glob("*.ndjson.gz"):
+    for line in gzip.open(file):
+        resource = orjson.loads(line)
+        get_fhir_model_class(resource["resourceType"]).model_validate(resource)
+"""
+MIMIC = ROOT.parent / "shared" / "data" / "mimic" / "fhir"
+MIMIC_SITE = 'timezone = "America/New_York"\n[codes]\npatient_class = { AMB = "inpatient", EMER = "inpatient" }\n'
+NOTE_MARKS = (b"|MDM^", b"|TX|")
 
 
-def cpu_seconds(*arguments):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+def without_notes(messages, file):
+    """The note model has a benchmark of its own, and version 0.1.0 cannot be told to skip it."""
+    file.write_bytes(b"".join(raw + b"\n" for raw in messages if not any(mark in raw for mark in NOTE_MARKS)))
+    return file
 
 
-def score_beside_parser(wire, messages, models, folder):
-    """The rates of `score`, of the parser, and of Fallwatch's readers alone, on a file without its notes.
+def score(tree, *arguments):
+    return cost_of(tree, "-m", "streams", "score", *arguments)
 
-    The note model has a benchmark of its own.
-    """
-    file = folder / f"feed.{wire}"
-    kept = [raw for raw in messages if not any(mark in raw for mark in NOTE_MARKS)]
-    file.write_bytes(b"\n".join(kept) + b"\n")
-    ours = cpu_seconds("-m", "streams", "score", file, "--models", models)
-    others = [cpu_seconds("-c", script, file) for script in (PARSE[wire], READ_ONLY)]
-    return [len(kept) / seconds for seconds in (ours, *others)]
+
+def parse(script, path):
+    return cost_of(ROOT, "-c", script, path)

@@ -13,6 +13,13 @@ from streams.kafka.topics import topic
 
 RATE = 500
 WARM_UP = 3000
+ROLES = FALLWATCH | {"notes": [sys.executable, "-m", "streams", "run", "--role", "notes"]}
+
+
+def warm_up(site, messages, processes, folder):
+    """The warm-up is about other patients, whose assigning authority has an X added."""
+    client.publish(site, ((raw.replace(b"^MR|", b"X^MR|"), "feed#") for raw in messages[:WARM_UP]))
+    await_done(site, ROLES, processes, folder)
 
 
 def latencies_ms(site, messages, expected, folder):
@@ -21,10 +28,9 @@ def latencies_ms(site, messages, expected, folder):
     `expected` was made without the note model, so the records of a patient in whose notes it finds a fall go unmatched.
     """
     site = fresh_topics(site)
-    roles = FALLWATCH | {"notes": [sys.executable, "-m", "streams", "run", "--role", "notes"]}
     cause = {record["id"]: n for n, record in expected[::-1] if record["type"] == "risk" and n < len(messages)}
     wanted = len(cause)
-    with running(roles, site, folder) as processes:
+    with running(ROLES, site, folder) as processes:
 
         async def measure():
             servers = {"bootstrap_servers": site.kafka.broker}
@@ -48,7 +54,5 @@ def latencies_ms(site, messages, expected, folder):
                 following.cancel()
                 return sorted(found)
 
-        # The warm-up is about other patients, whose assigning authority has an X added.
-        client.publish(site, ((raw.replace(b"^MR|", b"X^MR|"), "feed#") for raw in messages[:WARM_UP]))
-        await_done(site, roles, processes, folder)
+        warm_up(site, messages, processes, folder)
         return asyncio.run(measure()), wanted

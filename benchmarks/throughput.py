@@ -1,5 +1,6 @@
 """Raw HL7 in and risk records on Kafka, in messages per CPU-second of the workers."""
 
+import gc
 import json
 import os
 import subprocess
@@ -14,7 +15,9 @@ import psutil
 from kafka import TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import BrokerResponseError
+from platformdirs import user_cache_path
 
+from benchmarks.release import ROOT, cost_of
 from models.bundle import load_bundle
 from schemas.read.reader import Reader
 from schemas.records.outputs import to_json
@@ -26,27 +29,27 @@ from streams.kafka.groups import committed
 from streams.kafka.topics import topic
 from streams.runtime.processes import end_with_parent, stop_all
 
-ROOT = Path(__file__).parents[1]
+BYTEWAX = user_cache_path("fallwatch") / "bytewax"
 WARM_UP = 100
 FALLWATCH = {role: [sys.executable, "-m", "streams", "run", "--role", role] for role in ("ingest", "score")}
 TUTORIAL = {"peer": [sys.executable, "-m", "benchmarks.peers.tutorial_faust", "worker", "-l", "warn"]}
 
 
-def quix_command(folder):
-    """Quix Streams is installed apart, and comes last on the path, so that it changes none of Fallwatch's packages."""
-    if not (folder / "quixstreams").is_dir():
-        uv = Path(sys.executable).with_name("uv")
-        subprocess.run(
-            [uv, "pip", "install", "-q", "--python", sys.executable, "--target", folder, "quixstreams==3.28.*"],
-            check=True,
-        )
-    return {
-        "peer": [
-            sys.executable,
-            "-c",
-            f"import sys; sys.path.append({str(folder)!r}); from benchmarks.peers.quix import main; main()",
-        ]
-    }
+def bytewax_rate(tree, site, messages, expected):
+    """Bytewax is installed apart, and comes last on the path, so that it changes none of Fallwatch's packages."""
+    if not (BYTEWAX / "bytewax").is_dir():
+        install = [Path(sys.executable).with_name("uv"), "pip", "install", "-q", "--python", sys.executable]
+        subprocess.run([*install, "--target", BYTEWAX, "bytewax[kafka]==0.21.*"], check=True)
+    flow = ROOT / "benchmarks" / "peers" / "bytewax_flow.py"
+    program = f"import gc, runpy, sys; sys.path.append({str(BYTEWAX)!r}); gc.set_threshold{gc.get_threshold()}"
+
+    def cpu_seconds(some):
+        client.publish(own := fresh_topics(site), ((raw, "feed#") for raw in some))
+        return own, cost_of(tree, "-c", f"{program}; runpy.run_path({str(flow)!r})", env=settings_of(own)).cpu_seconds
+
+    (_, start_up), (own, whole) = cpu_seconds(messages[:WARM_UP]), cpu_seconds(messages)
+    require_published(own, expected, scores if tree == ROOT else stay_of)
+    return (len(messages) - WARM_UP) / (whole - start_up)
 
 
 def engine_alone(site, messages):
@@ -78,6 +81,7 @@ def settings_of(site):
         "KAFKA__BROKER": site.kafka.broker,
         "KAFKA__PREFIX": site.kafka.prefix,
         "MODELS__BUNDLE": site.models.bundle,
+        "CODES": site.codes.model_dump_json(exclude_defaults=True),
         "MODELS__ALLOW_SIMULATED": 1,
     }
     env = {f"FALLWATCH_{name}": str(value) for name, value in settings.items() if value is not None}
@@ -119,15 +123,23 @@ def await_done(site, roles, processes, folder):
 
 
 def scores(risk):
-    return (
-        risk["patient"],
-        risk["as_of"],
-        risk["band"],
-        *(
-            risk[name][field]
-            for name, field in (("cox", "relative_hazard"), ("boosted", "risk_24h"), ("severity", "index"))
-        ),
-    )
+    fields = ("cox", "relative_hazard"), ("boosted", "risk_24h"), ("severity", "index")
+    return risk["patient"], risk["as_of"], risk["band"], *(risk[name][field] for name, field in fields)
+
+
+def stay_of(risk):
+    """Version 0.1.0 gives other scores, so it need only have scored every stay."""
+    return risk["stay"]
+
+
+def require_published(site, expected, essence):
+    def in_beds(risks):
+        return {essence(risk) for risk in risks if risk.get("status") == "admitted" and risk["cox"]}
+
+    records = client.read_topic(site, "risk", from_start=True, to_end=True)
+    wanted = in_beds(record for _, record in expected)
+    if missing := wanted - in_beds(json.loads(record.value) for record in records):
+        sys.exit(f"{len(missing):,} of the engine's {len(wanted):,} results were not published, such as {min(missing)}")
 
 
 def messages_per_cpu_second(commands, site, messages, expected, folder):
@@ -141,11 +153,5 @@ def messages_per_cpu_second(commands, site, messages, expected, folder):
             return own, sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in processes)
 
     (_, start_up), (own, whole) = cpu_seconds(messages[:WARM_UP]), cpu_seconds(messages)
-    risks = (json.loads(record.value) for record in client.read_topic(own, "risk", from_start=True, to_end=True))
-    found = {scores(risk) for risk in risks if risk["status"] == "admitted"}
-    wanted = {scores(risk) for n, risk in expected if n < len(messages) and risk.get("status") == "admitted"}
-    if missing := wanted - found:
-        sys.exit(
-            f"{len(missing):,} of the engine's {len(wanted):,} risk records were not published, such as {min(missing)}"
-        )
+    require_published(own, [(n, record) for n, record in expected if n < len(messages)], scores)
     return (len(messages) - WARM_UP) / (whole - start_up)
