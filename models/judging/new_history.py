@@ -18,21 +18,21 @@ from schemas.settings.site import Site
 def judge(bundle: Bundle, rows: Rows, at: Landmarks, site: Site) -> RiskModels:
     """Add to `at.scores` the risks that the live engine gave, and those that it would give with each scale blank."""
     found = RiskModels(bundle.cox, bundle.boosted)
-    at.scores |= _risks(bundle, at.rows)
+    at.scores |= risks_of(bundle, at.rows)
     for scale in at.scales:
         # Under other names, the scale's columns are missing to the models.
         hidden = features_of_scale(scale, site)
         blank = Rows(
             at.rows.table, at.rows.features, [f"-{name}" if name in hidden else name for name in at.rows.names]
         )
-        at.scores |= {without_scale(model, scale): risks for model, risks in _risks(bundle, blank).items()}
+        at.scores |= {without_scale(model, scale): risks for model, risks in risks_of(bundle, blank).items()}
     if bundle.cox and has_enough_falls(at):
         folds = {name: (fold, bundle.cox.fit) for name, fold in external_folds(rows).items()}
         found.validations[bundle.cox.fit.form] = validate(rows, folds)
     return found
 
 
-def _risks(bundle: Bundle, rows: Rows) -> dict[str, Floats]:
+def risks_of(bundle: Bundle, rows: Rows) -> dict[str, Floats]:
     risks = {}
     if bundle.cox:
         risks["cox"] = cox_risks(bundle.cox.fit, rows, np.ones(len(rows), bool))

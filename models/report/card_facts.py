@@ -110,15 +110,15 @@ def _validity(metrics: Metrics, how: str) -> str:
 
 
 def _fairness(metrics: Metrics) -> str:
-    if "disparities" not in metrics:
+    tested = metrics.get("disparities")
+    if not tested or not (traits := tested["compared_by"]):
         return ""
-    score, audits = next(iter(metrics["fairness"].items()))
-    gaps = "; and ".join(Disparity(**one).words for one in metrics["disparities"])
+    gaps = "; and ".join(Disparity(**one).words for one in tested["found"])
     found = (
         f"It misses {gaps}. That is outside the 80% rule, and more than chance."
         if gaps
         else "No gap in falls missed was both outside the 80% rule and beyond chance."
     )
-    untested = [trait for trait in ("sex", "age", "race") if trait not in audits]
+    untested = [trait for trait in ("sex", "age", "race") if trait not in traits]
     left = f" There was too little to compare by {listed(untested, 'or')}." if untested else ""
-    return f"The high band of the {IN_A_SENTENCE[score]} was audited by {listed(list(audits))}. {found}{left}"
+    return f"The high band of the {IN_A_SENTENCE[tested['score']]} was audited by {listed(traits)}. {found}{left}"

@@ -14,7 +14,7 @@ from models.report.names import IN_A_SENTENCE, NAMES, listed
 from models.stats.arrays import Mask
 from models.stats.cells import SMALLEST_CELL, pooled
 from models.stats.discrimination import sensitivity
-from models.stats.fairness import FOLDS, Audit, Ratio, audit
+from models.stats.fairness import FAIR_RATIOS, FOLDS, Audit, Ratio, audit
 from models.stats.splits import patient_folds
 
 TITLE = "Fairness"
@@ -36,41 +36,49 @@ Groups = dict[str, Mask]
 
 
 class Disparity(Struct):
+    """It gives no figure, since a group that is hardly ever flagged has too few flagged falls to show."""
+
     trait: str
-    group: str
-    missed: float
+    groups: list[str]
     against: str
-    missed_against: float
+    more_missed: bool
 
     @property
     def words(self) -> str:
-        return (
-            f"{self.missed:.0%} of falls where {self.trait} is {self.group}, against {self.missed_against:.0%} where "
-            f"it is {self.against}"
-        )
+        share = "a larger" if self.more_missed else "a smaller"
+        return f"{share} share of falls where {self.trait} is {listed(self.groups, 'or')} than where it is {self.against}"
 
 
 def fairness_section(options: Options, at: Landmarks, seed: int) -> Section:
-    shown = [option for option in (options.model, options.rules) if option and option.can_be_shown(at.fell)]
-    traits = {trait: _pooled(trait, groups, shown, at) for trait, groups in groups_in(at.rows).items()}
+    judged, every_group = [option for option in (options.model, options.rules) if option], groups_in(at.rows)
+    shown = [option for option in judged if option.can_be_shown(at.fell)]
+    traits = {trait: _pooled(trait, groups, shown, at) for trait, groups in every_group.items()}
     traits = {trait: groups for trait, groups in traits.items() if len(groups) > 1}
-    if not (shown and traits):
-        return Section(TITLE, ["There are too few falls to compare groups of patients."], {"fairness": {}})
     folds = patient_folds(at.patients, at.fell, FOLDS, seed)
     audits = {
         option.score: {trait: audit(option.flags, at.fell, at.patients, folds, g) for trait, g in traits.items()}
-        for option in shown
+        for option in (shown if traits else ())
     }
-    first = shown[0]
-    uneven, band = _disparities(first, audits[first.score], traits, at), f"the {IN_A_SENTENCE[first.score]}"
+    pairs, first = _pairs(every_group, at), judged[0]
+    uneven, band = _disparities(first, pairs, every_group, at), f"the {IN_A_SENTENCE[first.score]}"
+    compared = list(dict.fromkeys(trait for trait, _, _ in pairs))
+    metrics = {"fairness": audits, "disparities": {"score": first.score, "compared_by": compared, "found": uneven}}
     finding = f"The high band of {band} misses {'; and '.join(one.words for one in uneven)}." if uneven else ""
+    if uneven:
+        answer = f"{finding} That is outside the 80% rule, and more than chance."
+    elif compared:
+        answer = (
+            f"By {listed(compared)}, no group's falls are shown to be missed by {band} more or less often than the "
+            "largest group's. A difference in a small group could go unseen."
+        )
+    else:
+        answer = "There are too few falls to compare groups of patients."
+    if not audits:
+        return Section(TITLE, [answer], metrics, finding)
     return Section(
         TITLE,
         [
-            f"{finding} That is outside the 80% rule, and more than chance."
-            if uneven
-            else f"No group's falls are shown to be missed by {band} more or less often than the largest group's. A "
-            "difference in a small group could go unseen.",
+            answer,
             "For the high band: each group's false discovery rate (FDR), false negative rate (FNR) and PPV, "
             "and their ratios to those of the largest group. A star marks a ratio outside the 80% rule, 0.8 to 1.25, "
             "which a small group often is by chance. Where falls are rare every FDR is near 1, so read the PPV too. p "
@@ -79,25 +87,36 @@ def fairness_section(options: Options, at: Landmarks, seed: int) -> Section:
             "risk models read race.",
             *(block for name, found in audits.items() for block in _tables(NAMES[name], found, name != first.score)),
         ],
-        {"fairness": audits, "disparities": uneven},
+        metrics,
         finding,
     )
 
 
-def _disparities(option: Option, audits: dict[str, Audit], traits: dict[str, Groups], at: Landmarks) -> list[Disparity]:
+def _pairs(traits: dict[str, Groups], at: Landmarks) -> list[tuple[str, str, str]]:
+    """Pair each group that has enough falls with the largest such group of its trait, after the trait's name."""
+    pairs = []
+    for trait, groups in traits.items():
+        enough = [name for name, rows in groups.items() if at.fell[rows].sum() >= SMALLEST_CELL]
+        largest = max(enough, key=lambda name: groups[name].sum(), default="")
+        pairs += [(trait, name, largest) for name in enough if name != largest]
+    return pairs
+
+
+def _disparities(
+    option: Option, pairs: list[tuple[str, str, str]], traits: dict[str, Groups], at: Landmarks
+) -> list[Disparity]:
     """A gap in falls missed must break the 80% rule, and be beyond chance after Bonferroni's correction."""
-    pairs = [(trait, pair) for trait, found in audits.items() for pair in found.pairs if pair.against == found.majority]
-    found, beyond = [], norm.isf(0.025 / len(pairs))
-    for trait, pair in pairs:
-        if (ratio := pair.ratios["fnr"]) and not ratio.within_80_percent_rule:
-            falls = [at.fell & traits[trait][name] for name in (pair.group, pair.against)]
-            ours, theirs = (sensitivity(option.flags.astype(float), fell, at.patients) for fell in falls)
-            both = option.flags[falls[0] | falls[1]].mean()
-            # A group whose falls were all missed shows no variation, so its own error would understate chance.
-            if_alike = np.sqrt(both * (1 - both) * sum(1 / fell.sum() for fell in falls))
-            if abs((gap := (ours - theirs).estimate).value) > beyond * max(gap.se, if_alike):
-                found.append(Disparity(trait, pair.group, 1 - ours.value, pair.against, 1 - theirs.value))
-    return found
+    found: dict[tuple[str, str, bool], list[str]] = {}
+    for trait, group, against in pairs:
+        falls = [at.fell & traits[trait][name] for name in (group, against)]
+        ours, theirs = (sensitivity((~option.flags).astype(float), fell, at.patients) for fell in falls)
+        gap, both = (ours - theirs).estimate, option.flags[falls[0] | falls[1]].mean()
+        # A group whose falls were all missed shows no variation, so its own error would understate chance.
+        if_alike = np.sqrt(both * (1 - both) * sum(1 / fell.sum() for fell in falls))
+        is_fair = FAIR_RATIOS[0] * theirs.value <= ours.value <= FAIR_RATIOS[1] * theirs.value
+        if not is_fair and abs(gap.value) > norm.isf(0.025 / len(pairs)) * max(gap.se, if_alike):
+            found.setdefault((trait, against, gap.value > 0), []).append(group)
+    return [Disparity(trait, groups, against, more) for (trait, against, more), groups in found.items()]
 
 
 def groups_in(rows: Rows) -> dict[str, Groups]:

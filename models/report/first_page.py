@@ -86,9 +86,17 @@ def _basis(options: Options, examples: Examples, at: Landmarks) -> str:
     period, stays = summary_of(examples), len(np.unique(examples.rows["stay"]))
     sentences = [
         f"This rests on {in_words(stays)} stays from {period['from']} to {period['to']}, and the "
-        f"{in_words(at.fell.sum())} falls that came within a day of a midnight in a bed. Flagged means in the high "
-        "band at that midnight, going only by what was known then. Brackets hold 95% intervals."
+        f"{in_words(at.fell.sum())} falls that came within a day of a midnight in a bed.",
+        "Flagged means in the high band at the midnight before, going only by what was known then. Brackets hold 95% "
+        "intervals.",
     ]
+    falls = int(examples.rows["ends_in_fall"].sum())
+    if has_enough_falls(at) and (unjudged := 5 * round(20 * (1 - at.fell.sum() / max(falls, 1)))) > 0:
+        sentences.insert(
+            1,
+            f"The other falls, about {unjudged}% of all, are not judged: most came before the patient's first "
+            "midnight, or after another fall that day.",
+        )
     if pages := options.rules.pages:
         which = "every stay" if pages.stays == stays else f"a random sample of about {_replayed(options) or 10:,} stays"
         sentences.append(

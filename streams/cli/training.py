@@ -76,3 +76,19 @@ def evaluate(
     with watched() as progress:
         training.evaluate(paths, site.models.bundle, out, site, progress=progress, warn=say, sample=sample)
     say(f"Read {out / 'report.html'}.")
+
+
+@app.command()
+def export(
+    paths: Paths,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write config.yml and the Parquet files.")],
+    models: ModelsFolder = None,
+    site_file: SiteFile = None,
+) -> None:
+    """Write a history's scores and falls in seismometer's layout."""
+    from streams.offline.training.export import export_history
+
+    site = open_site(site_file, models)
+    with watched() as progress:
+        export_history(paths, out, site, progress, say)
+    say(f"Wrote {out}. It has a row for each patient and night, so keep it as you keep patient data.")
