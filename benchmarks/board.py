@@ -87,9 +87,10 @@ def publish_past(site: Site, records: list[Risk | Fall | Alert]) -> None:
 
 
 def plain_pages() -> list[str]:
-    """Every page whose address names no ward, stay or fall."""
+    """Every page and file whose address names no ward, stay or fall."""
     paths = [route.resource.canonical for route in application(None).router.routes() if route.method == "GET"]
-    return [*(path for path in paths if "{" not in path and path != "/static"), "/quality.csv", "/quality.xlsx"]
+    paths = [path.replace("{form}", form) for path in paths for form in ("csv", "xlsx")]
+    return [path for path in dict.fromkeys(paths) if "{" not in path and path != "/static"]
 
 
 def get(url: str, body: bytes | None = None) -> bytes:

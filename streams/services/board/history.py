@@ -22,6 +22,14 @@ CODED_AND_UNDECIDED = (
     "falls.status = 'doubtful' AND coalesce(json_extract(CAST(falls.record AS TEXT), '$.coded[0]'),"
     " json_extract(CAST(falls.record AS TEXT), '$.between')) NOTNULL"
 )
+PRESENCE_BY_DAY = """
+WITH RECURSIVE days(start) AS (
+    SELECT min(since) FROM presence UNION ALL
+    SELECT (SELECT min(since) FROM presence WHERE since >= (CAST(start / 86400 AS INTEGER) + 1) * 86400)
+    FROM days WHERE start NOTNULL
+) SELECT start, (SELECT max(until) FROM presence WHERE CAST(since / 86400 AS INTEGER) = CAST(start / 86400 AS INTEGER))
+FROM days WHERE start NOTNULL"""
+"""This steps from day to day through the indexes, since grouping would read years of stays."""
 
 _risk, _fall, _alert = Decoder(Risk).decode, Decoder(Fall).decode, Decoder(Alert).decode
 
@@ -42,17 +50,6 @@ class Census(NamedTuple):
     unseen: int
     needs: Counter[Need]
     """These are the patients whose band is "none"."""
-
-
-class Findable(NamedTuple):
-    token: str
-    patient: str
-    ward: str
-    bed: str
-    is_open: bool
-    as_of: float
-    words: str
-    numbers: str
 
 
 class History:
@@ -151,19 +148,6 @@ class History:
         record = self._one("SELECT record FROM names WHERE patient = ?", patient)
         return decode_names(record) if record else Names(patient)
 
-    def findable(self, ended_since: float) -> list[Findable]:
-        """The open stays, and those that ended lately."""
-        named = "as_of, coalesce(words, ' '), coalesce(numbers, ' ')"
-        bed = "coalesce(json_extract(CAST(stays.record AS TEXT), '$.bed'), '')"
-        rows = self._db.execute(
-            f"SELECT stay, patient, ward, {bed}, 1, {named} FROM stays LEFT JOIN names USING (patient)"
-            f" WHERE {ON_THE_BOARD} UNION ALL SELECT stay, patient, ward, '', 0, {named}"
-            " FROM stays INDEXED BY stays_by_end LEFT JOIN names USING (patient)"
-            f" WHERE status = 'discharged' AND as_of >= ? AND patient != '{ERASED}'",
-            (ended_since,),
-        )
-        return list(map(Findable._make, rows))
-
     def scores(self, token: str, before: float = FOREVER) -> list[Risk]:
         query = "SELECT record FROM scores WHERE stay = ? AND as_of < ? ORDER BY as_of, rowid"
         return [_risk(record) for (record,) in self._db.execute(query, (token, before))]
@@ -238,5 +222,4 @@ class History:
 
     def presence(self) -> list[tuple[float, float]]:
         """For the stays that began on each day: when the first did, and when the last was last known to be in a bed."""
-        query = "SELECT min(since), max(until) FROM presence GROUP BY CAST(since / 86400 AS INTEGER) ORDER BY 1"
-        return self._db.execute(query).fetchall()
+        return self._db.execute(PRESENCE_BY_DAY).fetchall()

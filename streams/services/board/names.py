@@ -39,6 +39,6 @@ def keep_names(db: sqlite3.Connection, names: Names, written_at: float) -> None:
     parts = [words_of(part) for spelling in spellings for part in spelling.split(",")]
     parts.append(words_of(names.name))
     words = dict.fromkeys(word for part in parts for word in (*part, "".join(part)))
-    numbers = map(plain_number, names.other_numbers)
+    numbers = map(plain_number, (names.patient, *names.other_numbers))
     row = names.patient, f" {' '.join(words)} ", f" {' '.join(numbers)} ", written_at, to_json(names)
     db.execute("REPLACE INTO names VALUES (?, ?, ?, ?, ?)", row)

@@ -3,10 +3,13 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
+from heapq import nlargest
 from typing import NamedTuple
 
 from schemas.records.outputs import Risk
-from streams.services.board.history import Findable, History
+from schemas.records.outputs.anonymous import ERASED
+from streams.services.board.database import ON_THE_BOARD
+from streams.services.board.history import History
 from streams.services.board.names import plain_number, words_of
 from streams.services.board.rights import Wards
 
@@ -14,6 +17,14 @@ MOST_SHOWN = 30
 SHORTEST_PART = 3
 """Fewer characters than this would be found in the middle of most names and numbers."""
 LABELS = frozenset({"bed", "room", "ward", "mrn", "record"})
+CANDIDATES = f"""
+SELECT stay, patient, ward, coalesce(json_extract(CAST(stays.record AS TEXT), '$.bed'), ''), as_of, words, numbers
+FROM stays LEFT JOIN names USING (patient) WHERE {ON_THE_BOARD}
+UNION ALL SELECT stay, patient, ward, NULL, as_of, words, numbers
+FROM stays INDEXED BY stays_by_end LEFT JOIN names USING (patient)
+WHERE status = 'discharged' AND as_of >= :since AND patient != '{ERASED}'
+AND (words ISNULL OR instr(words, :word) OR instr(numbers, :digits) OR instr(numbers, :number))"""
+"""The open stays, and those that ended lately and may fit one of the terms. Only an open stay has a bed."""
 
 
 class Fit(IntEnum):
@@ -38,25 +49,26 @@ def find(history: History, typed: str, wards: Wards, since: float) -> tuple[list
     whole = "".join(word for word, _ in terms)
     number = plain_number(typed if "|" in typed else whole)
     best: dict[str, tuple[Fit, bool, float, str]] = {}
-    for one in history.findable(since):
-        if one.ward in wards and (fit := _fit(one, terms, number)):
-            rank = fit, one.is_open, one.as_of, one.token
-            best[one.patient] = max(rank, best.get(one.patient, rank))
-    stays = ((token, history.stay(token)) for *_, token in sorted(best.values(), reverse=True)[:MOST_SHOWN])
+    word, digits = max(terms, key=lambda term: len(term[0]))
+    sought = {"since": since, "word": word, "digits": digits, "number": number}
+    for token, patient, ward, bed, as_of, name, numbers in history.db.execute(CANDIDATES, sought):
+        place = "" if bed is None else _place_words(ward, bed)
+        if ward in wards and (fit := _fit(name or "", numbers or f" {plain_number(patient)} ", place, terms, number)):
+            rank = fit, bed is not None, as_of, token
+            best[patient] = max(rank, best.get(patient, rank))
+    stays = ((token, history.stay(token)) for *_, token in nlargest(MOST_SHOWN, best.values()))
     return [Found(token, risk, _other_number(history, risk, number)) for token, risk in stays if risk], len(best)
 
 
-def _fit(one: Findable, terms: list[tuple[str, str]], number: str) -> Fit:
+def _fit(name: str, numbers: str, place: str, terms: list[tuple[str, str]], number: str) -> Fit:
     """Every term must fit, or all of them together must, as in 700-101 or 12 A."""
-    numbers = f" {plain_number(one.patient)}{one.numbers}"
-    place = _place_words(one.ward, one.bed) if one.is_open else ""
     together = max(
         _fit_in(numbers, number, SHORTEST_PART), Fit.WHOLE if number and f" {number} " in place else Fit.NONE
     )
     worst = Fit.WHOLE
     for word, digits in terms:
         if not digits or f" {digits} " not in place:
-            worst = min(worst, max(_fit_in(one.words, word, 1), _fit_in(numbers, digits, SHORTEST_PART)))
+            worst = min(worst, max(_fit_in(name, word, 1), _fit_in(numbers, digits, SHORTEST_PART)))
         if not worst:
             break
     return max(worst, together)

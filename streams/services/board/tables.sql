@@ -10,10 +10,12 @@ CREATE TABLE IF NOT EXISTS stays (
 );
 CREATE INDEX IF NOT EXISTS stays_by_status ON stays (status, ward);
 CREATE INDEX IF NOT EXISTS stays_by_patient ON stays (patient);
-CREATE INDEX IF NOT EXISTS stays_by_end ON stays (as_of) WHERE status = 'discharged';
+CREATE INDEX IF NOT EXISTS stays_by_end ON stays (as_of, patient, ward, stay, status) WHERE status = 'discharged';
 
--- Who each patient is. `words` and `numbers` are their name and other record numbers, as a search compares them.
-CREATE TABLE IF NOT EXISTS names (patient TEXT PRIMARY KEY, words TEXT, numbers TEXT, written_at REAL, record BLOB);
+-- Who each patient is. `words` and `numbers` are their name and record numbers, as a search compares them.
+CREATE TABLE IF NOT EXISTS names (
+    patient TEXT PRIMARY KEY, words TEXT, numbers TEXT, written_at REAL, record BLOB
+) WITHOUT ROWID;
 
 CREATE TABLE IF NOT EXISTS scores (
     stay TEXT, as_of REAL, id TEXT, band TEXT, chance REAL, record BLOB, UNIQUE (stay, as_of, id)
@@ -33,6 +35,8 @@ CREATE TABLE IF NOT EXISTS ward_names (ward TEXT PRIMARY KEY, facility TEXT);
 
 -- When each stay is known to have been in a bed. A file that lacks this had been fed since its first score.
 CREATE TABLE IF NOT EXISTS presence (stay TEXT PRIMARY KEY, since REAL, until REAL) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS presence_by_start ON presence (since);
+CREATE INDEX IF NOT EXISTS presence_by_day ON presence (CAST(since / 86400 AS INTEGER), until);
 INSERT OR IGNORE INTO presence
 SELECT '', first_scored, (SELECT max(as_of) FROM stays) FROM source WHERE first_scored NOTNULL;
 

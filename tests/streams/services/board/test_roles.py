@@ -23,6 +23,7 @@ ROLES = [
     {"groups": ["oak"], "may": ["see"], "wards": ["4W"], "facility": "OAK"},
     {"groups": ["all-oak"], "may": ["see"], "wards": ["*"], "facility": "OAK"},
 ]
+NAMES_ONE = re.compile("{(ward|token|fall)}")
 ALL_OF_4W = ",".join(RIGHTS)
 
 
@@ -67,18 +68,21 @@ def test_a_route_that_names_no_right_is_not_served():
 @pytest.mark.parametrize("token", [page_of(BEA).split("/")[2], "nothing"])
 def test_no_address_leads_to_another_wards_patients_or_says_whether_they_exist(hospital, token):
     for method, pattern, path in addresses(hospital, ward="5E", token=token, fall="suspected880202"):
-        if re.search("{(ward|token|fall)}", pattern):
+        if NAMES_ONE.search(pattern):
             assert hospital.fetch(path, {} if method == "POST" else None, **member(ALL_OF_4W)).status == 403, path
 
 
 def test_no_list_or_export_holds_another_ward(hospital):
-    paths = [path for method, pattern, path in addresses(hospital) if method == "GET" and "{" not in pattern]
+    paths = [path for method, pattern, path in addresses(hospital) if method == "GET" and not NAMES_ONE.search(pattern)]
     shown, paths = {}, [*paths, "/returns/falls.csv", "/returns/rates.csv"]
-    for path in (*paths, "/quality.csv", "/falls?show=dismissed", "/falls?ward=5E", "/quality.csv?ward=5E"):
+    for path in (*paths, "/falls?show=dismissed", "/falls?ward=5E", "/quality.csv?ward=5E"):
         for groups in (ALL_OF_4W, "all"):
             shown[groups, path] = bool(re.search(r"\b5E\b|880202", hospital.fetch(path, **member(groups)).body))
     assert [path for (groups, path), is_shown in shown.items() if is_shown and groups != "all"] == []
-    assert all(shown["all", path] for path in ("/", "/review", "/review/labels.jsonl", "/falls", "/quality.csv"))
+    assert all(
+        shown["all", path]
+        for path in ("/", "/review", "/review/labels.jsonl", "/falls", "/quality.csv", "/returns/falls.csv")
+    )
     assert shown["all", "/returns/falls.csv"] and shown["all", "/returns/rates.csv"]
     assert hospital.fetch("/returns/falls.csv", **member("quality")).status == 403
 
