@@ -40,14 +40,16 @@ def reasons_of(factors: Factors, inputs: Inputs, site: Site) -> tuple[str, ...]:
     """Each new sedative and each fall is a reason of its own, so that a second one reopens its part."""
     by_reason, reasons = site.interventions_by_reason, []
     for name, evidence in factors.items():
+        if name not in by_reason:
+            continue
         if name == "new_sedative":
-            reasons += [f"{name}/{drug}" for drug in evidence.detail.split(", ")]
+            reasons += [f"{name}/{drug}" for drug in evidence.parts]
         elif name == "fall_in_stay":
             reasons += [_fall_reason(fall.at) for fall in inputs.falls if fall.id in evidence.sources]
         else:
             reasons.append(name)
-    reasons += [name for name, result in inputs.measures.items() if name in site.scored_items and result.value > 0]
-    return tuple(sorted([reason for reason in reasons if kind_of(reason) in by_reason]))
+    reasons += [name for name in site.scored_items.intersection(inputs.measures) if inputs.measures[name].value > 0]
+    return tuple(sorted(reasons))
 
 
 def kind_of(reason: str) -> str:

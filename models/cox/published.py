@@ -4,6 +4,7 @@ Its spline in hours since admission is left out: only the unpublished baseline h
 """
 
 import math
+from datetime import timedelta
 from functools import lru_cache
 
 from models.patient.inputs import Inputs
@@ -12,6 +13,7 @@ from schemas.records.outputs import CoxScore
 
 NAME = "parsons-2024"
 FOLLOW_UP_HOURS = 14 * 24
+FOLLOW_UP = timedelta(hours=FOLLOW_UP_HOURS)
 STUDY_YEARS = 4.0
 
 FEMALE = -0.2189
@@ -63,7 +65,7 @@ def score_published(inputs: Inputs, falls_per_1000_days: float) -> CoxScore | No
     """Score a patient with the published weights. Return None where the age is not known."""
     if inputs.age is None:
         return None
-    stay, beyond = inputs.stay, inputs.hours_in > FOLLOW_UP_HOURS
+    stay, beyond = inputs.stay, inputs.now - inputs.stay.admitted_at > FOLLOW_UP
     return _score(
         inputs.age, inputs.sex == "female", stay.source, stay.service, inputs.fall_count, beyond, falls_per_1000_days
     )

@@ -1,6 +1,8 @@
 """One patient's inputs, factors and features, kept so that only the parts that have changed are worked out again."""
 
-from datetime import datetime, time, timedelta
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -18,7 +20,6 @@ from schemas.settings.site import Site
 
 class _Held(Struct, gc=False):
     fields: dict[str, Any]
-    until: datetime
     factors: Factors = {}
     features: Features = {}
 
@@ -32,6 +33,7 @@ class View:
         self.inputs = Inputs(UNDATED, Stay("", UNDATED))
         self.factors: Factors = {}
         self._held: dict[str, _Held] = {}
+        self._expiries: dict[str, datetime] = {}
         self._scope: Scope | None = None
         self._birthday_check = self._until = UNDATED
 
@@ -43,29 +45,34 @@ class View:
         is_new_scope = self._rescope(record, stay, now, sections)
         assert self._scope
         changed, differing = {}, dict[str, Any]()
-        for name, part in PARTS.items():
+        for name in PARTS if is_new_scope else self._dirty(sections, now):
+            fields, self._expiries[name] = PARTS[name].read(record, stay, self._scope, now, self.site)
             held = self._held.get(name)
-            if is_new_scope or not held or now >= held.until or not part.sections.isdisjoint(sections):
-                fields, until = part.read(record, stay, self._scope, now, self.site)
-                different = _different(fields, held.fields) if held else fields
-                differing |= different
-                if held and TIMERS.issuperset(different):
-                    held.fields, held.until = fields, until
-                else:
-                    changed[name] = self._held[name] = _Held(fields, until)
-        self._until = min([self._birthday_check, *[held.until for held in self._held.values()]])
+            different = _different(fields, held.fields) if held else fields
+            differing |= different
+            if held and TIMERS.issuperset(different):
+                held.fields = fields
+            else:
+                changed[name] = self._held[name] = _Held(fields)
+        self._until = min(self._birthday_check, *self._expiries.values())
         self.inputs = replace(self.inputs, now=now, **differing)
         if changed:
             self._conclude(changed)
         return bool(changed)
 
+    def _dirty(self, sections: set[str], now: datetime) -> Sequence[str]:
+        reading = _parts_reading(frozenset(sections))
+        if now < self._until:
+            return reading
+        return [name for name, until in self._expiries.items() if now >= until or name in reading]
+
     def _rescope(self, record: Record, stay: Stay, now: datetime, sections: set[str]) -> bool:
         if self._scope and now < self._birthday_check and sections.isdisjoint(OF_STAYS):
             return False
         if (site := self._whole_site.at(stay.facility)) is not self.site:
-            self.site, self._held = site, {}
+            self.site, self._held, self._scope = site, {}, None
         today = now.astimezone(self.site.zone).date()
-        self._birthday_check = datetime.combine(today + timedelta(days=1), time(), self.site.zone)
+        self._birthday_check = _end_of(today, self.site.zone)
         before, self._scope = self._scope, scope_of(record, stay, record.person.age(today))
         return before != self._scope
 
@@ -77,12 +84,23 @@ class View:
             for factor in held.factors:
                 if table[factor].feature:
                     held.features[f"has:{factor}"] = 1
-        self.factors = {}
+        factors: Factors = {}
         features: Features = {}
         for held in self._held.values():
-            self.factors |= held.factors
+            factors |= held.factors
             features |= held.features
-        self.inputs.features = features
+        self.factors, self.inputs.features = factors, features
+
+
+@lru_cache(1024)
+def _parts_reading(sections: frozenset[str]) -> tuple[str, ...]:
+    return tuple(name for name, part in PARTS.items() if not part.sections.isdisjoint(sections))
+
+
+@lru_cache(64)
+def _end_of(day: date, zone: tzinfo) -> datetime:
+    """It is given in UTC, since times in different zones are slow to compare."""
+    return datetime.combine(day + timedelta(days=1), time(), zone).astimezone(UTC)
 
 
 def _different(fields: dict[str, Any], held: dict[str, Any]) -> dict[str, Any]:

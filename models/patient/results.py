@@ -41,6 +41,7 @@ def results_at(chart: Chart, scope: Scope, now: datetime, site: Site) -> tuple[d
     if measures:
         _add_morse(measures)
         add_totals(measures, scope.age, scope.sex, site.points_tables)
+    if len(measures) > 1:
         measures = {name: fact for name, fact in measures.items() if not _is_overtaken(fact, measures, site)}
     return measures, until
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -53,12 +54,12 @@ class Stay(Struct, omit_defaults=True):
 
     @property
     def setting(self) -> StaySetting:
-        return "emergency" if self.is_emergency else self.setting_at(END_OF_TIME)
+        return "emergency" if self.is_emergency else _setting_on(self.places[-1].ward if self.places else "")
 
     def setting_at(self, at: datetime) -> StaySetting:
         if self.emergency_until and at < self.emergency_until:
             return "emergency"
-        return "boarder" if EMERGENCY_WARD.fullmatch(self.ward_at(at)) else "inpatient"
+        return _setting_on(self.ward_at(at))
 
     @property
     def is_open(self) -> bool:
@@ -83,6 +84,11 @@ class Stay(Struct, omit_defaults=True):
 
     def facility_at(self, at: datetime) -> str:
         return (place.facility if (place := self.place_at(at)) else "") or self.facility
+
+
+@lru_cache(1024)
+def _setting_on(ward: str) -> StaySetting:
+    return "boarder" if EMERGENCY_WARD.fullmatch(ward) else "inpatient"
 
 
 def current_stay(stays: list[Stay]) -> Stay | None:

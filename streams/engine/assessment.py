@@ -10,7 +10,7 @@ from models.band.factors import Factors
 from models.band.rules import band_of
 from models.bundle import Bundle
 from models.care_plan import plan_of, reasons_of
-from models.cox.published import FOLLOW_UP_HOURS, score_published
+from models.cox.published import FOLLOW_UP, score_published
 from models.features.baselines import baselines_of
 from models.features.needs import MODEL_INPUTS, lacking, why_rules
 from models.features.schema import day_of_stay
@@ -21,7 +21,7 @@ from models.patient.record import Record
 from models.patient.spells import spells_of
 from models.patient.stays import Stay
 from models.patient.unread import unread_of
-from schemas.records.events import UNDATED
+from schemas.records.events import END_OF_TIME, UNDATED
 from schemas.records.outputs import Band, Factor, Risk, Unread, digest
 from schemas.settings.site import Site
 
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from models.boosted.model import Row
 
 NEEDED = ("age", "sex", "service", "source", "scale")
-FOLLOW_UP = timedelta(hours=FOLLOW_UP_HOURS)
 
 
 class Assessment(Struct, gc=False):
@@ -67,7 +66,8 @@ class Assessor:
         view, self._stopped = self._view, stopped
         is_scored = view.site.mode == "score"
         self._last = _score(record, view, self._bundle, stopped) if is_scored else _assess_unscored(record, view)
-        self._until = stay.admitted_at + timedelta(days=day_of_stay(self._view.inputs) + 1)
+        counts_days = self._bundle.cox or self._bundle.boosted
+        self._until = stay.admitted_at + timedelta(days=day_of_stay(view.inputs) + 1) if counts_days else END_OF_TIME
         if now <= stay.admitted_at + FOLLOW_UP:
             self._until = min(self._until, stay.admitted_at + FOLLOW_UP + timedelta.resolution)
         return self._last

@@ -67,6 +67,8 @@ class Schedule:
         return self._keys[Standing.CURRENT if tick.stale else Standing.STALE]
 
     def _unblocked(self, tick: Tick) -> list[str]:
+        if not self._overdue_falls and not self._keys[Standing.CATCHING_UP]:
+            return []
         reported = [key for key, until in self._overdue_falls.items() if until <= (tick.reports_until or until)]
         held_from = tick.at - LONGEST_HOLD if tick.catching_up else END_OF_TIME
         return reported + [key for key, heard_at in self._keys[Standing.CATCHING_UP].items() if heard_at < held_from]
