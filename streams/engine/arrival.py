@@ -1,11 +1,12 @@
-"""Dates by their arrival the facts whose source gives no time, so that they are not lost in the distant past."""
+"""Takes from the order of arrival the times that a source does not give."""
 
 from datetime import datetime
 
 from models.patient.chart import SECTIONS
 from models.patient.record import Record
+from models.patient.stays import SILENT_VISIT
 from schemas.read.hl7.timestamps import end_of_day
-from schemas.records.events import UNDATED, AnyFact, Diagnosis, FallReport, Medication, Note, Observation
+from schemas.records.events import UNDATED, Admission, AnyFact, Diagnosis, FallReport, Medication, Note, Observation
 
 CLINICAL = (Diagnosis, Observation, Medication, FallReport, Note)
 
@@ -26,6 +27,19 @@ def date_by_arrival(record: Record, fact: AnyFact, now: datetime) -> None:
         fact.at = held.at if is_repeat else min(max(fact.at, now), fact.known_at)
     if isinstance(fact, Medication) and fact.over and held:
         _end(fact, held, now)
+
+
+def keep_emergency_part(record: Record, fact: Admission, now: datetime) -> None:
+    """An Encounter with no classHistory forgets that it began in the department, so its earlier version must say."""
+    held = record.chart.movements.get(fact.id)
+    if fact.emergency_until or fact.setting != "inpatient" or type(held) is not Admission:
+        return
+    if held.setting != "emergency":
+        fact.emergency_until = held.emergency_until
+    elif fact.at > held.at:
+        fact.emergency_until = fact.at
+    elif (changed_at := fact.known_at if fact.known_at > held.known_at else now) < fact.at + SILENT_VISIT:
+        fact.emergency_until = changed_at
 
 
 def _end(order: Medication, held: Medication, now: datetime) -> None:

@@ -1,6 +1,7 @@
 import pytest
 
 from schemas.settings.site import Site
+from tests import resources as fhir
 from tests.faulty import fault, score
 from tests.messages import Patient, Scored, latest, open_alerts
 
@@ -179,3 +180,15 @@ def test_delirium_that_paged_in_the_department_does_not_page_again_on_admission(
 )
 def test_the_department_is_known_by_its_name(ward, setting):
     assert Scored(P.admit(f3=ward)).risk["setting"] == setting
+
+
+@pytest.mark.parametrize("has_meta", [False, True])
+def test_a_fall_in_the_department_stays_there_when_an_encounter_only_changes_its_class(has_meta):
+    def version(hours, **fields):
+        return fhir.encounter(**fields, **({"meta": {"lastUpdated": fhir.at(hours)}} if has_meta else {}))
+
+    fall = fhir.resource("AdverseEvent", "f1", event=fhir.coded("1912002"), date=fhir.at(2), **fhir.SUBJECT)
+    later = [fhir.morse(20, 3), version(5), fhir.morse(20, 9, "o2"), version(30, end=30)]
+    scored = Scored(fhir.patient(), version(0, kind="EMER"), fall, *later)
+    assert [fall["setting"] for fall in scored.falls] == ["emergency"]
+    assert [spell["counted"] for spell in scored.risk["spells"]] == [False, True]
