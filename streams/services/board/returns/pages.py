@@ -1,5 +1,7 @@
 """The Returns page, and its files."""
 
+import asyncio
+
 from aiohttp import web
 
 from schemas.errors import UserError
@@ -32,7 +34,7 @@ async def page(request: web.Request) -> web.Response:
 @needs("quality", filtered=True)
 async def rates_file(request: web.Request) -> web.Response:
     returns = _returns(request, request[WARDS])
-    return _file(request, "fall-rates-by-unit-type", [returns.rates_sheet(), returns.about_sheet()])
+    return await _file(request, "fall-rates-by-unit-type", [returns.rates_sheet(), returns.about_sheet()])
 
 
 @routes.get("/returns/falls.{form:csv|xlsx}")
@@ -43,7 +45,7 @@ async def falls_file(request: web.Request) -> web.Response:
     request.app[BOARD].audit.record(request[USER], "export_falls", patients=returns.patients)
     may_read_rates = all(ward in rated for one in returns.rates for ward in one.wards)
     rates = [returns.rates_sheet()] if may_read_rates else []
-    return _file(request, "falls", [returns.falls_sheet(), *rates, returns.about_sheet()])
+    return await _file(request, "falls", [returns.falls_sheet(), *rates, returns.about_sheet()])
 
 
 def _returns(request: web.Request, wards: Wards) -> Returns:
@@ -55,9 +57,10 @@ def _returns(request: web.Request, wards: Wards) -> Returns:
     return Returns(board.history, board.clock(), board.site, scope)
 
 
-def _file(request: web.Request, name: str, sheets: list[Sheet]) -> web.Response:
+async def _file(request: web.Request, name: str, sheets: list[Sheet]) -> web.Response:
     form = request.match_info["form"]
     headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
     if form == "csv":
         return web.Response(body=as_csv(sheets[0]), content_type="text/csv", charset="utf-8", headers=headers)
-    return web.Response(body=as_xlsx(sheets), content_type=XLSX, headers=headers)
+    body = await asyncio.to_thread(as_xlsx, sheets)  # it can take seconds, and open pages must not wait
+    return web.Response(body=body, content_type=XLSX, headers=headers)
