@@ -1,6 +1,6 @@
 """The accuracy of `fallwatch notes` on labelled notes that may have times and a type. It prints no note text.
 
-    python -m benchmarks.note_accuracy models/notes/corpus/test/mixed.jsonl
+    python -m benchmarks.note_accuracy models/notes/corpus/dev/mixed.jsonl
 
 A line has the command's fields, and `kind`, `fall` and `earlier_fall`. It may have `head_strike` and `injury`.
 """
@@ -36,6 +36,8 @@ def main() -> None:
         result = accuracy(flags, falls, names)
         f1, sensitivity, ppv = map(interval, (result.f1, result.sensitivity, result.ppv))
         print(f"{kind}: {len(own)} notes, {sum(falls)} falls: F1 {f1}, sensitivity {sensitivity}, PPV {ppv}")
+    missed = [bool(found["evidence"]) for row, found in pairs if row["fall"] and not found["fall"]]
+    print(f"Missed falls that reach review: {share(missed)}")
     earlier = [bool(found["fall"]) for row, found in pairs if row["earlier_fall"] and not row["fall"]]
     print(f"Notes with only an earlier fall that were flagged: {share(earlier)}")
     both = [(row, found) for row, found in pairs if row["fall"] and found["fall"]]

@@ -5,8 +5,8 @@
 3. The whole encoder reads what is still left, a sentence at a time.
 4. If that could be a fall, it reads the sentence again among its neighbours, which may place the fall elsewhere.
 
-A heading may then rule a sentence out. One that gives the fall's day is also read as if that day were in this stay,
-since only the engine knows whether it is.
+The rest of the note may then bear a sentence out, or rule it out. One that gives the fall's day is also read as if that
+day were in this stay, since only the engine knows whether it is.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,23 +16,19 @@ from typing import TYPE_CHECKING
 
 from models.notes import sentences
 from models.notes.dates import as_if_today
-from models.notes.headings import Headings, Under
 from models.notes.manifest import Pinned
 from models.notes.mentions import Scored
-from models.notes.places import ARRIVAL, ELSEWHERE, is_told_in_a_history
+from models.notes.places import ARRIVAL, ELSEWHERE
 from models.notes.recent import Recent
-from models.notes.retractions import retracted
 from models.notes.skimming import Skim, Skimmer
 from models.notes.steps import CPU_STEP_CHARS, Steps, finish, look_up, step_chars
+from models.notes.weighing import weighed
 
 if TYPE_CHECKING:
     from models.notes.network import Network
 
 WORTH_CONTEXT = 0.05
 """A sentence that scores less when read alone is cleared. Context mostly rules a fall out, and seldom in."""
-
-BY_RULE = 0.99
-"""This is the score of a fall that a form records. It is the highest label that the encoder is trained towards."""
 
 # What places a fall at home mostly comes before it.
 _CHARS_BEFORE = 260
@@ -111,13 +107,10 @@ class Cascade:
             scores[window.text] |= {window.spans[at]: probabilities[at] for at in window.candidates}
         dated = list(_reworded(texts, skims, kept))
         read = yield from self._read([window.sentences for window in dated])
-        if_dated = [dict.fromkeys(skim.dated_answers, BY_RULE) for skim in skims]
+        if_dated: list[dict[sentences.Span, float]] = [{} for _ in texts]
         for window, probabilities in zip(dated, read, strict=True):
             if_dated[window.text] |= {window.spans[at]: probabilities[at] for at in window.candidates}
-        return [
-            _under_headings(text, own, own_dated, set(skim.answers))
-            for text, own, own_dated, skim in zip(texts, scores, if_dated, skims, strict=True)
-        ]
+        return [weighed(*note) for note in zip(texts, skims, scores, if_dated, strict=True)]
 
     def kept(self, texts: Sequence[str]) -> Kept:
         return finish(self._kept(texts, self.skim(texts)))
@@ -169,29 +162,6 @@ def _reworded(texts: Sequence[str], skims: Sequence[Skim], kept: Kept) -> Iterat
             spans = [skims[text].span(one) for one in range(max(at - 1, 0), at + 1)]
             before = [_one_line(texts[text][slice(*span)]) for span in spans[:-1]]
             yield Window(text, spans, (*before, reworded), [len(before)])
-
-
-def _under_headings(
-    text: str,
-    scores: dict[sentences.Span, float],
-    if_dated: dict[sentences.Span, float],
-    answers: set[sentences.Span],
-) -> list[Scored]:
-    if not (scores or if_dated or answers):
-        return []
-    headings, taken_back = Headings(text), retracted(text)
-    scored = []
-    for span in sorted({*scores, *if_dated, *answers}):
-        is_answer = span in answers
-        under = headings.over(*span, is_answer=is_answer)
-        in_doubt = not is_answer and (under is Under.BACKGROUND or (not under and is_told_in_a_history(text, *span)))
-        score = BY_RULE if is_answer else scores.get(span, 0.0)
-        score = 0.0 if under and not in_doubt else score
-        if any(start <= span[0] < end for start, end in taken_back):
-            scored.append(Scored(*span, score, in_doubt=True))
-        else:
-            scored.append(Scored(*span, score, if_dated.get(span, 0.0), in_doubt))
-    return scored
 
 
 def _one_line(sentence: str) -> str:

@@ -35,6 +35,7 @@ _ANOTHER_EVENT = re.compile(
     r"follow[ -]?up|interview\w*|started|inserted|diagnosed|stroke)\b(?:\W+\w+){0,3}\W*$"
 )
 _MOVES_ON = re.compile(r"\W*(?:and|but|who|which|now|then)\b")
+_WHEN = re.compile(r",? when\b")
 _RELATIVE = re.compile(
     r"\b(?:\w+ (?:days?|nights?|weeks?) ago|yesterday|(?:last|on) (?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
 )
@@ -83,7 +84,7 @@ def _blanked(text: str, match: re.Match[str]) -> str:
 def _is_the_falls(match: re.Match[str], text: str) -> bool:
     """In "Hip replaced on 3 May and found on the floor at 0200", the date is the operation's."""
     *before_fall, lead = FALL_WORD.split(text[: match.start()])
-    if _ANOTHER_EVENT.search(lead):
+    if _ANOTHER_EVENT.search(lead) and not _WHEN.match(text, match.end()):
         return False
     return bool(before_fall) or not _MOVES_ON.match(text, match.end())
 

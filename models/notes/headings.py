@@ -4,8 +4,8 @@ import re
 from bisect import bisect_right
 from enum import Enum, auto
 
-from models.notes.places import ELSEWHERE, IN_HOSPITAL, THIS_STAY
-from models.notes.timing import names_a_clock_time
+from models.notes.places import ELSEWHERE, IN_HOSPITAL, THIS_STAY, is_put_before_the_stay
+from models.notes.timing import is_repeat, names_a_clock_time
 
 
 class Under(Enum):
@@ -52,16 +52,20 @@ _ANOTHER_PERSON = re.compile(
     r"^[^\w\n]{0,8}(?:(?:person|party|individual|who was) (?:affected|involved|injured)"
     r"|(?:affected|injured) (?:person|party)|who fell|person type)[:?](?:[^\n]{0,60}(?:[☑☒●]|[\[(]x[\])]))? *"
     r"(?:visitor|staff|employee|relative|contractor|volunteer|(?:patient's )?(?:wife|husband|son|daughter))\b"
-    r"(?![^\n]*(?:and|,|&) (?:patient|pt)\b)",
+    r"(?![^\n]*(?:and|,|&) (?:patient|pt)\b)"
+    r"|\A\W*(?:staff|employee|visitor|relative) (?:injury|incident|accident|fall)\b[\w ]*$",
     re.IGNORECASE | re.MULTILINE,
 )
+_OF_AN_ARRIVAL = re.compile(r"[^\n.:]{0,30}\b(?:clerking|triage|h ?& ?p|pre-?admission|clinic)\b", re.IGNORECASE)
 _ACRONYM = re.compile(r"[A-Z]{2,4}")
 _PLACED_ELSEWHERE = re.compile(
     r"[^\n]{0,80}(?:\n[^\n]{0,80}){0,2}\n\W*(?:location|place|where|setting)(?: of (?:the )?fall)?[:?] *"
-    r"(?:at |own |patient's )?(?:home|community)\b",
+    r"(?:[\w']+,? ){0,3}(?:home|community)\b|(?:[^\n]{0,80}\n){1,6}\W*(?:arrived by|mode of arrival)\W+(?:ambulance"
+    r"|ems)",
     re.IGNORECASE,
 )
 _TOLD = re.compile(r"\b(?:was|were|had|stated|states|denie[sd]|c/o|notified|informed|noted)\b", re.IGNORECASE)
+_REASSESSED = re.compile(r"[\WxX]*(?:following|after) an? fall", re.IGNORECASE)
 _SOME_DAY = re.compile(r"\b(?:today|tonight|overnight)\b", re.IGNORECASE)
 _LONGEST_HEADING = 110
 _HEADING_WORDS = 7
@@ -106,11 +110,15 @@ class Headings:
             return None
         if _ANOTHER_STAY.match(self._text[start:end].partition("\n")[0]):
             return Under.EARLIER
+        if is_put_before_the_stay(self._text[start:end]) and not is_repeat(self._text[start:end]):
+            return Under.EARLIER
         if self._is_anothers and not re.search(r"(?i)\b(?:patient|pt)\b(?!'s| involved)", self._text[start:end]):
             return Under.EARLIER
         if _PLACED_ELSEWHERE.match(self._text, start) and not THIS_STAY.search(self._text, start, end):
             return Under.EARLIER
         kind, top = self._sections[bisect_right(self._starts, end - 1) - 1]
+        if is_answer and not kind and _OF_AN_ARRIVAL.match(self._text):
+            kind = Under.BACKGROUND
         words = self._text[start:end]
         if kind is Under.ORDERS:
             line = words + self._text[end : end + 100].partition("\n")[0]
@@ -118,7 +126,7 @@ class Headings:
         elif kind is Under.EARLIER:
             is_back = THIS_STAY.search(words if is_answer else _SOME_DAY.sub("", words))
         elif is_answer:
-            is_back = THIS_STAY.search(words) or IN_HOSPITAL.search(words)
+            is_back = THIS_STAY.search(words) or IN_HOSPITAL.search(words) or _REASSESSED.match(words)
         else:
             around = self._text[max(start - _IN_SIGHT_CHARS, 0) : end + 100]
             is_near = start - top < _IN_SIGHT_CHARS

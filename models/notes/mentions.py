@@ -28,9 +28,12 @@ class Scored:
     """This is that chance, should the day that it gives prove to be in this stay."""
     in_doubt: bool = False
     """It was retracted, or the text around it suggests an earlier fall, so at most it waits for review."""
+    unread: bool = False
+    """It is a form's answer that the rules could not read, so at least it waits for review."""
 
 
 def reading(text: str, scored: Sequence[Scored], *, doubtful: float, sure: float) -> Reading:
+    scored = [replace(one, probability=max(one.probability, doubtful)) if one.unread else one for one in scored]
     scored = [replace(one, probability=min(one.probability, doubtful)) if one.in_doubt else one for one in scored]
     passages: list[Scored] = []
     for sentence in scored:

@@ -4,12 +4,13 @@ import re
 
 _LATELY = r"|tonight|today|overnight|(?:last|past) (?:8|12|24) ?h"
 THIS_STAY = re.compile(
-    r"\b(?:(?:this|current|present|my) (?:\w+ )?(?:shift|admission|stay|hospitali[sz]ation|encounter|session|ward"
+    r"\b(?:(?:this|current|present|my) (?:\w+ )?(?:shift|admission|adm\b|stay|hospitali[sz]ation|encounter|session|ward"
     r"|unit|tour)"
     r"|(?:during|on|in) (?:the )?(?:\w+ )?shift|since (?:the )?(?:admi\w+|arriv\w+|transfer|surgery)"
     r"|since (?:the )?(?:last|previous|prior) (?:shift|assessment|round|review|note|entry|handover|check|session)"
-    r"|(?:during|in) (?:the |her |his )?(?:admission|stay|hospitali[sz]ation|session)|while (?:in hospital|admitted)"
-    rf"|on (?:the|our) (?:ward|unit)|in[ -]?(?:patient|hospital|house) falls?{_LATELY}"
+    r"|(?:during|in) (?:the |her |his )?(?:admission|stay|hospitali[sz]ation|session)"
+    r"|(?:while|whilst|as) (?:in hospital|admitted|an inpatient)|in our care"
+    rf"|on (?:the |our )?(?:ward|unit)\b|in[ -]?(?:patient|hospital|house) falls?{_LATELY}"
     r"|(?:hospital|post-?op\w*) day|(?:pod|hd) ?#?\d)",
     re.IGNORECASE,
 )
@@ -28,8 +29,8 @@ ELSEWHERE = re.compile(
     re.IGNORECASE,
 )
 ARRIVAL = re.compile(
-    r"\b(?:present(?:s|ed|ing)|brought|admitted (?:after|following|with|for)|ambulance|ems|e[dr]|emergency|hpi"
-    r"|history)\b",
+    r"\b(?:present(?:s|ed|ing)|brought|admitted (?:after|following|with|for)|reason for admission|"
+    r"ambulance|ems|e[dr]|emergency|hpi|history)\b",
     re.IGNORECASE,
 )
 _OUTPATIENT = re.compile(
@@ -43,7 +44,22 @@ _ON_A_WARD = re.compile(
     r"today|tonight|overnight|now|exam\w*|procedure|waiting|therap\w+|\d\d:?\d\d(?<!19\d\d)(?<!20\d\d))\b",
     re.IGNORECASE,
 )
+_A_FALL = re.compile(r"\b(?:f[ae]ll(?:s|en)?|glf|fof|found (?:down|on (?:the )?floor))\b", re.IGNORECASE)
+_BEFORE_THE_STAY = re.compile(
+    r"[ ,(-]+(?:(?!(?:and|but|with|by|per|since|as|like|than|not)\b)[\w/]+[ ,(]+){0,4}?"
+    r"(?:pta\b(?! (?:present|assist|was|and|with|at|in|aware|notified))|(?:prior to|before|pre)[ -](?:this )?(?:admi"
+    r"|arriv)"
+    r"|last time (?:\w+ ){1,2}(?:in|here|admitted)\b|(?:last|previous|prior|earlier) (?:admission|stay|hospitali)"
+    r"|day of presentation)",
+    re.IGNORECASE,
+)
 _STORY_CHARS = 400
+
+
+def is_put_before_the_stay(passage: str) -> bool:
+    """Say whether each fall that the passage names is followed by words such as "PTA" or "on her last admission"."""
+    falls = list(_A_FALL.finditer(passage))
+    return bool(falls) and all(_BEFORE_THE_STAY.match(passage, fall.end()) for fall in falls)
 
 
 def is_told_in_a_history(text: str, start: int, end: int) -> bool:

@@ -1,6 +1,7 @@
-"""Finds the parts of a note that its writer took back. A fall in one of them only waits for review."""
+"""Finds the parts of a note that its writer took back, or never meant as real. A fall there only waits for review."""
 
 import re
+from collections.abc import Iterator
 
 from models.notes.sentences import Span
 
@@ -32,6 +33,20 @@ _CLAUSE_END = re.compile(r"[.;\n]")
 _OF_WHAT_FOLLOWS = re.compile(r"\b(?:below|following|status)\b", re.IGNORECASE)
 _STARTS_AGAIN = re.compile(r"\b(?:correct(?:ed|ion)?|addendum|actual|replace\w+|re-?entered)\b|\n\s*\n", re.IGNORECASE)
 _STRUCK = re.compile(r"~~[^~]{1,600}~~")
+_PRETENCE = re.compile(
+    r"\b(?:(?:mock|falls?|training|emergency|safety) (?:\w+ )?(?:drill|simulation|scenario)|mock (?:fall|code)"
+    r"|simulated (?:fall|patient)|(?<!ct )simulation|man+[ie](?:k|qu)in|(?:(?-i:TEST)|a test|dummy"
+    r"|fictitious) patient\b(?!')"
+    r"|table[ -]?top exercise|quiz|study day|not a real|training purposes|(?:example|sample) only\b)"
+    r"|^[^\w\n]*(?:worked )?(?:example|sample(?= ))(?:[\w ]{0,20} (?:entry|note|form|chart|documentation))?"
+    r"(?: \(.*\))?[^\w\n]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FOR_REAL = re.compile(
+    r"\bnot a drill|(?<!no )(?<!not a )(?<!not an )\b(?:real|actual) (?:fall|entry|event)|\byour entry|\b(?:during"
+    r"|after) (?:the|a) ",
+    re.I,
+)
 _CLAUSE_CHARS = 120
 _ENTRY_CHARS = 1_000
 _BANNER_CHARS = 80
@@ -40,6 +55,7 @@ _BANNER_CHARS = 80
 def retracted(text: str) -> list[Span]:
     """A retraction takes back the entry before it. One at the top of a note takes back what follows."""
     spans = [struck.span() for struck in _STRUCK.finditer(text)]
+    spans += _exercises(text)
     for words in _TAKEN_BACK.finditer(text):
         lead = _CLAUSE_END.split(text[max(words.start() - _CLAUSE_CHARS, 0) : words.start()])[-1]
         rest = _CLAUSE_END.split(text[words.end() : words.end() + _CLAUSE_CHARS])[0]
@@ -60,3 +76,15 @@ def retracted(text: str) -> list[Span]:
             end = words.end()
         spans.append((max(words.start() - _ENTRY_CHARS, 0), end))
     return spans
+
+
+def _exercises(text: str) -> Iterator[Span]:
+    """A drill or an example that a title names fills what follows. Otherwise it fills only its sentence."""
+    for words in _PRETENCE.finditer(text):
+        lead = _CLAUSE_END.split(text[max(words.start() - _CLAUSE_CHARS, 0) : words.start()])[-1]
+        rest = _CLAUSE_END.split(text[words.end() : words.end() + _CLAUSE_CHARS])[0]
+        start, end = words.start() - len(lead), words.end() + len(rest)
+        if not _FOR_REAL.search(text, start, end):
+            is_title = (start == 0 or not any(map(str.isalnum, lead + rest))) and not text.startswith(".", end)
+            real = _FOR_REAL.search(text, end, end + _ENTRY_CHARS)
+            yield start, end if not is_title else text.rfind("\n", 0, real.start()) if real else end + _ENTRY_CHARS

@@ -33,6 +33,8 @@ class Skim(NamedTuple):
     """These are the parts of a form that record a fall."""
     dated_answers: list[sentences.Span]
     """These record one that is in this stay only if its date is."""
+    unread: list[sentences.Span]
+    """These may record one, and the rules cannot tell."""
 
     def span(self, at: int) -> sentences.Span:
         return self.edges[2 * at], self.edges[2 * at + 1]
@@ -76,7 +78,7 @@ def _skim(screen: Screen, texts: Sequence[str]) -> list[Skim]:
     forms = list(map(read_form, texts))
     spans = [sentences.split(form.prose) for form in forms]
     skims = [
-        Skim(array("i", chain.from_iterable(own)), {}, form.falls, form.if_dated)
+        Skim(array("i", chain.from_iterable(own)), {}, form.falls, form.if_dated, form.unread)
         for own, form in zip(spans, forms, strict=True)
     ]
     every = [text[start:end] for text, own in zip(texts, spans, strict=True) for start, end in own]

@@ -8,13 +8,15 @@ from models.notes.forms.items import Item, Line, lines_of
 from models.notes.forms.wording import Says, says
 from models.notes.sentences import Span
 
+_AFTER_AN_ANSWER = r"(?i:(?<=\b[yn])|(?<=\bno)|(?<=\byes))"
 _TICK = r"[xX✓✔✗✘√*•●■+/]"
 BOX = re.compile(
     rf"(?=[^a-wyzA-WYZ\d,.])(?:(?P<ticked>\[ ?(?:{_TICK}|[yY]|(?i:yes|checked)) ?\]|[({{<] ?[xX✓✔√*•●] ?[)}}>]"
-    r"|(?<!\w)_{1,9} ?[xX✓✔] ?_+"
+    rf"|(?:(?<!\w)|{_AFTER_AN_ANSWER})_{{1,9}} ?[xX✓✔] ?_+"
     r"|[☑☒⊠✅🗹🗷◉⦿🔘✓✔√]\ufe0f?|(?P<bullet>[■●◼⬛▣]))"
     r"|\[(?:[ _\u00a0]{0,3}|[-nN]|(?i:no|n/a|unchecked))\]|\([ _]{1,3}\)|\(\)|\{ {0,2}\}|< >"
-    r"|[☐□▢◻⬜❏❐❑❒○◯⚪✗✘❌]\ufe0f?"
+    r"|[☐□▢◻⬜❏❐❑❒○◯⚪✗✘✖❌]\ufe0f?"
+    rf"|{_AFTER_AN_ANSWER}_{{2,9}}(?!\w)"
     r"|^[ \t]*(?:_{2,4}|(?P<typed>[xX]))(?= +[A-Z])"
     r"|(?<![\w/])_{2,4}(?= ?(?:Yes|No|YES|NO|Fall|Found|Patient|Pt)\b))",
     re.MULTILINE,
@@ -22,6 +24,7 @@ BOX = re.compile(
 _HOLLOW = re.compile(r"[☐□▢◻⬜○◯⚪]")
 _STEM_END = re.compile(r"[:?](?!\d)|\s(?=(?:yes|y|no|n)\W*$)", re.IGNORECASE)
 _NEXT_STEM = re.compile(r"(?:\s{2,}|[|;\t.,]\s*|(?:(?<=\byes)|(?<=\bno)) )(?=\w)", re.IGNORECASE)
+_ANSWERED = re.compile(r"[^:?]{1,40}: +(?!\W*(?:tick|check|select|mark|choose|please|see|yes))\w[^:?]*$", re.IGNORECASE)
 _COUNT = re.compile(r" *[>≥]?\d\+? *")
 _LONGEST_STEM = 200
 
@@ -34,7 +37,9 @@ def boxes(text: str) -> Iterator[Item]:
     for line in lines_of(text) if BOX.search(text) else ():
         marks = [mark for mark in BOX.finditer(line.text) if bullets_are_ticks or not mark["bullet"]]
         if not marks:
-            above, in_list = (line.start, line.end) if len(line.text) < _LONGEST_STEM else (0, 0), False
+            in_list = False
+            if not _ANSWERED.match(line.text):  # "Visitors: sister" is not the question of the boxes below it.
+                above = (line.start, line.end) if len(line.text) < _LONGEST_STEM else (0, 0)
             continue
         for stem, box, wording, ticked in _options(line, marks):
             if stem or not in_list:

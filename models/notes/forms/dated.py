@@ -18,12 +18,15 @@ _WHEN = re.compile(
     r"|(?:injury|fall|event|incident) date(?:/time)?)[:?]\s*(?=\d|[a-z]{3,9} \d)",
     re.IGNORECASE,
 )
+_LAST_FALL = re.compile(r"\W*(?:date of )?(?:last|latest|most recent)(?: known)? fall(?: date)?: *\w+\W\w", re.I)
 _LINES_APART = 3
 
 
 def dated_causes(prose: str) -> Iterator[Span]:
     lines = lines_of(prose) if "fall" in (lower := prose.lower()) or "fell" in lower else []
     for at, line in enumerate(lines):
+        if _LAST_FALL.match(line.text) and len(line.text) <= MAX_EVIDENCE_CHARS:
+            yield line.start, line.end
         if not (_CAUSE.match(line.text) and FALL.search(line.text)):
             continue
         for other in lines[max(at - _LINES_APART, 0) : at + _LINES_APART + 1]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from models.notes.forms.items import Item, Line, lines_of
+from models.notes.forms.items import Item, Line, field_of, lines_of
 from models.notes.forms.wording import FALL, NO, NOT_GIVEN, YES, Asks, Says, asks, is_history, is_plain, says
 from models.notes.places import THIS_STAY
 from models.notes.timing import names_a_clock_time
@@ -17,10 +17,11 @@ _CIRCLED = re.compile(
 )
 _GAP = r"[ \t|│]{1,40}"
 _ANSWER = re.compile(
-    r"(?P<divider>(?<![ \t|│.:])(?: ?[:?|│\t…→]|(?<!\d) ?=| ?\.{3}| [-\u2013\u2014>]|[\u2013\u2014]|  )"
+    r"(?P<divider>(?<![ \t|│.:])(?: ?[:?|│\t…→]|(?<!\d) ?=| ?\.{3}| [-\u2013\u2014>]|[\u2013\u2014]|  |,(?=(?:yes|no"
+    r"|y|n|nil|\d)\s*$))"
     r"[-:?=>|│\t….*\" ]{0,60}?(?:(?:a|ans|answer|response): *)?"
     # After a mere space, most answers could be a word of a sentence.
-    rf"| (?=(?:{_STAMP} )?(?:yes|no|y|n|0|nil|none|_+)\b|\([-+]\)))"
+    rf"| (?=(?:{_STAMP} )?(?:yes|no|y|n|0|nil|none|_+)\b|[1-9]\s*$|\([-+]\)))"
     rf"(?P<run>{_CIRCLED.pattern}|(?:{_STAMP}:?{_GAP})?{_VALUE}(?:,?{_GAP}(?:{_STAMP}:?{_GAP})?{_VALUE}){{0,48}})"
     rf"(?=[*\"]*(?:\s*$|\s*[.,;=|│(\[\t]|\s[-\u2013\u2014/@]|\s\s| (?:at )?{_STAMP}| (?-i:[A-Z])[\w ]{{0,30}}:"
     rf"|(?<=\([-+]\)) | (?!loc)(?-i:[A-Z]{{2,3}})\d*\s*$))",
@@ -30,14 +31,22 @@ _ONE_VALUE = re.compile(rf"{_STAMP}|(?P<value>{_VALUE})", re.IGNORECASE)
 _OWN_LINE = re.compile(
     r"[\s>*•-]*(?:(?:a|ans|answer|response|value|selected|code(?: entered)?)\d*[:.] *)?"
     r"(?!\d\. (?!yes\b|no(?:ne)?\b)[a-z])"  # This starts a numbered list.
+    r"(?!no\. *(?:of\b|[|│\t]|  ))"  # This heads a column of numbers.
     rf"({_VALUE})(?=\s*$|[.,;]|\s[-\u2013\u2014(])",
     re.IGNORECASE,
 )
-_OUTCOME = re.compile(r"\W*(?:outcome|status|evaluation|result)\W{1,4}(not met|unmet|met|achieved)\b", re.IGNORECASE)
+_OUTCOME = re.compile(
+    r"\W*(?:outcome|status|evaluation|result|(?:goal )?(?:met|achieved))\W{1,4}(not met|unmet|met|achieved|yes|no|y"
+    r"|n)\b",
+    re.IGNORECASE,
+)
 _ANSWER_FIRST = re.compile(r"\W*(yes|no|y|n|nil)(?:\s*[-:|\t]\s*|\s{2,})(\w[^.]*)", re.IGNORECASE)
-_BEFORE_QUESTION = re.compile(r".*(?:(?<!\bno)[.;!] |[|│\t]|\S  |\([-+]\) |(?<!\d):(?!\d))", re.IGNORECASE)
+_BEFORE_QUESTION = re.compile(r".*(?:(?<!\bno)(?<!e\.g)[.;!] |[|│\t]|\S  |\([-+]\) |(?<!\d):(?!\d))", re.IGNORECASE)
 _CLAUSES = re.compile(r".*(?:,(?![^(]*\))| [-\u2013] )")
 _REMARK = re.compile(r" ?[-\u2013\u2014,(][^.;:|\t]*(?:[.;|\t]|$)")
+_IN_THIS_STAY = re.compile(
+    r"\W+(?:yes\W+)?(?:fell |during |in )*(?:this|(?:the )?current) (?:admission|stay|hospital\w+)\W*", re.I
+)
 _FILLED_CELL = re.compile(r" ?[\t|│] ?[A-Za-z]{4}[^:]*$")
 _GUIDANCE = re.compile(r"\s*(?:\(.*\)|(?:Key|Codes?): *\d ?=.*)\s*")
 _IS_FIELD = re.compile(r"[:?=|│\t…→\u2013\u2014]|\.\.\.| [->]|  ")
@@ -57,18 +66,23 @@ def fields(text: str) -> Iterator[Item]:
         if first and asks(first[2]) is Asks.WHETHER and not (at and _EMPTY.search(lines[at - 1].text)):
             yield Item(first[2], first[1], ((line.start, line.end),), (line.start, line.end))
             continue
+        below = lines[at + 1] if at + 1 < len(lines) else Line(line.end, "")
+        if about_falls and asks(line.text) is Asks.FREE and (outcome := _OUTCOME.match(below.text)):
+            whole = line.start, below.start + outcome.end()
+            yield Item("free from falls", outcome[1], (whole,), whole)
+            continue
         has_fields = about_falls or ((is_short or FALL.search(line.text)) and _IS_FIELD.search(line.text))
         found = list(_in_line(line)) if has_fields else []
         yield from found
         if found or not is_short:
             continue
-        below = lines[at + 1] if at + 1 < len(lines) else Line(line.end, "")
-        outcome = _OUTCOME.match(below.text) if about_falls and asks(line.text) is Asks.FREE else None
-        if (answer := outcome or _OWN_LINE.match(below.text)) and (outcome or _may_ask(line.text, below.text)):
+        if (answer := _OWN_LINE.match(below.text)) and _may_ask(line.text, below.text):
             whole = line.start, below.start + answer.end()
             yield Item(line.text, answer[1], (whole,), whole)
         elif about_falls and _EMPTY.search(line.text) and _is_left_empty(line.text, below.text):
             yield Item(line.text, "", ((line.start, line.end),), (line.start, line.end))
+        elif about_falls and (field := field_of(line.text)) and field[1] and says(field[1]) is Says.TEXT:
+            yield Item(*field, ((line.start, line.end),), (line.start, line.end))
 
 
 def _may_ask(line: str, below: str) -> bool:
@@ -96,6 +110,9 @@ def _in_line(line: Line) -> Iterator[Item]:
         done = answer.end()
         # What is added to "Fall in the last year: Yes" is about that year too.
         if (more := _REMARK.match(text, done)) and FALL.search(question) and is_history(question):
+            if says(_summed_up(answer)) is Says.YES and _IN_THIS_STAY.fullmatch(more[0]):
+                yield Item("fall this stay", "yes", (), (line.start + start, line.start + more.end()))
+                continue
             done = done if THIS_STAY.search(more[0]) or names_a_clock_time(more[0]) else more.end()
         own = line.start + start, line.start + done
         quote = (line.start, line.end) if len(text) <= _LONGEST_QUOTE else own

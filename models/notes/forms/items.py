@@ -7,6 +7,11 @@ from typing import NamedTuple
 from models.notes.sentences import Span
 
 _LINE = re.compile(r"[^\r\n]+")
+_FIELD = re.compile(
+    r"[\s|│*•-]*(\w(?:(?![a-z]{3}\. )[^:?=|│\t]){0,70}?)(?:\?:?|:(?!\d\d)|(?<!\d):|[=|│\t]| {2,}| [-\u2013] | ?\.{3,}"
+    r"| (?=(?:yes|no|\d\d:\d\d)\s*$))(.*)",
+    re.I,
+)
 
 
 class Line(NamedTuple):
@@ -30,6 +35,12 @@ class Item:
     """This is the evidence, should the item record a fall."""
     is_choice: bool = False
     """The answer is the wording of a ticked box, and not the writer's own."""
+
+
+def field_of(line: str) -> tuple[str, str] | None:
+    """Split a line into a label and all that follows it."""
+    field = _FIELD.fullmatch(line)
+    return (field[1].strip(), field[2].strip(" \t|│:")) if field else None
 
 
 def lines_of(text: str) -> list[Line]:

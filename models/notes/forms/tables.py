@@ -1,18 +1,26 @@
-"""Reads tables whose meaning is in the top row: a column about falls, or columns headed Yes and No."""
+"""Reads tables whose meaning is in the top row: a column about falls or events, or columns headed Yes and No."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from models.notes.forms.boxes import BOX
 from models.notes.forms.items import Item, Line, lines_of
-from models.notes.forms.wording import FALL, Says, says
+from models.notes.forms.wording import FALL, Asks, Says, asks, says
 from models.notes.reading import MAX_EVIDENCE_CHARS
 
 _WORDS = re.compile(r"\[ \]|\( \)|\S+(?: \S+)*")
 _RULE = re.compile(r"[-=+|:_─━┼├┤ \t]+")
 _YES_AND_NO = re.compile(r"\b(?:y(?:es)?[\s|│]+no?|no?[\s|│]+y(?:es)?)\b", re.IGNORECASE)
-_ONLY_ANSWERS = re.compile(r"(?:\s*\b(?:yes|no|y|n/a|n)\b)+\s*", re.IGNORECASE)
+_EVENTS = re.compile(
+    r"(?:^|[|│\t,]|  ) ?(?:\w+ )?(?:event|incident|variance|complication|position|location)s? ?(?:$|[|│\t,]|  )", re.I
+)
+_CLOCK = re.compile(r"[0-2]\d:?[0-5]\d")
+_FURNITURE = re.compile(r"\b(?:bed|chair|toilet)\b", re.IGNORECASE)
+_FLOOR = re.compile(r"(?:\w+ )?(?:on (?:the )?)floor|floor", re.IGNORECASE)
+_ONLY_ANSWERS = re.compile(r"(?:\s*\b(?:yes|no|y|n/a|n|nil)\b)+\s*", re.IGNORECASE)
+_ROWS_RETRIED = 24
 _LONGEST_ROW = 400
 _LONGEST_HEADING = 60
 
@@ -24,11 +32,11 @@ class Cell(NamedTuple):
 
 
 def tables(text: str) -> Iterator[Item]:
-    lines, after = lines_of(text), 0
+    lines, after, scanned = lines_of(text), 0, 0
     for at, top in enumerate(lines):
         if at < after or len(top.text) > _LONGEST_ROW:
             continue
-        if not (FALL.search(top.text) or _YES_AND_NO.search(top.text)):
+        if not (FALL.search(top.text) or _YES_AND_NO.search(top.text) or _EVENTS.search(top.text)):
             continue
         divider = next((mark for mark in "|│\t" if mark in top.text), "," if top.text.count(",") > 1 else "")
         headings = _cells(top, divider)
@@ -37,9 +45,15 @@ def tables(text: str) -> Iterator[Item]:
         words = [cell.text.lower() for cell in headings if cell.text]
         if len(words) < 2 or max(map(len, words)) > _LONGEST_HEADING:
             continue
-        rows = list(_rows(lines, at, divider, len(headings)))
+        # Each row of a long table could be a top row too, and reading on to the end from each would take minutes.
+        rows = list(islice(_rows(lines, at, divider, len(headings)), _ROWS_RETRIED if at < scanned else None))
+        scanned = max(scanned, at + len(rows))
         if {"yes", "no"} <= set(words) or {"y", "n"} <= set(words):
-            found = [] if FALL.search(top.text) else list(_marked(headings, rows, divider))
+            is_a_row = FALL.search(top.text) or any(_is_answered_twice(cells) for _, cells in rows)
+            found = [] if is_a_row else list(_marked(headings, rows, divider))
+        elif all(map(_CLOCK.fullmatch, words[1:])) and any(FALL.search(line.text) for line, _ in rows):
+            yield Item(top.text, "", ((top.start, top.end),), (top.start, top.end))  # It only names a group of rows.
+            continue
         elif any(says(word) in (Says.YES, Says.NO) or BOX.search(word) or ": " in word for word in words):
             found = []
         else:
@@ -47,6 +61,11 @@ def tables(text: str) -> Iterator[Item]:
         if found:
             after = at + len(rows)
             yield from found
+
+
+def _is_answered_twice(cells: list[Cell]) -> bool:
+    """Above such a row of a flowsheet, "Asleep | Y | N" is another row, and does not head two columns."""
+    return sum(bool(_ONLY_ANSWERS.fullmatch(cell.text)) for cell in cells) > 1
 
 
 def _cells(line: Line, divider: str) -> list[Cell]:
@@ -105,9 +124,11 @@ def _marked(headings: list[Cell], rows: list[tuple[Line, list[Cell]]], divider: 
 def _columns(top: Line, headings: list[Cell], rows: list[tuple[Line, list[Cell]]], divider: str) -> Iterator[Item]:
     """Each row answers the question at the head of the column."""
     for at, heading in enumerate(headings):
-        if not FALL.search(heading.text):
-            continue
         cells = [_under(headings, at, cells, divider) for _, cells in rows]
+        if not FALL.search(heading.text):
+            named = [(line, cell.text) for (line, _), cell in zip(rows, cells, strict=True) if cell]
+            yield from _named_in_rows(heading.text, named) if at else ()
+            continue
         if all(says(_answer(cell)) is Says.TEXT for cell in cells):
             continue
         yield Item(heading.text, "", ((top.start, top.end),), (top.start, top.end))
@@ -117,3 +138,13 @@ def _columns(top: Line, headings: list[Cell], rows: list[tuple[Line, list[Cell]]
                 start = top.start if number == 0 and line.end - top.start <= MAX_EVIDENCE_CHARS else line.start
                 own = line.start + cell.column, line.start + cell.end
                 yield Item(heading.text, _answer(cell), (own,), (start, line.end))
+
+
+def _named_in_rows(heading: str, cells: list[tuple[Line, str]]) -> Iterator[Item]:
+    """A column of events may name a fall. In a column that has the bed or the chair, "Floor" is not the ward."""
+    is_a_position = any(_FURNITURE.search(cell) for _, cell in cells)
+    for line, cell in cells:
+        if is_a_position and _FLOOR.fullmatch(cell):
+            yield Item("on the floor", "yes", (), (line.start, line.end))
+        elif asks(heading) is Asks.WHICH and FALL.search(cell):
+            yield Item(heading, cell, (), (line.start, line.end))

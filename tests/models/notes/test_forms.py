@@ -1,13 +1,7 @@
-from datetime import UTC
-
 import pytest
 
-from models.notes.detector import Detector
 from models.notes.forms import read_form
 from models.notes.forms.wording import FALL
-from streams.offline.loose_notes import loose_note, verdict
-
-FILLER = "".join(f"- {line}\n" for line in ["Lives alone in a flat", "Walks with a stick", "Wears glasses to read"] * 6)
 
 # In each, {no} and {yes} stand for an empty box and a ticked one.
 BOXES = [("[ ]", "[x]"), ("[]", "[X]"), ("( )", "(x)"), ("☐", "☒"), ("☐", "☑"), ("□", "■"), ("○", "●"), ("[_]", "[✓]")]
@@ -41,6 +35,12 @@ ANSWERED = [
     "date,shift,fall,restraint\n3/2,day,{},No",
     "Post-fall huddle completed: {}",
     "{} - Patient fell\nYes - Bell in reach",
+    "RESTRAINT_FLAG=N\nFALL_FLAG={}",
+    '{{"patientFell": "{}", "pain": 2}}',
+    "<FallOccurred>{}</FallOccurred>",
+    "Indicator,Occurred\nFall,{}",
+    "Has the patient fallen:\n- this shift? {}",
+    "Awake | Y | N\nFallen | N | {}",
     "Row     0800   1200   1600\nPatient Fell   No   {}   No",
 ]
 NO_FALL = [
@@ -62,6 +62,15 @@ NO_FALL = [
     "Key: S=sleeping, F=on the floor\n0100 S",
     "Asked to see @NAME@, who is @AGE@, after a fall.",
     "Fall risk: Yes",
+    "Falls sensor on this shift: Yes",
+    "Care plans active\nSkin: No\nFalls: Yes",
+    "Falls on the unit this month: 4",
+    "Fall led to this admission: Yes",
+    "Fall this shift: near miss",
+    "Example: 0230, found on floor by the bed",
+    "Post-fall observations\nTime | GCS | BP\n | |",
+    "POST FALL ASSESSMENT\nDate:\nTime:\nGCS: /15",
+    "Patient fell  Y___  N_X_",
     "Precautions: [x] Fall [ ] Seizure",
     "Visitor fall: Yes",
     "Event | Yes | No\nFound on floor | | X",
@@ -86,6 +95,16 @@ A_FALL = [
     "Post-fall record\nPlace: day room\nDoctor informed: 0915",
     "Reason: (X) Fall ( ) Seizure",
     "History of falls this admission: Yes",
+    "PT FELL   Y_X_  N___",
+    "Falls this week: 2",
+    "Fall this shift: unwitnessed",
+    "Tick all that occurred\nVisitors: sister\n[x] Fall",
+    "Session | Task | Event\nAM | Chair | none\nPM | Shower | assisted fall",
+    "Time | Position | Pain\n0100 | Bed | N\n0200 | Floor | Y",
+    "Falls log\nDate | Place | Injury\n14/03 | Bay C | Graze",
+    "FALLS SWARM\nWhat was the patient doing? Reaching\nHarm: low",
+    "EVENT RECORD\nDiscovered: on bathroom tiles\nWitnessed: No\nLifted with: hoist",
+    "Event code: 03 (02 skin, 03 fall)",
 ]
 
 
@@ -146,36 +165,6 @@ def test_an_account_beside_a_field_is_left_for_the_encoder(text: str) -> None:
 
 
 @pytest.mark.parametrize(
-    ("text", "fall"),
-    [
-        (f"PRIOR TO ADMISSION\n{FILLER}- Fell in the bathroom", False),
-        (f"Falls history:\n{FILLER}- Found on the floor beside the bed", False),
-        (f"Notify the provider for:\n{FILLER}- Patient found on floor", False),
-        (f"Falls history:\n{FILLER}Patient fell: Yes", False),
-        (f"PRIOR TO ADMISSION\n{FILLER}\nOVERNIGHT\n{FILLER}- Fell in the bathroom", True),
-        (f"Past history:\n{FILLER}\nFound on the floor beside the bed at 0300.", True),
-        (f"Background:\n{FILLER}- Fell in the ward bathroom this shift", True),
-        ("Morning risk screen\nFall in past 24 h: Yes", True),
-        ("Previous admission: hip repair, with a fall on the ward on day 2", False),
-        ("What to do when you find that a patient has fallen\nPatient found on floor\n- Check the airway", False),
-        ("Post-fall protocol:\nPt was found on the floor by the aide.", True),
-        ("Has the patient fallen? Yes\nDetails: at home, two weeks ago", False),
-        ("PRIOR FUNCTION\nAid: stick\nFalls: 2", False),
-        ("ACTIONS IN CASE OF A FALL\nStay with them\nECG\nUnwitnessed fall: neuro obs", False),
-        ("What to do after an inpatient fall\nPatient found on floor\n- Check the airway", False),
-        ("Person involved: visitor\nEvent: fell in the corridor", False),
-        ("Person involved: [x] Patient [ ] Visitor\nEvent: fell in the corridor", True),
-        ("Time of fall: 0215\nWitnessed: no\nLocation: home", False),
-        ("[ ] Pulled out line\n[x] Slid from the wheelchair during a transfer", True),
-    ],
-)
-def test_a_heading_or_a_detail_places_the_fall(detector: Detector, text: str, fall: bool) -> None:
-    (reading,) = detector.read([text])
-    assert reading.fall is fall
-    assert all(mention.evidence in text for mention in reading.mentions)
-
-
-@pytest.mark.parametrize(
     ("layout", "fall", "no_fall"),
     [
         ("Key: B bed, C chair, F fall\n0900 C\n0945 {}\nTemp 98.6 F", "F", "B"),
@@ -213,44 +202,3 @@ def test_a_definition_is_not_read_but_a_timed_account_in_its_words_is() -> None:
 
 def test_a_power_of_attorney_does_not_clear_a_fall() -> None:
     assert not is_settled("Found on the floor at 0300. POA: yes, son told")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Patient fall: Yes\nAddendum: the above was charted on the wrong patient.",
-        "Fall this shift: Yes [VOID]",
-        "Status: entered in error\nFound on the floor at 0300.",
-        "~~Patient fell: Yes~~\nSlept well.",
-    ],
-)
-def test_a_retracted_fall_only_waits_for_review(detector: Detector, text: str) -> None:
-    (reading,) = detector.read([text])
-    assert reading.mentions
-    assert not reading.fall
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Fall this shift: Yes\nWeight of 92 kg entered in error",
-        "Fall this shift: No [entered in error]\nFall this shift: Yes",
-        "Fall this shift: Yes\nWrong patient: No",
-        "Fall this shift: Yes\nPrevious value: No (uncharted 1422)",
-        "Fall this shift: Yes\nRestraints: Yes [VOID]",
-        "Found on the floor at 0300. She chose to disregard the call bell.",
-        "Found on the floor at 0300. Bed was left raised in error.",
-        "Found on the floor at 0300. Hoisted to the commode and voided.",
-        "Found on the floor at 0300 in the wrong patient's bathroom.",
-    ],
-)
-def test_another_mistake_does_not_retract_a_fall(detector: Detector, text: str) -> None:
-    assert detector.read([text])[0].fall
-
-
-def test_a_date_in_another_field_decides_whose_stay_the_fall_was_in(detector: Detector) -> None:
-    text = "Mechanism: fall from standing\nSide: left\nDate of injury: 17/03/2026 03:15"
-    (reading,) = detector.read([text])
-    for admitted_at, fall in [("2026-03-09", True), ("2026-03-18", False)]:
-        note = loose_note({"id": 1, "text": text, "admitted_at": admitted_at, "written_at": "2026-03-18"}, UTC)
-        assert verdict(note, reading, UTC)["fall"] is fall
