@@ -46,7 +46,9 @@ class Disparity(Struct):
     @property
     def words(self) -> str:
         share = "a larger" if self.more_missed else "a smaller"
-        return f"{share} share of falls where {self.trait} is {listed(self.groups, 'or')} than where it is {self.against}"
+        return (
+            f"{share} share of falls where {self.trait} is {listed(self.groups, 'or')} than where it is {self.against}"
+        )
 
 
 def fairness_section(options: Options, at: Landmarks, seed: int) -> Section:

@@ -99,6 +99,7 @@ class Webhook(Receiver):
 class FhirTopic(Section):
     enabled: bool = True
     observation: bool = False
+    care_plan: Literal["ticked", "all", "none"] = "ticked"
 
 
 class Deliver(Section):

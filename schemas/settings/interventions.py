@@ -12,9 +12,9 @@ from schemas.settings.section import Section
 
 Picture = Literal[
     "bell", "helper", "frame", "transfer", "toilet", "bed", "sit", "shoe", "glasses", "lamp", "drip", "pills", "clock",
-    "eye", "family", "leg", "drink", "plaster", "shower", "talk",
+    "eye", "family", "wheelchair", "drink", "plaster", "shower", "talk",
 ]  # fmt: skip
-POSTER_CHARACTERS = 80
+POSTER_CHARACTERS = 70
 """The poster has room for this much beside each picture, however many pictures it has."""
 
 

@@ -41,7 +41,7 @@ STANDARD_MESSAGES = {
         "payload": {"type": "string"},
     },
     "fhir-input": _fhir("A FHIR R4 resource or Bundle", {"type": "string"}),
-    "fhir-result": _fhir("A FHIR R4 result", {"enum": ["RiskAssessment", "Flag", "Observation"]}),
+    "fhir-result": _fhir("A FHIR R4 result", {"enum": ["RiskAssessment", "Flag", "Observation", "CarePlan"]}),
 }
 
 

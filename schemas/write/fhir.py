@@ -23,13 +23,13 @@ def risk_assessment(result: Charted, site: Site) -> Json:
     """HL7's code system has no code for an unknown risk."""
     likelihood = [] if result.band == "unknown" else [{"system": f"{TERMS}/risk-probability", "code": result.band}]
     prediction = {
-        "outcome": _concept(SNOMED, FALL, "Fall"),
+        "outcome": concept(SNOMED, FALL, "Fall"),
         "probabilityDecimal": result.percent_24h,
         "qualitativeRisk": _band(result, *likelihood),
-        "whenPeriod": _period(result.as_of, result.as_of + timedelta(hours=24)),
+        "whenPeriod": period(result.as_of, result.as_of + timedelta(hours=24)),
         "rationale": result.reasons,
     }
-    return _resource(
+    return resource(
         "RiskAssessment",
         result.id,
         result,
@@ -39,14 +39,14 @@ def risk_assessment(result: Charted, site: Site) -> Json:
         code=_own("band", site),
         occurrenceDateTime=result.as_of,
         basis=[{"display": factor} for factor in result.factors],
-        prediction=[_present(prediction)],
+        prediction=[present(prediction)],
         mitigation=" ".join(result.actions),
     )
 
 
 def observation(result: Charted, site: Site) -> Json:
     percent = {"value": result.percent_24h, "unit": "%", "system": "http://unitsofmeasure.org", "code": "%"}
-    return _resource(
+    return resource(
         "Observation",
         result.id,
         result,
@@ -63,19 +63,19 @@ def observation(result: Charted, site: Site) -> Json:
 
 def flag(result: Charted, site: Site, start: datetime, end: datetime | None) -> Json:
     """A stay has one Flag, whose id never changes."""
-    return _resource(
+    return resource(
         "Flag",
         digest([result.authority, result.identifier, result.stay]),
         result,
         site,
         status="inactive" if end else "active",
-        category=[_concept(f"{TERMS}/flag-category", "safety", "Safety")],
-        code=_concept(SNOMED, AT_RISK_FOR_FALLS, result._replace(band="high").band_words),
-        period=_period(start, end and max(start, end)),
+        category=[concept(f"{TERMS}/flag-category", "safety", "Safety")],
+        code=concept(SNOMED, AT_RISK_FOR_FALLS, result._replace(band="high").band_words),
+        period=period(start, end and max(start, end)),
     )
 
 
-def _resource(kind: str, name: str, result: Charted, site: Site, **elements: object) -> Json:
+def resource(kind: str, name: str, result: Charted, site: Site, **elements: object) -> Json:
     start = {
         "resourceType": kind,
         "id": name,
@@ -84,7 +84,7 @@ def _resource(kind: str, name: str, result: Charted, site: Site, **elements: obj
         "subject": {"type": "Patient", "identifier": _record_number(result, site)},
         "encounter": _encounter(result.visit),
     }
-    return _present(start | elements)
+    return present(start | elements)
 
 
 def _record_number(result: Charted, site: Site) -> Json:
@@ -106,17 +106,17 @@ def _band(result: Charted, *others: Json) -> Json:
 
 
 def _own(name: str, site: Site) -> Json:
-    return _concept(site.deliver.codes.fhir_system, getattr(site.deliver.codes, name), LABELS[name])
+    return concept(site.deliver.codes.fhir_system, getattr(site.deliver.codes, name), LABELS[name])
 
 
-def _concept(system: str, code: str, text: str) -> Json:
+def concept(system: str, code: str, text: str) -> Json:
     return {"coding": [{"system": system, "code": code}], "text": text}
 
 
-def _period(start: datetime, end: datetime | None) -> Json:
-    return _present({"start": start, "end": end})
+def period(start: datetime, end: datetime | None) -> Json:
+    return present({"start": start, "end": end})
 
 
-def _present(elements: Json) -> Json:
+def present(elements: Json) -> Json:
     """FHIR allows no null, empty string or empty array."""
     return {name: value for name, value in elements.items() if value not in (None, "", [])}

@@ -16,7 +16,7 @@ from models.patient.record import Record
 from models.patient.retention import SCORES_KEPT, VALUES_KEPT, is_score
 from models.patient.stays import Stay
 from schemas.records.events import Deletion, Medication, Observation, Resource
-from schemas.records.outputs import Before, Risk, digest
+from schemas.records.outputs import Before, Plan, Risk, digest
 from schemas.records.outputs.falls import InDoubt
 from schemas.settings.measures import POST_FALL_MEASURES
 from schemas.settings.site import Site
@@ -113,7 +113,7 @@ def _work_out(
         scale_at=first.scale_at,
         factors=factors,
         drugs=_taken(first),
-        plan=first.plan,
+        plan=first.plan and _as_ticked(first.plan),
         assessment=first.assessment,
         bed=(place.bed or None) if (place := stay.place_at(fall.at)) else None,
         doubt=tuple(name for name in EVERYTHING if name in doubt),
@@ -123,6 +123,12 @@ def _work_out(
         simulated=first.simulated,
     )
     return before, Basis(*window, found_at, [fact for _, fact in evidence], lost)
+
+
+def _as_ticked(plan: Plan) -> Plan:
+    """An intervention that was in place was so even if a new reason, perhaps charted later, called for another look."""
+    ticks = tuple(replace(tick, reopened_by=()) for tick in plan.ticks)
+    return replace(plan, ticks=ticks, to_do=tuple(item for item in plan.to_do if all(t.item != item for t in ticks)))
 
 
 def _taken(risk: Risk) -> tuple[str, ...]:

@@ -15,10 +15,11 @@ from aiohttp import web
 from models.bundle import Bundle
 from models.multifactorial import PARTS
 from models.patient.checks import POST_FALL_CHECKS
-from schemas.records.outputs import Fall
+from models.patient.fall_entries import CHECK_NAMES
+from schemas.records.outputs import Fall, digest
 from schemas.records.outputs.risks import validated_risk
 from schemas.settings.site import Site
-from streams.services.board import charts, needs, review, ward, wording
+from streams.services.board import care, charts, huddle, needs, review, ward, wording
 from streams.services.board.access import Gate
 from streams.services.board.audit import Audit
 from streams.services.board.database import stay_token
@@ -118,9 +119,14 @@ class Board:
         zone = site.zone
         templates.globals |= {"site": site, "names_of": self.history.names, "control_axes": charts.control_axes}
         templates.globals |= {"assessment_parts": PARTS, "post_fall_checks": POST_FALL_CHECKS}
+        templates.globals |= {"care_states": care.STATES, "check_names": CHECK_NAMES, "prompts": huddle.PROMPTS}
         templates.tests["about_injury"] = lambda name: wording.is_about_injury(name, self.site)
         templates.filters |= {
             "label": partial(wording.label, site=site),
+            "care_items": partial(care.items_of, site=site),
+            "delay": huddle.delay_of,
+            "unchecked": huddle.unchecked,
+            "digest": digest,
             "check": needs.check_label,
             "person": wording.person,
             "record_number": wording.record_number,

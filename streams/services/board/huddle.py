@@ -1,57 +1,68 @@
-"""What was known in the day before a fall."""
+"""What a fall's page shows beside the fall's own record, which says what was true before it."""
 
-from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from datetime import timedelta
 from typing import NamedTuple
 
-from schemas.records.outputs import Alert, Fall, Risk
-from schemas.settings.site import Site
-from streams.services.board.bed_days import Place
+from models.patient.checks import POST_FALL_CHECKS
+from schemas.records.events import CheckName, Question
+from schemas.records.outputs import Alert, Check, Fall, Risk
 from streams.services.board.database import stay_token
-from streams.services.board.handover import drug_changes
 from streams.services.board.history import History
-from streams.services.board.needs import assessment_changes
-from streams.services.board.wording import charted_scales, label
 
-LOOK_BACK = timedelta(hours=24)
+PROMPTS: dict[Question, str] = {
+    "activity": "What was the patient trying to do?",
+    "cause": "What was different this time?",
+    "changes": "What changes in the care plan, and who will do it?",
+    "present": "Who was at the huddle, and who has told the family?",
+}
+DUE_WITHIN: dict[CheckName, timedelta] = dict.fromkeys(("medical_assessment", "pain_relief"), timedelta(minutes=30))
+"""These are the National Audit of Inpatient Falls' limits."""
 
 
 class Huddle(NamedTuple):
     token: str
     stay: Risk | None
-    before: Risk | None
-    """The last score before the fall."""
+    shown: Risk | None
+    """The last score that the board had when the patient fell, which later charting may have shown to be wrong."""
     alerts: list[Alert]
-    """These alerts were open when the fall happened, and are as they then stood."""
-    events: list[tuple[datetime, str]]
+    """These alerts were open by then, and are as they then stood."""
     earlier_falls: list[Fall]
     linkable: list[Fall]
     """The patient's other falls that a reviewer may find to be this one, nearest first."""
 
 
-def huddle_of(history: History, fall: Fall, site: Site) -> Huddle:
-    token, at = stay_token(fall.patient, fall.stay), fall.at.timestamp()
-    stay, scores = history.stay(token), history.scores(token, before=at)
-    if stay and stay.band == "none":
-        scores = [score for score in scores if score.band == "none"]
-    events = [(after.as_of, text) for before, after in pairwise(scores) for text in _changes(before, after, site)]
-    events += [
-        (datetime.fromtimestamp(to.at, UTC), text)
-        for start, to in pairwise(history.places(token))
-        if (text := _move(start, to))
-    ]
-    if stay and stay.admitted_at:
-        events.insert(0, (stay.admitted_at, "Admitted"))
+def huddle_of(history: History, fall: Fall) -> Huddle:
+    token, at = stay_token(fall.patient, fall.stay), (fall.before.at if fall.before else fall.at).timestamp()
+    stay, shown = history.stay(token), history.score_before(token, at)
     latest = {alert.alert: alert for alert in history.alert_log(token, before=at)}
     return Huddle(
         token=token,
         stay=stay,
-        before=scores[-1] if scores else None,
+        shown=None if stay and stay.band == "none" else shown,
         alerts=[alert for alert in latest.values() if alert.state == "raised"],
-        events=sorted((event for event in events if fall.at - LOOK_BACK <= event[0] <= fall.at), key=lambda e: e[0]),
         earlier_falls=[other for other in history.falls_in_stay(token) if other.at < fall.at],
         linkable=_linkable(history, fall, token),
     )
+
+
+def unchecked(fall: Fall) -> list[CheckName]:
+    """A check that the chart says was not done stays open until someone on the board says why."""
+    closed = {check.check for check in fall.checks if check.source == "board" or check.state == "done"}
+    return [name for name in POST_FALL_CHECKS if name not in closed]
+
+
+def delay_of(check: Check, fall: Fall) -> tuple[str, bool]:
+    """Return how long after the fall it was done, in words, and whether that is surely past its limit."""
+    if not check.done_at:
+        return "", False
+    earliest, latest = (fall.before.at, fall.before.until) if fall.before else (fall.at, fall.at)
+    is_late = check.done_at - latest > DUE_WITHIN.get(check.check, timedelta.max)
+    if check.done_at < earliest:
+        return "before the fall's recorded time", False
+    if earliest < latest:
+        return "the fall's own time is not certain", is_late
+    hours, minutes = divmod((check.done_at - latest) // timedelta(minutes=1), 60)
+    return f"{hours} h {minutes} min after the fall".removeprefix("0 h "), is_late
 
 
 def _linkable(history: History, fall: Fall, token: str) -> list[Fall]:
@@ -60,21 +71,3 @@ def _linkable(history: History, fall: Fall, token: str) -> list[Fall]:
         others.append(likely)
     distinct = {other.fall: other for other in others if other.fall != fall.fall}
     return sorted(distinct.values(), key=lambda other: abs(other.at - fall.at))
-
-
-def _changes(before: Risk, after: Risk, site: Site) -> list[str]:
-    scales = charted_scales(after, site)
-    scored = after.scale_at != before.scale_at or scales != charted_scales(before, site)
-    changes = [f"{label(scale, site)} {value:g}" for scale, value in scales.items() if scored]
-    changes += drug_changes(before, after) + assessment_changes(before, after)
-    if before.band != after.band and "none" not in (before.band, after.band):
-        changes.append(f"Band went from {before.band} to {after.band}")
-    return changes
-
-
-def _move(start: Place, to: Place) -> str:
-    if start.in_bed != to.in_bed:
-        return "Back from leave" if to.in_bed else "Went on leave"
-    if (start.ward, start.bed) != (to.ward, to.bed):
-        return f"Moved from {start.ward} {start.bed} to {to.ward} {to.bed}"
-    return ""

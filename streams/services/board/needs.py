@@ -16,6 +16,7 @@ CHECKS = {
     "injury_check": ("Injury check", "Check for injury before moving"),
     "safe_lifting": ("Safe lifting", "Safe lifting from the floor"),
     "medical_assessment": ("Medical assessment", "Medical assessment"),
+    "pain_relief": ("Pain relief", "Pain relief"),
 }
 """Each has a name for the wall, and one in full."""
 

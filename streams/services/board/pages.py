@@ -162,7 +162,7 @@ async def huddle(request: web.Request) -> web.Response:
     fall = found(board.history.fall(request.match_info["fall"]))
     board.check_fresh(request, EVERYTHING)
     board.audit.view(request[USER], "huddle", patient=fall.patient, stay=fall.stay, fall=fall.fall)
-    huddle = huddle_of(board.history, fall, board.site)
+    huddle = huddle_of(board.history, fall)
     return board.page(request, "huddle", facility=board.facility_of(fall), fall=fall, huddle=huddle)
 
 

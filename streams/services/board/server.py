@@ -17,7 +17,7 @@ from schemas.errors import UserError
 from schemas.settings.site import Site
 from streams.runtime.probes import PROBES
 from streams.runtime.processes import when_asked_to_stop
-from streams.services.board import calculator_pages, decisions, entries, pages, search_pages
+from streams.services.board import calculator_pages, care_pages, decisions, entries, huddle_entries, pages, search_pages
 from streams.services.board.access import PROTECTIONS, Gate
 from streams.services.board.audit import Audit, AuditFailed
 from streams.services.board.board import BOARD, ETAG, RIGHTS, USER, Board
@@ -37,13 +37,14 @@ log = logging.getLogger(__name__)
 
 
 def application(board: Board) -> web.Application:
-    app = web.Application(middlewares=[_guard], client_max_size=BODY_BYTES)
+    app = web.Application(middlewares=[_guard, entries.keep_typed], client_max_size=BODY_BYTES)
     app[BOARD] = board
     app.add_routes([*pages.routes, *entries.routes, *decisions.routes, *calculator_pages.routes])
     app.add_routes(performance.routes)
     app.add_routes(returns.routes)
     app[search_pages.SEARCHES] = search_pages.Searches()
     app.add_routes(search_pages.routes)
+    app.add_routes([*care_pages.routes, *huddle_entries.routes])
     app.router.add_static("/static", Path(__file__).with_name("static"))
     app.on_response_prepare.append(_protect)
     check_routes(app)

@@ -25,7 +25,6 @@ from streams.kafka.control import Control
 from streams.kafka.topics import group, partition_of, topic
 from streams.runtime import metrics
 from streams.services.deliver.attempts import Attempts
-from streams.services.deliver.bands import Bands
 from streams.services.deliver.failures import Undelivered
 from streams.services.deliver.ledger import Ledger, load_ledger
 from streams.services.deliver.producer import Producer
@@ -153,7 +152,7 @@ class Courier(ConsumerRebalanceListener):  # type: ignore[misc]
         log.info("ready", extra={"receiver": self.receiver.name})
 
     def _enqueue(self, policy: Any, partition: Any, record: Any) -> None:
-        if record.value is None and isinstance(policy, Bands):
+        if record.value is None and self.receiver.source == "risk":
             patient = (record.key or b"").decode(errors="replace")
             self._queues.add(patient, Job(partial(policy.erase, patient), partition, record.offset))
             return

@@ -1,4 +1,4 @@
-"""Publishes each change of band as FHIR resources."""
+"""Publishes each change of band, and of a care plan, as FHIR resources."""
 
 from schemas.read.fhir.context import Json
 from schemas.records.outputs import to_json
@@ -7,8 +7,9 @@ from schemas.write import fhir as writer
 from streams.kafka import client
 from streams.services.deliver.bands import Change
 from streams.services.deliver.failures import Unavailable
+from streams.services.deliver.plans import PlanChange
 from streams.services.deliver.producer import Producer
-from streams.services.deliver.receiver import BandReceiver
+from streams.services.deliver.receiver import BandReceiver, PlanReceiver
 
 
 def resources(change: Change, site: Site) -> list[Json]:
@@ -28,14 +29,32 @@ def resources(change: Change, site: Site) -> list[Json]:
 class FhirPublisher(BandReceiver):
     def __init__(self, site: Site) -> None:
         super().__init__("fhir", site)
-        self._producer: Producer | None = None
+        self._topic = _Topic(site)
 
     def send(self, item: Change) -> None:
+        self._topic.write(f"{item.result.authority}|{item.result.identifier}", resources(item, self.site))
+
+
+class CarePlanPublisher(PlanReceiver):
+    def __init__(self, site: Site) -> None:
+        super().__init__("care-plan", site)
+        self._topic = _Topic(site)
+
+    def send(self, item: PlanChange) -> None:
+        self._topic.write(item.patient, [item.resource])
+
+
+class _Topic:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._producer: Producer | None = None
+
+    def write(self, patient: str, found: list[Json]) -> None:
         try:
-            with client.explained(self.site):
-                self._producer = self._producer or Producer(self.site)
-                for resource in resources(item, self.site):
-                    self._producer.send("fhir", f"{item.result.authority}|{item.result.identifier}", to_json(resource))
+            with client.explained(self._site):
+                self._producer = self._producer or Producer(self._site)
+                for resource in found:
+                    self._producer.send("fhir", patient, to_json(resource))
                 self._producer.confirm()
         except client.BrokerError as error:
             if self._producer:

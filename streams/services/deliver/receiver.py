@@ -9,9 +9,10 @@ from schemas.settings.site import Site
 from streams.services.deliver.alerts import Alerts, SentAlert
 from streams.services.deliver.bands import Bands, Change, SentBand
 from streams.services.deliver.ledger import Ledger
+from streams.services.deliver.plans import PlanChange, Plans, SentPlan
 
 Item = TypeVar("Item")
-Policy = Bands | Alerts
+Policy = Bands | Plans | Alerts
 """A policy decides which of a topic's records a receiver is sent."""
 
 
@@ -47,6 +48,15 @@ class BandReceiver(Receiver[Change]):
 
     def policy(self, ledger: Ledger[SentBand], deliver: Callable[[Change], bool]) -> Bands:
         return Bands(self.site, ledger, deliver)
+
+
+class PlanReceiver(Receiver[PlanChange]):
+    """Such a receiver is sent each change of a patient's care plan."""
+
+    source, record_type, ledger_type = "risk", Risk, SentPlan
+
+    def policy(self, ledger: Ledger[SentPlan], deliver: Callable[[PlanChange], bool]) -> Plans:
+        return Plans(self.site, ledger, deliver)
 
 
 class AlertReceiver(Receiver[Alert]):

@@ -13,7 +13,7 @@ from streams.kafka.control import ControlReader
 from streams.runtime.probes import PROBES, Remark
 from streams.runtime.processes import exit_now, when_asked_to_stop
 from streams.services.deliver.courier import Courier
-from streams.services.deliver.fhir_topic import FhirPublisher
+from streams.services.deliver.fhir_topic import CarePlanPublisher, FhirPublisher
 from streams.services.deliver.mllp import OruSender
 from streams.services.deliver.receiver import Receiver
 from streams.services.deliver.webhook import WebhookSender
@@ -25,6 +25,8 @@ CONTROL_SECONDS = 2
 def receivers(site: Site) -> list[Receiver[Any]]:
     """This raises a UserError if a receiver's certificate, key or token cannot be used."""
     found: list[Receiver[Any]] = [FhirPublisher(site)] if site.deliver.fhir.enabled else []
+    if site.deliver.fhir.enabled and site.deliver.fhir.care_plan != "none":
+        found.append(CarePlanPublisher(site))
     found += [OruSender(settings, site) for settings in site.deliver.oru]
     found += [WebhookSender(settings, site) for settings in site.deliver.webhook]
     return found

@@ -55,7 +55,10 @@ def test_a_disparity_is_a_finding_only_beyond_chance():
     examples, risks = GOOD
     by_chance = metrics_of(report_on(examples, risks))
     ratios = [pair["ratios"]["fnr"] for audit in by_chance["fairness"]["cox"].values() for pair in audit["pairs"]]
-    assert not all(ratio["within_80_percent_rule"] for ratio in ratios if ratio) and by_chance["disparities"]["found"] == []
+    assert (
+        not all(ratio["within_80_percent_rule"] for ratio in ratios if ratio)
+        and by_chance["disparities"]["found"] == []
+    )
     sections = report_on(examples, np.where(examples.rows.feature("female") == 1, risks / 1000, risks))
     assert [one["trait"] for one in metrics_of(sections)["disparities"]["found"]] == ["sex"]
     assert any("share of falls where sex is" in section.finding for section in sections)

@@ -119,11 +119,12 @@ def test_a_diagnosis_with_no_date_is_in_doubt_and_one_of_the_fall_itself_is_left
 
 
 def test_the_plan_and_the_assessment_are_as_they_stood_and_an_earlier_fall_counts():
-    first = PlanTick(**about("T1", 2), item="closer_watch", state="in_place", covers=("delirium",))
+    first = PlanTick(**about("T1", 2), item="closer_watch", state="in_place")
     second = PlanTick(**about("T2", 11), item="closer_watch", state="declined", replaces=("T1",))
     messages = P.admit(), P.diagnose("F05", 1), to_json([first]), to_json([second]), P.report_fall(10, sent=12)
     site = Site(mode="assessment")
     one, two = (f["before"] for f in Scored(*messages, P.report_fall(30, "I2"), site=site, notes=False).falls)
     assert (one["band"], one["factors"], one["assessment"]["needed"]) == ("none", ["delirium"], True)
     assert [(tick["item"], tick["state"]) for tick in one["plan"]["ticks"]] == [("closer_watch", "in_place")]
+    assert "closer_watch" not in one["plan"]["to_do"]
     assert (two["factors"], two["plan"]["ticks"][0]["state"]) == (["fall_in_stay", "delirium"], "declined")

@@ -4,6 +4,7 @@ const POLL_MS = 300;
 const LOST_MS = 5000;
 const TIMEOUT_MS = 10000;
 const PRESS_MS = 1500;
+const READERS_OWN = ["open", "aria-busy"];
 
 let etag = document.body.dataset.etag;
 let heardAt = Date.now();
@@ -29,27 +30,52 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
-// What someone is typing, and where their focus is, outlast the update.
 function show(page) {
-  const { id: focused, selectionStart, selectionEnd } = document.activeElement;
-  const typed = [...document.querySelectorAll("input[id], select[id]")].filter((field) => field.dataset.typed);
-  for (const fresh of page.querySelectorAll("[data-live]")) {
-    const shown = document.getElementById(fresh.id);
-    if (shown.matches(".queue:has(.case)")) updateQueue(shown, fresh);
-    else if (!shown.isEqualNode(fresh)) shown.replaceChildren(...fresh.childNodes);
-  }
-  for (const old of typed) {
-    const field = document.getElementById(old.id);
-    if (!field || field === old) continue;
-    Object.assign(field, { value: old.value, checked: old.checked });
-    field.dataset.typed = "yes";
-  }
-  const target = focused && document.getElementById(focused);
-  if (target && target !== document.activeElement) {
-    target.focus({ preventScroll: true });
-    if (selectionStart != null) target.setSelectionRange(selectionStart, selectionEnd);
-  }
+  const focused = document.activeElement.id;
+  keepingTyped(() => {
+    for (const fresh of page.querySelectorAll("[data-live]")) {
+      const shown = document.getElementById(fresh.id);
+      if (shown.matches(".queue:has(.case)")) updateQueue(shown, fresh);
+      else update(shown, fresh);
+    }
+  });
+  if (focused && document.activeElement === document.body) document.getElementById(focused)?.focus({ preventScroll: true });
   etag = page.body.dataset.etag;
+}
+
+// Nodes are changed in place, so a field keeps what is being typed in it, its caret, and the keyboard of a phone.
+function update(shown, fresh) {
+  if (shown.isEqualNode(fresh)) return;
+  if (shown.nodeType !== Node.ELEMENT_NODE) return void (shown.nodeValue = fresh.nodeValue);
+  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (READERS_OWN.includes(name) || shown.getAttribute(name) === fresh.getAttribute(name)) continue;
+    if (fresh.hasAttribute(name)) shown.setAttribute(name, fresh.getAttribute(name));
+    else shown.removeAttribute(name);
+  }
+  const spare = new Map();
+  for (const node of shown.childNodes) spare.set(keyOf(node), [...(spare.get(keyOf(node)) ?? []), node]);
+  const pairs = [...fresh.childNodes].map((node) => [spare.get(keyOf(node))?.shift(), node]);
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = shown.firstChild;
+  for (const [old, node] of pairs) {
+    if (old) update(old, node);
+    // Text may go anywhere, and an element that is moved loses the focus, so it is the text that gives way.
+    while (old?.nodeType === Node.ELEMENT_NODE && next?.nodeType === Node.TEXT_NODE) next = passOver(next);
+    if (old && old === next) next = next.nextSibling;
+    else shown.insertBefore(old ?? node, next);
+  }
+}
+
+function passOver(text) {
+  const after = text.nextSibling;
+  text.remove();
+  return after;
+}
+
+// A row is known by the first id in it, so that one patient's never becomes another's.
+function keyOf(node) {
+  if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeName;
+  return `${node.nodeName} ${node.id || (node.matches("tr") && node.querySelector("[id]")?.id) || node.getAttribute("class")}`;
 }
 
 function watch() {
@@ -63,8 +89,6 @@ function watch() {
   document.body.classList.toggle("lost", lost);
 }
 
-addEventListener("input", (event) => (event.target.dataset.typed = "yes"));
-
 // Rows must not change places between a finger going down and coming up.
 addEventListener("pointerdown", () => (holdUntil = Date.now() + PRESS_MS));
 addEventListener("click", (event) => {
@@ -77,7 +101,7 @@ if (sent) {
   const address = new URL(location);
   address.searchParams.delete("sent");
   history.replaceState(null, "", address);
-  setTimeout(() => sent.remove(), 5000);
+  toast();
 }
 if (etag) {
   setTimeout(poll, POLL_MS);

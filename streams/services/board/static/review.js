@@ -47,20 +47,10 @@ addEventListener("submit", async (event) => {
   const unsent = form.cloneNode(true);
   body.set("from", "script");
   close(form, "Sent. Waiting for the score.");
-  let refusal = "This may not have been saved. Reload the page to see.";
-  try {
-    const options = { method: "POST", body, redirect: "error", signal: AbortSignal.timeout(60000) };
-    const response = await fetch(form.action, options);
-    if (response.status === 204) return;
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    refusal = page.querySelector("main [role=alert]").textContent;
-  } catch {
-    // The reviewer is told below.
-  }
+  const { refusal } = await post(form.action, body);
+  if (!refusal) return;
   form.replaceWith(unsent);
-  const dialog = document.getElementById("refusal");
-  dialog.querySelector("p").textContent = refusal;
-  dialog.showModal();
+  refuse(refusal);
 });
 
 // The second click of a double click presses nothing, whatever has come to be under it.

@@ -132,7 +132,7 @@ def test_a_nurse_raises_a_patient_and_marks_the_alert_seen(hospital, open_page):
     expect(ward.locator("tbody .band")).to_have_text("High")
 
     ward.get_by_role("button", name="Mark seen").click()
-    expect(ward.locator("tbody .alerts")).to_have_text("Plan in place")
+    expect(ward.locator("tbody .alerts")).to_have_text("Seen")
     chart.get_by_role("button", name="Undo").click()
     chart.fill("#plan", "Low bed")
     chart.click("#seen")

@@ -77,8 +77,8 @@ def test_the_huddle_shows_what_was_known_before_the_fall_and_nothing_after(board
     for known in ("Band High", "Morse 35", "Drugs Lorazepam Only", "High risk Raised Tue 3 Mar, 14:00, not marked"):
         assert known in page.part("before")
     assert page.part("day") == (
-        "The 24 hours before Tue 3 Mar, 06:00 Morse 35 Tue 3 Mar, 14:00 Started lorazepam "
-        "Tue 3 Mar, 14:00 Band went from moderate to high Tue 3 Mar, 17:00 Moved from 4W 12-A to 5E 1-B "
+        "The 24 hours before Tue 3 Mar, 06:00 Morse 35 Tue 3 Mar, 14:00 Ordered lorazepam "
+        "Tue 3 Mar, 17:00 Moved from 4W 12-A to 5E 1-B "
         "Tue 3 Mar, 20:00 The fall"
     )
 

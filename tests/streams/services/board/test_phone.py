@@ -36,7 +36,7 @@ def test_nothing_is_cut_off_actions_come_first_and_a_whole_row_can_be_tapped(war
     assert {path: parts for path, parts in cut_off.items() if parts} == {}
 
     phone.get_by_role("button", name="Mark seen").first.tap()
-    expect(phone.locator("tbody tr").first).to_contain_text("Plan in place")
+    expect(phone.locator("tbody tr").first).to_contain_text("Seen")
     assert "order=bed" in phone.url
     reasons = phone.locator("tbody tr .why").first.bounding_box()
     phone.touchscreen.tap(reasons["x"] + 20, reasons["y"] + 5)

@@ -163,7 +163,7 @@ def test_the_handover_lists_the_shifts_changes_overdue_assessments_and_who_left(
     rows = {row.split()[0]: row for row in page.rows}
     assert "with changes since Tue 3 Mar, 07:00" in page.text
     assert "Band was moderate Morse 30 to 55 Started zolpidem" in rows["1-A"]
-    assert rows["2-A"].endswith("None")
+    assert rows["2-A"].endswith("None Plan: 3 to do. Call bell in reach, Feet and footwear, Full falls assessment")
     assert "Reported fall, Tue 13:00" in rows["5-A"]
     assert "Admitted" in rows["7-A"]
     assert page.part("overdue") == "Assessments overdue: 5-A (after a fall), 2-A (not done), 7-A (not done)"

@@ -3,10 +3,12 @@
 import base64
 from datetime import UTC, datetime, timedelta
 
+from schemas.records.events import PlanNote
 from streams.admin.broker import free_port
 from tests.manual import Page
 from tests.messages import Patient, Scored
 from tests.services import eventually, write_outputs
+from tests.streams.engine.test_care_plan import entry
 from tests.streams.services.deliver.receivers import Ehr, Hook, ack, listening, result_of
 
 MINUTE = 1 / 60
@@ -22,7 +24,8 @@ def records_of(*messages):
 
 def test_each_receiver_gets_its_deliveries_once_through_an_outage_a_refusal_and_a_restart(services, tmp_path):
     ann, unwanted, late = patient("700101"), patient("700666"), patient("700303", minutes_ago=300)
-    anns = records_of(ann.admit(), ann.morse(10, MINUTE), ann.report_fall(2 * MINUTE), ann.discharge(8 * MINUTE))
+    typed = entry(PlanNote, "N", 3 * MINUTE, ann, text="Mat")
+    anns = records_of(ann.admit(), ann.morse(10, MINUTE), ann.report_fall(2 * MINUTE), typed, ann.discharge(8 * MINUTE))
     in_bed = [record for record in anns if datetime.fromisoformat(record["as_of"]) < ann.time(7 * MINUTE)]
     backlog = [r for r in records_of(late.admit(), late.morse(60, 1), late.morse(30, 2)) if r["type"] == "risk"]
     unreadable = {"type": "risk", "patient": ann.key}
@@ -46,7 +49,7 @@ def test_each_receiver_gets_its_deliveries_once_through_an_outage_a_refusal_and_
         )
         first = services.start("deliver", "--site", site, "--log-level", "debug")
         eventually(lambda: len(hook.got) == 2 and "ConnectionRefusedError" in services.log.read_text())
-        eventually(lambda: len(fhir()) == 6)
+        eventually(lambda: len(fhir()) == 7)
         with listening(Ehr, answer, port) as ehr:
             eventually(lambda: len(ehr.got) == 6)
             assert eventually(lambda: 'outcome="refused",receiver="oru-ehr"} 1.0' in services.get(first, "/metrics")[1])
@@ -56,7 +59,7 @@ def test_each_receiver_gets_its_deliveries_once_through_an_outage_a_refusal_and_
             last = patient("700404")
             write_outputs(services.site, [*anns, *records_of(last.admit())])
             services.start("deliver", "--site", site)
-            eventually(lambda: len(ehr.got) >= 7 and len(hook.got) >= 3 and len(fhir()) >= 8)
+            eventually(lambda: len(ehr.got) >= 7 and len(hook.got) >= 3 and len(fhir()) >= 10)
 
     bands = {}
     for mrn, band in map(result_of, ehr.got):
@@ -70,11 +73,12 @@ def test_each_receiver_gets_its_deliveries_once_through_an_outage_a_refusal_and_
     assert [(alert["kind"], alert["state"]) for *_, alert in hook.got] == [
         ("post_fall", state) for state in ("raised", "raised", "cleared")
     ]
-    assert [(kind, status) for mrn, kind, status in fhir() if mrn == ann.mrn] == [
+    assert [(kind, status) for mrn, kind, status in fhir() if mrn == ann.mrn and kind != "CarePlan"] == [
         *[("RiskAssessment", "final")] * 3,
         ("Flag", "active"),
         ("Flag", "inactive"),
     ]
+    assert [status for _, kind, status in fhir() if kind == "CarePlan"] == ["active", "completed"]
     [letter] = services.records("dead-letters")
     assert (letter["code"], letter["reason"]) == ("not_delivered", "oru-ehr: it answered AE")
     assert b"|700666^^^ELM^MR|" in base64.b64decode(letter["original"])

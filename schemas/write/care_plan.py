@@ -1,0 +1,71 @@
+"""Writes a stay's care plan as a FHIR R4 CarePlan, whose id is the same for as long as the stay is."""
+
+import re
+
+from schemas.read.fhir.context import Json
+from schemas.records.outputs import OPEN, Plan, Risk, Ticked, Written, digest
+from schemas.settings.site import Site
+from schemas.write.charted import charted
+from schemas.write.fhir import concept, period, present, resource
+
+INTERVENTIONS = "urn:fallwatch:intervention"
+STATUSES = {"discharged": "completed", "cancelled": "entered-in-error", "merged": "revoked"}
+ACTIVITY_STATUSES = {
+    "to_do": "not-started",
+    "in_place": "in-progress",
+    "declined": "cancelled",
+    "not_needed": "cancelled",
+}
+STATES = {"in_place": "In place", "declined": "Declined", "not_needed": "Not needed"}
+MARKDOWN = re.compile(r"[\\`*_\[\]<>#|~&]")
+
+
+def is_taken_up(plan: Plan | None) -> bool:
+    """Until a nurse has ticked or typed something, a plan is only Fallwatch's proposal."""
+    return bool(plan and (plan.ticks or plan.notes))
+
+
+def care_plan(risk: Risk, site: Site) -> Json:
+    plan, name = risk.plan or Plan(), digest(["CarePlan", risk.patient, risk.stay])
+    is_open, ticks = risk.status in OPEN, {tick.item: tick for tick in plan.ticks}
+    items = [
+        item for item in dict.fromkeys([*site.intervention_table, *plan.to_do, *ticks]) if item in (*ticks, *plan.to_do)
+    ]
+    status = "on-hold" if risk.status == "on_leave" else "active" if is_taken_up(plan) else "draft"
+    ended = None if is_open else max(risk.discharged_at or risk.as_of, risk.admitted_at or risk.as_of)
+    return resource(
+        "CarePlan",
+        name,
+        charted(risk, name, site),
+        site,
+        status=STATUSES.get(risk.status, status),
+        intent="plan",
+        category=[concept("urn:fallwatch:care-plan", "falls", "Falls prevention")],
+        title=f"{'SIMULATED ' if risk.simulated else ''}Falls prevention plan",
+        period=period(risk.admitted_at, ended) if risk.admitted_at else None,
+        activity=[_activity(item, ticks.get(item), plan, risk, site) for item in items],
+        note=[_annotation(note, note.text) for note in plan.notes],
+    )
+
+
+def _activity(item: str, tick: Ticked | None, plan: Plan, risk: Risk, site: Site) -> Json:
+    """A reason is given by its label alone, since its detail may come from a note or a report."""
+    row, state = site.intervention(item), "to_do" if item in plan.to_do or not tick else tick.state
+    kinds = dict.fromkeys(reason.partition("/")[0] for reason in plan.reasons)
+    labels = [site.factor_label(kind) for kind in kinds if kind in row.factors]
+    labels += [site.measure_table[kind].label for kind in kinds if kind in row.items]
+    is_over = state == "in_place" and risk.status == "discharged"
+    detail = {
+        "code": concept(INTERVENTIONS, item, row.label),
+        "reasonCode": [{"text": label} for label in labels],
+        "status": "completed" if is_over else ACTIVITY_STATUSES[state],
+        "statusReason": {"text": STATES[state]} if state in ("declined", "not_needed") else None,
+        "description": row.action,
+    }
+    said = [_annotation(one, STATES[one.state]) for one in (*tick.differs, tick)] if tick else []
+    return present({"progress": said, "detail": present(detail)})
+
+
+def _annotation(entry: Written | Ticked, text: str) -> Json:
+    """An annotation is Markdown, and what a nurse typed must stay text."""
+    return present({"authorString": entry.by, "time": entry.at, "text": MARKDOWN.sub(r"\\\g<0>", text)})
