@@ -81,9 +81,8 @@ def _with_model(own: Bundle, name: str, winner: Candidate, examples: Examples, a
         data |= {"from": min(data["from"], own.data["from"]), "to": max(data["to"], own.data["to"])}
     data |= {"mapping": site.mapping_version, "alerts_per_100_beds": budget, "boosted": name}
     data["learnt_from"] = sorted(trees.learnt_from)
-    data["falls_flagged"] = {
-        score: found for score, found in own.data.get("falls_flagged", {}).items() if score != "boosted"
-    }
+    for key in ("falls_flagged", "risks"):  # the board must not hold the new trees to the old ones' figures
+        data[key] = {score: found for score, found in own.data.get(key, {}).items() if score != "boosted"}
     return replace(
         own,
         boosted=BoostedModel(trees.model, BoostedFit(trees.features, winner.settings, rounds, intercept, slope)),

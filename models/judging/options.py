@@ -8,9 +8,9 @@ from models.bundle.manifest import RiskModel
 from models.dataset.landmarks import Landmarks
 from models.dataset.rows import Rows
 from models.judging.rehearsal import Pages, Rehearsal, Rehearse
-from models.judging.traits import shares_of
+from models.judging.traits import LEVELS, shares_of
 from models.judging.verdicts import RISK_MODELS, verdicts
-from models.stats.arrays import Mask
+from models.stats.arrays import Floats, Mask
 from models.stats.cells import SMALLEST_CELL, is_small
 
 
@@ -79,4 +79,14 @@ def baseline_of(options: Options, at: Landmarks) -> dict[str, Any]:
     }
     counts = dict(options.rehearsal.traits) if options.rehearsal else {}
     shares = shares_of({trait: count for trait, count in counts.items() if not is_small(count)}) or {}
-    return {"falls_flagged": flagged, "traits": {trait: round(share, 3) for trait, share in shares.items()}}
+    return {
+        "falls_flagged": flagged,
+        "traits": {trait: round(share, 3) for trait, share in shares.items()},
+        "risks": {name: _usual_risk(at.scores[name]) for name in RISK_MODELS if name in at.scores},
+    }
+
+
+def _usual_risk(risks: Floats) -> dict[str, float]:
+    """Return the level that comes nearest to halving the patients, and the share who are at or above it."""
+    level = min(LEVELS, key=lambda level: abs((risks >= level).mean() - 0.5))
+    return {"level": level, "share": round(float((risks >= level).mean()), 2)}

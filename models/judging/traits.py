@@ -9,6 +9,7 @@ from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
 from models.features.labels import capitalised, label_of
+from models.features.needs import MODEL_INPUTS
 from schemas.records.outputs import Risk
 from schemas.settings.site import Site, hours
 
@@ -18,6 +19,8 @@ FEWEST_NIGHTS = 2000
 """A patient is counted on about five nights, so with this many chance moves Cohen's h by about 0.05."""
 DRIFTED_FROM = 0.25
 """An input has drifted once Cohen's h is this large, as from 50% to 38%, from 10% to 4%, or from 2% to none."""
+LEVELS = (0.002, 0.005, 0.01, 0.02, 0.05)
+"""Calibration is shown in the ranges of 24-hour risk that these divide."""
 RESCORE_SLACK = timedelta(hours=1)
 OF_PERSON = {"female": "Female", "under_65": "Under 65", "over_80": "80 or older"}
 NOT_INPUTS = ("model", "age_65", "age_80", "nurse_concern")
@@ -84,8 +87,12 @@ def trait_label(trait: str, site: Site) -> str:
     kind, _, name = trait.partition(":")
     if kind == "factor":
         return capitalised(site.factor_label(name))
+    if kind == "risk":
+        return f"The model's risk is {100 * float(name):g}% or more"
     if kind == "scored":
         return f"Has a {label_of(name, site)} score"
+    if trait == f"missing:{MODEL_INPUTS}":
+        return "The model lacks inputs, so the rules stand in"
     if kind == "missing":
         return "No recent fall-risk scale" if name == "scale" else f"{capitalised(label_of(name, site))} not known"
     return OF_PERSON[trait]

@@ -4,7 +4,7 @@ import sqlite3
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from models.judging.traits import nights_of, traits_of
+from models.judging.traits import LEVELS, nights_of, traits_of
 from schemas.records.outputs import OPEN, Alert, Risk
 from schemas.records.outputs.anonymous import ERASED, BandChange
 from schemas.settings.site import Site
@@ -13,8 +13,6 @@ from streams.services.board.database import NO_WARD, census_token
 from streams.services.board.performance.band_days import Span, course_of, update_course
 
 TABLES = ("band_stays", "band_totals", "pages", "page_totals", "nights", "night_totals", "trait_totals")
-LEVELS = (0.002, 0.005, 0.01, 0.02, 0.05)
-"""Calibration is shown in the ranges of 24-hour risk that these divide."""
 
 
 class Ledger:

@@ -4,12 +4,11 @@ from functools import partial
 
 from aiohttp import web
 
-from models.judging.traits import trait_label
+from models.judging.traits import LEVELS, trait_label
 from streams.services.board.board import BOARD
 from streams.services.board.cards import cards_by_month
 from streams.services.board.guard import WARDS, needs
 from streams.services.board.performance.figures import performance_of, total
-from streams.services.board.performance.ledger import LEVELS
 from streams.services.board.performance.second_look import second_look, watched_in
 
 routes = web.RouteTableDef()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from models.bundle import Bundle
 from models.bundle.manifest import RiskModel
-from models.judging.traits import FEWEST_NIGHTS, Shift, shares_of, shifts, trait_label
+from models.judging.traits import FEWEST_NIGHTS, LEVELS, Shift, shares_of, shifts, trait_label
 from schemas.settings.site import Site
 from streams.services.board.history import History
 from streams.services.board.performance.figures import Performance, Sums, total, traits_in
@@ -55,12 +55,12 @@ def second_look(figures: Performance, history: History, bundle: Bundle, now: dat
     recent, first = months[-RECENT_MONTHS:], months[:-RECENT_MONTHS][:RECENT_MONTHS]
     lately, at_first = (total(by_month[month] for month in period) for period in (recent, first))
     reasons, unchecked = [], []
+    nights = [night for night in figures.nights if watched and night.model == watched.name and night.month in recent]
     if lately.falls < FEWEST_FALLS:
         unchecked.append(f"The share of falls flagged needs {FEWEST_FALLS} falls, and there are {lately.falls}.")
     else:
         reasons += _fewer_flagged(lately, at_first, _promised(bundle, site))
     if watched:
-        nights = [night for night in figures.nights if night.model == watched.name and night.month in recent]
         expected, seen = sum(night.expected for night in nights), sum(night.seen for night in nights)
         if max(expected, seen) < FEWEST_FALLS:
             unchecked.append(f"Calibration needs {FEWEST_FALLS} falls, seen or expected, under this model.")
@@ -69,6 +69,12 @@ def second_look(figures: Performance, history: History, bundle: Bundle, now: dat
     before, after = trained or shares_of(traits_in(history, first)), shares_of(traits_in(history, recent))
     baseline, moved = "in training" if trained else "in the first months", []
     if before is not None and after is not None:
+        usual = bundle.data.get("risks", {}).get(watched.kind) if watched and trained else None
+        if usual and (scored := sum(night.nights for night in nights)) >= FEWEST_NIGHTS:
+            # A risk record does not list the results that the trees read, so their drift shows only in the risk.
+            trait, level = f"risk:{usual['level']}", LEVELS.index(usual["level"])
+            before = before | {trait: usual["share"]}
+            after[trait] = sum(night.nights for night in nights if night.level > level) / scored
         moved = shifts(before, after)
         reasons += _drifted(moved, baseline, site)
     elif after is not None:

@@ -105,6 +105,7 @@ def test_the_page_says_why_a_model_needs_another_look(serve, is_off):
     board = serve(bundle)
     board.now = ANN.time(30)
     bundle.data.update(traits={"factor:dementia": 1}, mapping=board.site.mapping_version, to="2026-01-01")
+    bundle.data["risks"] = {"cox": {"level": 0.005, "share": 0.5 if is_off else 1}}
     factors = () if is_off else (Factor("dementia", "", ""),)
     records = one_night_stays(FEWEST_NIGHTS, bundle.cox.name, 40 if is_off else 10, factors)
     board.store.take(Published("risk", 0, 0, 0, to_json(record)) for record in records)
@@ -113,7 +114,8 @@ def test_the_page_says_why_a_model_needs_another_look(serve, is_off):
         "again now",
         "expected 10 falls and there were 40",
         ": 0% of patients, against 100% in training",
+        "risk is 0.5% or more: 100% of patients, against 50%",
         "no better than chance",
     )
-    assert [reason in said for reason in reasons] == [is_off] * 4
+    assert [reason in said for reason in reasons] == [is_off for _ in reasons]
     assert is_off or "review the model by 1 January 2027" in said
