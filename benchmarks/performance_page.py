@@ -69,9 +69,8 @@ def main() -> None:
                     board.fetch(path)
                     waits.append(1000 * (time.perf_counter() - start))
                 cpu = 1000 * (time.process_time() - began) / REQUESTS
-                print(
-                    f"{path:<24} median {statistics.median(waits):4.0f} ms, slowest {max(waits):4.0f} ms, CPU {cpu:4.0f} ms"
-                )
+                median = statistics.median(waits)
+                print(f"{path:<24} median {median:4.0f} ms, slowest {max(waits):4.0f} ms, CPU {cpu:4.0f} ms")
         finally:
             board.close()
 

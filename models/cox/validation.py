@@ -58,6 +58,8 @@ def validate(rows: Rows, folds: dict[str, tuple[Mask, CoxFit]]) -> Validation:
                 areas[name], falls[name] = auc(risks[kept], fell[kept], patients[kept]).estimate, fell[kept].sum()
                 curves.append(roc_curve(risks[kept], fell[kept]))
         each = {name: areas[name] if falls.get(name, 0) >= SMALLEST_CELL else None for name in scored}
+        if sum(each[name] is None for name in areas) == 1:  # the mean and the others would give it away
+            each[min((name for name in areas if each[name]), key=falls.__getitem__, default=next(iter(areas)))] = None
         if sum(falls.values()) < SMALLEST_CELL:
             return Day(wanted, each, None, None)
         return Day(wanted, each, mean_of(list(areas.values())), np.mean(curves, axis=0).tolist())

@@ -14,7 +14,6 @@ from schemas.settings.site import Site
 Metrics = dict[str, Any]
 SOCIAL_CODES = tuple(f"icd:Z{n}" for n in range(55, 66))
 """ICD-10 codes Z55 to Z65 are for socioeconomic and psychosocial circumstances."""
-MEASURES_NAMED = 25
 
 
 def facts_of(bundle: Bundle, site: Site, training: Metrics, later: Metrics | None) -> dict[str, str]:
@@ -59,12 +58,14 @@ def _inputs(bundle: Bundle, site: Site) -> str:
     read |= set(bundle.boosted.fit.features) if bundle.boosted else set()
     if "published" in read:
         read |= {"age", "female"}
-    person = [words for name, words in (("age", "age, from the date of birth"), ("female", "sex")) if name in read]
+    person = [words for name, words in (("age", "age (from the date of birth)"), ("female", "sex")) if name in read]
     measures = sorted(label_of(name, site) for name in read if name in site.measure_table)
+    signals = len(bundle.needs.signals)
     social = sorted(name.removeprefix("icd:") for name in read if name.startswith(SOCIAL_CODES))
     said = [
         f"The risk models read {listed(person)}." if person else "",
-        f"Of assessments and results, they read: {', '.join(measures[:MEASURES_NAMED])}." if measures else "",
+        f"Of assessments and results, they read: {', '.join(measures)}." if measures else "",
+        f"They also read {signals} results or flowsheet rows under the hospital's own codes." if signals else "",
         f"They read these codes for social circumstances: {', '.join(social)}." if social else "",
         "They do not read the fields for race, ethnicity, language, sexual orientation or gender identity, though a "
         "diagnosis or a flowsheet row may bear on those. manifest.json lists every input.",

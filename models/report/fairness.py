@@ -45,10 +45,9 @@ class Disparity(Struct):
 
     @property
     def words(self) -> str:
-        share = "a larger" if self.more_missed else "a smaller"
-        return (
-            f"{share} share of falls where {self.trait} is {listed(self.groups, 'or')} than where it is {self.against}"
-        )
+        sides = listed(self.groups, "or"), self.against
+        worse, better = sides if self.more_missed else sides[::-1]
+        return f"a larger share of falls where {self.trait} is {worse} than where it is {better}"
 
 
 def fairness_section(options: Options, at: Landmarks, seed: int) -> Section:

@@ -85,8 +85,8 @@ def _replayed(options: Options) -> int | None:
 def _basis(options: Options, examples: Examples, at: Landmarks) -> str:
     period, stays = summary_of(examples), len(np.unique(examples.rows["stay"]))
     sentences = [
-        f"This rests on {in_words(stays)} stays from {period['from']} to {period['to']}, and the "
-        f"{in_words(at.fell.sum())} falls that came within a day of a midnight in a bed.",
+        f"This rests on {in_words(stays)} stays from {period['from']} to {period['to']}, in which "
+        f"{in_words(at.fell.sum())} falls came within a day of a midnight in a bed.",
         "Flagged means in the high band at the midnight before, going only by what was known then. Brackets hold 95% "
         "intervals.",
     ]

@@ -24,19 +24,28 @@ class Advice(NamedTuple):
     reason: str
 
 
+TOO_FEW = Advice(
+    "too_few_falls",
+    "Change nothing on this report: its history has too few falls.",
+    f"It takes {SMALLEST_CELL} falls to show any figure about them, and about {FALLS_TO_DECIDE} to compare scores. The "
+    "work that the wards would be given is shown below. Check that the history has its fall reports, or use a "
+    "longer one.",
+)
+NOT_SHOWN = ("keep_rules", "rules_not_shown", "no_gain_shown")
+"""These follow from a lack of evidence, which says nothing where there are few falls."""
+
+
 def advice_for(
     bundle: Bundle, options: Options, at: Landmarks, site: Site, *, trained_here: bool, doubts: list[str]
 ) -> Advice:
     if not has_enough_falls(at):
-        return Advice(
-            "too_few_falls",
-            "Decide nothing about accuracy yet: this history has too few falls.",
-            f"It takes {SMALLEST_CELL} falls to show any figure about them, and about {FALLS_TO_DECIDE} to compare "
-            "scores. The work that the ward would be given is shown below. Check that fall reports are in the history.",
-        )
+        return TOO_FEW
     if options.model:
-        return _about_model(bundle, options.model, at, site, trained_here, doubts)
-    return _about_rules(options, at, site)
+        found = _about_model(bundle, options.model, at, site, trained_here, doubts)
+    else:
+        found = _about_rules(options, at, site)
+    is_inconclusive = found.code in NOT_SHOWN and at.fell.sum() < FALLS_TO_DECIDE and not trained_here
+    return TOO_FEW if is_inconclusive else found
 
 
 def _about_model(
@@ -48,7 +57,8 @@ def _about_model(
     evidence = f"Flagging as many patients as the rules do, the {model} flags {more_of_100(gain)}. " if gain else ""
     ours, theirs = option.flags.sum(), at.high_by_rules.sum()
     if gain and not 0.9 * theirs <= ours <= 1.1 * theirs:
-        evidence += f"Below, it is at its own cut-off, where it flags {'fewer' if ours < theirs else 'more'} patients. "
+        way = "fewer" if ours < theirs else "more"
+        evidence += f"The picture shows it at its own cut-off, with {way} patients flagged. "
     is_on = site.models.sets_band and bool(bundle.validated) and not trained_here
     if not (bundle.validated and verdict.beats_rules):
         why = (

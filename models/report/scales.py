@@ -14,7 +14,7 @@ from models.stats.estimates import Estimate
 from schemas.settings.site import Site
 
 ANSWERS = {
-    "yes": "For predicting falls, the {} scale can be dropped",
+    "yes": "For predicting falls, the {} scale can be dropped once the model sets the band",
     "not_yet": "Keep the {} scale for now: a model does better, but none may yet take the band from the rules",
     "no": "Keep the {} scale",
     "not_shown": "This history does not show that the {} scale can be dropped",
@@ -67,7 +67,8 @@ def scale_section(scale: str, best: str, at: Landmarks, site: Site, *, may_set_b
         finding += f" Given {label} as well, it then flags {more_of_100(added)}."
     how = f"Models without {label} were trained without it." if refitted else f"Without {label} means with it blank."
     specs = (".1%", "+.1%", ".3f", "+.3f")
-    rows = [(names[name], *map(interval, found.values(), specs)) for name, found in figures.items()]
+    rows = [[names[name], *map(interval, found.values(), specs)] for name, found in figures.items()]
+    rows[0][2] = rows[0][4] = ""  # the scale has no gain over itself
     return Section(
         title,
         [

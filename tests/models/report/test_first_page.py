@@ -22,9 +22,10 @@ LATER = {"validated": "cox", "trained_here": False}
         ((GOOD[0], GOOD[1] / 3), LATER, "Train the Cox model again"),
         (USELESS, {}, "Keep the rules"),
         (USELESS, LATER | {"site": Site(models={"sets_band": True})}, "Give the band back"),
+        (made_up(3, 100, 0.1, 0.01), LATER, "Change nothing"),
         (GOOD[:1], {}, "Use the rules beside Morse"),
-        (made_up(3, 100, 0.01, 2), LATER, "Decide nothing"),
-        (made_up(3, 100, 1e-9, 2)[:1], {}, "Decide nothing"),
+        (made_up(3, 100, 0.01, 2), LATER, "Change nothing"),
+        (made_up(3, 100, 1e-9, 2)[:1], {}, "Change nothing"),
     ],
 )
 def test_the_report_opens_with_one_recommendation(history, options, advice):
@@ -61,7 +62,7 @@ def test_a_disparity_is_a_finding_only_beyond_chance():
     )
     sections = report_on(examples, np.where(examples.rows.feature("female") == 1, risks / 1000, risks))
     assert [one["trait"] for one in metrics_of(sections)["disparities"]["found"]] == ["sex"]
-    assert any("share of falls where sex is" in section.finding for section in sections)
+    assert any("larger share of falls where sex is Female" in section.finding for section in sections)
 
 
 def test_a_difference_of_nothing_is_put_in_words():

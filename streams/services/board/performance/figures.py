@@ -36,6 +36,9 @@ class Sums:
     falls: int = 0
     """This counts the falls whose band beforehand is known."""
     flagged: int = 0
+    first_falls: int = 0
+    first_flagged: int = 0
+    """A patient who has fallen is always high, so later falls in a stay flatter the band."""
     unknown: int = 0
     too_late: int = 0
     """These falls were flagged by what had happened, but it was charted too late for the board to show it."""
@@ -112,9 +115,11 @@ def performance_of(history: History, model: str | None, wards: Wards, now: datet
         cells[ward, month].banded_days, cells[ward, month].high_days = days, high
     for ward, month, pages in db.execute("SELECT ward, month, pages FROM page_totals"):
         cells[ward, month].pages = pages
+    fallen = set()
     for token, fall in history.register():
         if fall.status in ("reported", "confirmed") and not fall.between and not why_left_out(token, fall):
-            _add_fall(cells[fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)], fall, db)
+            _add_fall(cells[fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)], fall, token not in fallen, db)
+            fallen.add(token)
     oldest, current = (month_of(now.timestamp() - days * DAY, site.zone) for days in (site.board.register_days, 0))
     kept = {
         (ward, month): sums
@@ -137,7 +142,7 @@ def traits_in(history: History, months: Iterable[str]) -> Counter[str]:
     return counts
 
 
-def _add_fall(sums: Sums, fall: Fall, db: sqlite3.Connection) -> None:
+def _add_fall(sums: Sums, fall: Fall, is_first: bool, db: sqlite3.Connection) -> None:
     """The engine says what was true before the fall. An older record does not, so the published band stands in."""
     course, before = course_of(db, census_token(fall.patient, fall.stay)), fall.before
     at = (before.at if before else fall.at).timestamp()
@@ -149,8 +154,10 @@ def _add_fall(sums: Sums, fall: Fall, db: sqlite3.Connection) -> None:
         sums.unknown += 1
         return
     sums.falls += 1
+    sums.first_falls += is_first
     if was_high:
         sums.flagged += 1
+        sums.first_flagged += is_first
         sums.too_late += shown is False
         if shown is not None:
             sums.lead_hours.append(course.high_for(at) / 3600)

@@ -20,6 +20,7 @@ ANN, BEA = Patient("700101", born="19960101"), Patient("700102", born="19960101"
 STAYS = [
     *(ANN.admit(), ANN.morse(10, 1), ANN.diagnose("F05", 10), ANN.report_fall(30, sent=34), ANN.discharge(40)),
     *(BEA.admit(f3="5E^1^A"), BEA.morse(10, 1), BEA.report_fall(20, "I2", sent=30), BEA.discharge(40)),
+    BEA.report_fall(36, "I3"),
 ]
 
 
@@ -31,12 +32,13 @@ def test_falls_warning_and_pages_go_by_when_things_happened(board):
     records = board.play(*STAYS, until=100)
     wards = figures(board).by_ward()
     assert (wards["4W"].falls, wards["4W"].flagged, wards["4W"].lead_hours) == (1, 1, [20])
-    assert (wards["5E"].falls, wards["5E"].flagged) == (1, 0)  # high only once her fall was reported
+    # She was high only once her first fall had been reported.
+    assert (wards["5E"].falls, wards["5E"].flagged, wards["5E"].first_falls, wards["5E"].first_flagged) == (2, 1, 1, 0)
     assert (wards["4W"].share_flagged, wards["5E"].share_flagged) == pytest.approx((30 / 40, 10 / 40), abs=1e-4)
     pages = [record for record in records if record.get("priority") == "notify"]
     assert total(wards.values()).pages == len(pages) > 2
     page = board.fetch("/performance")
-    assert "1 of 2" in page.part("whole") and "20 h" in page.part("whole") and "50%" in page.part("whole")
+    assert all(figure in page.part("whole") for figure in ("2 of 3", "1 of 2", "13 h", "50%"))
     assert "Not checked" in page.part("second-look") and "no trained model" in page.text
     assert "0 of 1" in board.fetch("/performance?ward=5E").part("whole")
     assert figures(board, wards=Wards(frozenset({"5E"}))).wards == ["5E"]
