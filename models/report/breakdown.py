@@ -13,7 +13,7 @@ from models.judging.options import Option, Options
 from models.report.names import listed, short_name
 from models.report.ward_terms import BEDS, option_name, pages_a_shift
 from models.stats.arrays import Ints, Mask
-from models.stats.cells import ROUNDED_TO, SMALLEST_CELL, is_small, pooled, rounded_part
+from models.stats.cells import SMALLEST_CELL, is_small, pooled, rounded_part, rounding_for
 from models.stats.discrimination import auc
 from schemas.settings.site import Site
 
@@ -139,8 +139,9 @@ def _first_falls(options: Options, rows: Rows, at: Landmarks, site: Site) -> tup
     unfallen = (earlier == earlier[firsts][stays])[judged_rows(rows)]
     shown, fell = [option for option in options.listed if option.can_be_shown(at.fell)], at.fell & unfallen
     parts, wholes = ([option.caught_and_missed(falls) for option in shown] for falls in (fell, at.fell))
-    if not shown or not (rounded := rounded_part(parts, wholes)):
-        return ["There are too few falls to show first falls alone."], None
+    step = rounding_for(int(at.fell.sum()))
+    if not shown or not (rounded := rounded_part(parts, wholes, step)):
+        return ["First falls cannot be shown alone without giving a small count away."], None
     found: dict[str, dict[str, Any]] = {
         option.score: {
             "flagged": caught,
@@ -162,7 +163,7 @@ def _first_falls(options: Options, rows: Rows, at: Landmarks, site: Site) -> tup
     words = (
         "The rules and the models flag everyone who has already fallen, and staff know of those patients anyway. The "
         "table above leaves out each patient after their first fall in the stay. Its counts are rounded to the "
-        f"nearest {ROUNDED_TO}."
+        f"nearest {step}."
     )
     headings = ("Flag", "Flagged", "Missed", "First falls flagged", "All falls flagged", "AUC")
     return [Table("First falls alone", headings, table), words], found

@@ -67,4 +67,6 @@ def more_of_100(gain: Estimate) -> str:
         ends = (f"{-low} fewer" if low else "no fewer"), (f"{high} more" if high else "no more")
         return f"about as many falls (from {ends[0]} to {ends[1]} in every 100)"
     nearer, further = sorted((abs(low), abs(high)))
-    return f"{abs(value)} {'more' if gain.value > 0 else 'fewer'} of every 100 falls ({nearer or 'under 1'} to {further})"
+    return (
+        f"{abs(value)} {'more' if gain.value > 0 else 'fewer'} of every 100 falls ({nearer or 'under 1'} to {further})"
+    )

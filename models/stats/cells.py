@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 SMALLEST_CELL = 10
-ROUNDED_TO = 5
 
 Cells = Sequence[int]
 """These are the counts that one row of a table shows or implies, such as its falls flagged and its falls missed."""
@@ -48,16 +47,22 @@ def pooled(rows: Sequence[Cells]) -> list[list[int]]:
     return pools
 
 
-def rounded_part(parts: Sequence[Cells], wholes: Sequence[Cells]) -> list[list[int]] | None:
+def rounding_for(whole: int) -> int:
+    """Return the step to which the counts of a subset are rounded. It goes by the whole, which is shown."""
+    return 10 if whole >= 100 else 5
+
+
+def rounded_part(parts: Sequence[Cells], wholes: Sequence[Cells], step: int) -> list[list[int]] | None:
     """Round the counts of a subset, so that taking them from the whole's exact counts gives no exact remainder.
 
-    Each row splits the same subset in another way. Return None if a rounded count is small, or if the rows
-    together would still fix the size of the remainder.
+    Each row splits the same subset in another way. Return None if a rounded count is small, or in the rare case that
+    the rows together would still fix the size of the remainder.
     """
-    rounded = [[ROUNDED_TO * round(count / ROUNDED_TO) for count in part] for part in parts]
-    slack, least, most = ROUNDED_TO // 2, [], []
+    below, above = step // 2, (step - 1) // 2
+    rounded = [[(count + below) // step * step for count in part] for part in parts]
+    least, most = [], []
     for row, whole in zip(rounded, wholes, strict=True):
-        least.append(sum(max(total - count - slack, 0) for count, total in zip(row, whole, strict=True)))
-        most.append(sum(total - count + slack for count, total in zip(row, whole, strict=True)))
+        least.append(sum(max(total - count - above, 0) for count, total in zip(row, whole, strict=True)))
+        most.append(sum(total - count + below for count, total in zip(row, whole, strict=True)))
     is_hidden = any(count < SMALLEST_CELL for row in rounded for count in row)
     return None if is_hidden or 0 < max(least) == min(most) else rounded

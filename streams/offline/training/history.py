@@ -136,8 +136,10 @@ def _replay_shard(
     for key, dossier in people:
         if lines:
             dossier.facts += list(decisions_in_lines(lines, dossier.facts, counts))
-        draw.offer(key, dossier.facts)
+        person = draw.packed(key, dossier.facts)
         walk = Walk(dossier.facts, site, ends_at, meanings, common)
+        if person and walk.snapshots:  # a feed may be mostly of people who were never in a bed
+            draw.keep(person)
         for record in walk.records():
             settle_outcomes(record, counts)
         tabulator.add(key, walk.records(), walk.snapshots, {truth.stay: truth for truth in dossier.truths})

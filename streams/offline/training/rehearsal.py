@@ -60,13 +60,16 @@ class Draw:
         self._size = size
         self._kept: list[tuple[int, bytes]] = []
 
-    def offer(self, key: str, facts: list[AnyFact]) -> None:
-        """Call this before the facts are folded, which may change them."""
+    def packed(self, key: str, facts: list[AnyFact]) -> tuple[int, bytes] | None:
+        """Pack a person who may be drawn. Call this before the facts are folded, which may change them."""
         lot = hashed(key)
-        if len(self._kept) < self._size:
-            heapq.heappush(self._kept, (lot, _encode(Person(key, facts))))
-        elif self._kept and lot > self._kept[0][0]:
-            heapq.heapreplace(self._kept, (lot, _encode(Person(key, facts))))
+        may_be_drawn = len(self._kept) < self._size or (self._kept and lot > self._kept[0][0])
+        return (lot, _encode(Person(key, facts))) if may_be_drawn else None
+
+    def keep(self, person: tuple[int, bytes]) -> None:
+        heapq.heappush(self._kept, person)
+        if len(self._kept) > self._size:
+            heapq.heappop(self._kept)
 
     def people(self, common: CommonFacts, meanings: Meanings) -> dict[int, bytes]:
         """Return each person packed with all that a replay will need once the history's scratch files are gone."""

@@ -4,7 +4,7 @@ from itertools import permutations, product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from models.document.page import metrics_of
@@ -31,21 +31,28 @@ def test_a_pooled_table_would_look_the_same_if_any_small_count_were_another(coun
         assert any(published(other) == table for other in others)
 
 
-@given(st.integers(20, 60), st.integers(1, 9), st.data())
-def test_first_falls_and_all_falls_leave_no_exact_number_of_later_ones(first, later, data):
-    splits = [(data.draw(st.integers(10, first - 10)), data.draw(st.integers(0, later))) for _ in range(2)]
+@example(first=41, later=3, step=5, splits=[(18, 0), (22, 3)])
+@given(
+    first=st.integers(40, 50),
+    later=st.integers(1, 9),
+    step=st.sampled_from([5, 10]),
+    splits=st.lists(st.tuples(st.integers(10, 30), st.integers(0, 9)), min_size=1, max_size=3),
+)
+def test_first_falls_and_all_falls_leave_no_exact_number_of_later_ones(first, later, step, splits):
     parts = [(caught, first - caught) for caught, _ in splits]
-    wholes = [(caught + again, first + later - caught - again) for caught, again in splits]
-    if shown := rounded_part(parts, wholes):
-        sizes = [
-            {
-                a + b
-                for a, b in product(range(whole[0] + 1), range(whole[1] + 1))
-                if [5 * round(a / 5), 5 * round(b / 5)] == row
-            }
-            for row, whole in zip(shown, wholes, strict=True)
-        ]
-        assert first in sizes[0] & sizes[1] and len(sizes[0] & sizes[1]) > 1
+    flagged = [caught + min(again, later) for caught, again in splits]
+    wholes = [(caught, first + later - caught) for caught in flagged]
+
+    def sizes_that_fit(row, whole):
+        near = (
+            range(shown - step // 2, min(shown + (step + 1) // 2, total + 1))
+            for shown, total in zip(row, whole, strict=True)
+        )
+        return set(map(sum, product(*near)))
+
+    if shown := rounded_part(parts, wholes, step):
+        sizes = set.intersection(*map(sizes_that_fit, shown, wholes))
+        assert first in sizes and len(sizes) > 1
 
 
 def both_sides(share, whole):

@@ -118,7 +118,9 @@ def performance_of(history: History, model: str | None, wards: Wards, now: datet
     fallen = set()
     for token, fall in history.register():
         if fall.status in ("reported", "confirmed") and not fall.between and not why_left_out(token, fall):
-            _add_fall(cells[fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)], fall, token not in fallen, db)
+            _add_fall(
+                cells[fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)], fall, token not in fallen, db
+            )
             fallen.add(token)
     oldest, current = (month_of(now.timestamp() - days * DAY, site.zone) for days in (site.board.register_days, 0))
     kept = {
