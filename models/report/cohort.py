@@ -25,7 +25,8 @@ COUNTS = {
     "stays_unseen": "Stays not known of while the patient was in a bed, left out",
     "stays_unended": "Stays with no discharge, followed for 14 days at most",
     "days_unreported": "Patient-days in stretches with no fall reports at all, left out",
-    "falls_reported": "Falls reported",
+    "falls_reported": "Falls reported or confirmed",
+    "falls_confirmed": "Of those, falls that only a reviewer confirmed",
     "falls_unmatched": "Falls that match no stay, left out",
     "falls_out_of_bed": "Falls on leave, or before or after the time followed, left out",
 }
