@@ -160,6 +160,7 @@ def measure(services: Services, folder: Path, history_days: int) -> None:
         f"A ward of {wards[largest]}": f"/wards/{largest}",
         "Its handover sheet": f"/wards/{largest}/handover",
         "A patient": patient_url(fall["patient"], fall["stay"]),
+        "A poster": patient_url(fall["patient"], fall["stay"]) + "/poster",
         "A huddle": f"/falls/{fall['fall']}",
     }
     for name, path in (pages | {path: path for path in plain_pages()}).items():

@@ -21,6 +21,10 @@ async function poll() {
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       if (!page.body.dataset.etag) throw new Error("not the board's page");
       if (Date.now() >= holdUntil) show(page);
+    } else if (response.status === 403 || response.status === 404) {
+      // The patient has gone to a ward that is not this user's, or was erased. A proxy's own refusal only raises the banner.
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      if (page.querySelector("#main > [role=alert]")) return location.reload();
     }
     if (response.status === 200 || response.status === 304) heardAt = Date.now();
   } catch {

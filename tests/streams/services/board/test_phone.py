@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from streams.services.board.store import Published
 from tests.messages import Patient
 from tests.streams.services.board.served import noted_fall, page_of
 from tests.streams.services.board.test_browser import browser, pytestmark  # noqa: F401
@@ -28,7 +29,8 @@ def phone(browser, ward):  # noqa: F811
 
 
 def test_nothing_is_cut_off_actions_come_first_and_a_whole_row_can_be_tapped(ward, phone):
-    paths = ["/", "/review", "/falls", "/falls/f1", "/quality", "/performance", "/calculator", page_of(BEA)]
+    paths = ["/", "/review", "/falls", "/falls/f1", "/quality", "/performance", "/returns", "/calculator"]
+    paths += [page_of(BEA), f"{page_of(BEA)}/poster"]
     cut_off = {}
     for path in (*paths, f"/wards/{WARD}/handover", f"/wards/{WARD}?order=bed"):
         assert phone.goto(path).ok
@@ -54,3 +56,7 @@ def test_nothing_is_cut_off_actions_come_first_and_a_whole_row_can_be_tapped(war
     expect(phone.locator("#who")).to_contain_text("Hubertina")
     phone.go_back()
     expect(phone.locator("#total")).to_contain_text("1 patient found")
+
+    phone.goto(page_of(BEA))
+    ward.board.store.take([Published("risk", 0, 0, ward.board.now.timestamp(), None, BEA.key.encode())])
+    expect(phone.locator("main")).to_contain_text("no such page")  # an open page does not go on showing who was erased
