@@ -59,7 +59,7 @@ def macros(zone: str, order: DateOrder | None) -> str:
     in_utc = "t" if zone == "UTC" else f"timezone({literal(zone)}, t)::TIMESTAMP"
     return rf"""
         CREATE MACRO tidied_time(t) AS regexp_replace(regexp_replace(regexp_replace(trim(t), '[\s\pZ,]+', ' ', 'g'),
-            '^(\w+)[-.](\w+)[-.](\d+)', '\1/\2/\3'), '^(\S*\d{{2}})[T:](\d\d?:\d\d(:|$| [AaPp]))', '\1 \2');
+            '^(\w+)[-.](\w+)[-.](\d+)', '\1/\2/\3'), '^([^\s:]*\d)[T:](\d\d?:\d\d)', '\1 \2');
         CREATE MACRO clock_time(t) AS CASE
             WHEN regexp_full_match(t, '{ISO}') THEN TRY_CAST(t AS TIMESTAMP)
             WHEN regexp_full_match(t, '\d+') THEN try_strptime({compact}, '%Y%m%d%H%M%S')
