@@ -83,7 +83,7 @@ def cast_of(cell: str, wanted: Type, found: str) -> Cast | None:
     is_text, is_integer = bool(TEXT.fullmatch(found)), bool(INTEGER.fullmatch(found))
     is_number = is_integer or bool(FRACTIONAL.fullmatch(found))
     text = f"{cell}::VARCHAR"
-    trimmed = f"trim({text}, ' \t\r\n\N{NO-BREAK SPACE}')" if is_text else text
+    trimmed = f"trim({text})" if is_text else text
     filled = f"lower({trimmed}) NOT IN {NOTHING}"
     match wanted:
         case "id" if is_integer:
