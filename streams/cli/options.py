@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from schemas.settings.site import Site
 
 Paths = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="Files, folders, .gz files, or - for standard input.")
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Files, folders of messages or tables, .gz files, or - for standard input."),
 ]
 SiteFile = Annotated[
     Path | None, typer.Option("--site", envvar="FALLWATCH_SITE", metavar="FILE", help="The site file.")

@@ -10,7 +10,17 @@ from typing import Annotated
 import typer
 
 from schemas.errors import UserError
-from streams.cli.options import Broker, CompleteUntil, Paths, SiteFile, open_site, parse_moment, say, write_lines
+from streams.cli.options import (
+    Broker,
+    CompleteUntil,
+    ModelsFolder,
+    Paths,
+    SiteFile,
+    open_site,
+    parse_moment,
+    say,
+    write_lines,
+)
 
 app = typer.Typer()
 
@@ -26,15 +36,22 @@ class Topic(StrEnum):
 
 @app.command()
 def publish(
-    paths: Paths, site_file: SiteFile = None, broker: Broker = None, complete_until: CompleteUntil = None
+    paths: Paths,
+    site_file: SiteFile = None,
+    models: ModelsFolder = None,
+    broker: Broker = None,
+    complete_until: CompleteUntil = None,
 ) -> None:
-    """Send the messages in files to the input topic."""
+    """Send the messages in files, or the rows of tables, to the input topic."""
+    from models.bundle import load_needs
     from schemas.limits import MESSAGE_BYTES
     from streams.feeds.files import sources_in
     from streams.kafka import client
     from streams.kafka.sizes import read_limits
 
-    site = open_site(site_file, broker=broker, complete_until=complete_until)
+    site = open_site(site_file, models, broker, complete_until)
+    if site.tables:  # of the results that no code table reads, only those that a model needs are sent
+        site = site.with_signals(load_needs(site.models.bundle).signals)
     sources, too_large = sources_in(paths, site, say), []
     limit = min(MESSAGE_BYTES, read_limits(site, client.ensure_topics(site, ["in"]))["in"].record_bytes)
 

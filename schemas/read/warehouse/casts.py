@@ -56,7 +56,6 @@ def macros(zone: str, order: DateOrder | None) -> str:
     short = [date.replace("%Y", "%y") for date in dates if not date.startswith("%Y")]
     formats = [date + clock for date in (*short, *dates) for clock in CLOCKS]
     compact = "CASE length(t) WHEN 8 THEN t || '000000' WHEN 12 THEN t || '00' WHEN 14 THEN t END"
-    in_utc = "t" if zone == "UTC" else f"timezone({literal(zone)}, t)::TIMESTAMP"
     return rf"""
         CREATE MACRO tidied_time(t) AS regexp_replace(regexp_replace(regexp_replace(trim(t), '[\s\pZ,]+', ' ', 'g'),
             '^(\w+)[-.](\w+)[-.](\d+)', '\1/\2/\3'), '^([^\s:]*\d)[T:](\d\d?:\d\d)', '\1 \2');
@@ -67,19 +66,19 @@ def macros(zone: str, order: DateOrder | None) -> str:
             ELSE try_strptime(tidied_time(t), [{", ".join(map(literal, formats))}])::TIMESTAMP END;
         CREATE MACRO offset_minutes(t) AS CASE WHEN t[1] NOT IN ('+', '-') THEN 0 ELSE
             (t[1] || '1')::INT * (t[2:3]::INT * 60 + CASE WHEN length(t) > 3 THEN t[-2:]::INT ELSE 0 END) END;
-        CREATE MACRO in_utc(t) AS {in_utc};
-        CREATE MACRO utc_time(t) AS CASE
-            WHEN regexp_full_match(t, '{ISO}') THEN in_utc(TRY_CAST(t AS TIMESTAMP))
+        CREATE MACRO in_utc(t, z) AS CASE WHEN z = 'UTC' THEN t ELSE timezone(z, t)::TIMESTAMP END;
+        CREATE MACRO utc_time(t, z) AS CASE
+            WHEN regexp_full_match(t, '{ISO}') THEN in_utc(TRY_CAST(t AS TIMESTAMP), z)
             WHEN regexp_matches(trim(t), '{OFFSET}') THEN clock_time(regexp_replace(trim(t), '{OFFSET}', '\1'))
                 - to_minutes(offset_minutes(regexp_extract(trim(t), '{OFFSET}', 2)))
-            ELSE in_utc(clock_time(trim(t))) END;
-        CREATE MACRO local_time(t) AS timezone({literal(zone)}, utc_time(t::VARCHAR)::TIMESTAMPTZ);
+            ELSE in_utc(clock_time(trim(t)), z) END;
+        CREATE MACRO local_time(t) AS timezone({literal(zone)}, utc_time(t::VARCHAR, {literal(zone)})::TIMESTAMPTZ);
         CREATE MACRO day_end(t, is_day) AS CASE WHEN is_day THEN t + INTERVAL 86399 SECOND ELSE t END;
     """
 
 
-def cast_of(cell: str, wanted: Type, found: str) -> Cast | None:
-    """Return nothing if no value of the type that was found can be what is wanted."""
+def cast_of(cell: str, wanted: Type, found: str, zone: str) -> Cast | None:
+    """Return nothing if no value of the type that was found can be what is wanted. `zone` is SQL for its name."""
     is_text, is_integer = bool(TEXT.fullmatch(found)), bool(INTEGER.fullmatch(found))
     is_number = is_integer or bool(FRACTIONAL.fullmatch(found))
     text = f"{cell}::VARCHAR"
@@ -108,12 +107,14 @@ def cast_of(cell: str, wanted: Type, found: str) -> Cast | None:
             )
         case "time" if is_text:
             return Cast(
-                f"utc_time({text})", filled, f"NOT contains({text}, ':') AND NOT regexp_matches({text}, '\\d{{12}}')"
+                f"utc_time({text}, {zone})",
+                filled,
+                f"NOT contains({text}, ':') AND NOT regexp_matches({text}, '\\d{{12}}')",
             )
         case "time" if found == "TIMESTAMP WITH TIME ZONE":
             return Cast(f"{cell}::TIMESTAMP", beside="false")
         case "time" if found.startswith("TIMESTAMP") or found == "DATE":
-            return Cast(f"in_utc({cell}::TIMESTAMP)", beside=str(found == "DATE"))
+            return Cast(f"in_utc({cell}::TIMESTAMP, {zone})", beside=str(found == "DATE"))
         case "date" if is_text or is_number:
             return Cast(_date(trimmed), filled)
         case "date" if found.startswith("TIMESTAMP") or found == "DATE":

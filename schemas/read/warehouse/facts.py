@@ -93,6 +93,8 @@ def _read(row: Row, meanings: Meanings, parsed: Parsed) -> None:
                 doubt(shared, DOUBTED[row.about], f"a row of a table ({row.about}) that cannot be read")
             )
         raise Unreadable("bad_row", row.problem)
+    if row.doubt:
+        parsed.warnings.append(f"{parsed.kind}: {row.doubt}")
     if row.assumed and (row.id or row.about in ("admission", "discharge")):
         shared["by_arrival"] = True  # a later extract may correct its time to an earlier one
     parsed.known_at, first = row.known_at, len(parsed.facts)

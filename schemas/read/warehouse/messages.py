@@ -63,6 +63,12 @@ WITH_EACH_STAY = """patients JOIN (
 DEATHS = "patients WHERE died_at IS NOT NULL AND problem IS NULL"
 STOPS = _ends("orders", "id", "stopped_at", "stop_known_at")
 DISCHARGES = _ends("stays", "stay", "discharged_at", "discharge_known_at")
+DOSES = f"""(
+    SELECT * EXCLUDE (is_idle) FROM doses LEFT JOIN idle_drugs USING ({RESULT})
+    QUALIFY is_idle IS NULL OR problem IS NOT NULL
+        OR id <> '' AND NOT bool_and(is_idle IS NOT NULL) OVER (PARTITION BY patient, id)
+)"""
+"""A dose of an idle drug is kept only if it corrects another."""
 RESULTS = f"(FROM observations SEMI JOIN wanted USING ({RESULT}))"
 VALUE = r"CASE WHEN value = '' AND number IS NOT NULL THEN regexp_replace(number::VARCHAR, '\.0$', '') ELSE value END"
 IS_KNOWN = f"WHERE problem IS DISTINCT FROM '{NOT_YET}'"
@@ -79,13 +85,13 @@ class Source(NamedTuple):
 
 
 SOURCES = [
-    Source("patient", "patients", WITH_EACH_STAY, {"happened_at": "known_at"}, f"{PATIENT} known_at"),
+    Source("patient", "patients", WITH_EACH_STAY, {"happened_at": "known_at"}, f"{PATIENT} known_at doubt"),
     Source("patient", "patients", "patients WHERE problem IS NOT NULL", columns=f"{PATIENT} problem"),
     Source("admission", "stays", _standing("stays", "stay"), {"happened_at": "admitted_at", "died": "NULL"}),
     Source("move", "moves", _standing("moves"), {"day": "day"}),
     Source("stop", "orders", STOPS, {"happened_at": "ended_at", "day": "happened_at"}, f"{ENDED} id code label"),
     Source("order", "orders", _standing("orders")),
-    Source("dose", "doses", _standing("doses"), {"day": "day"}),
+    Source("dose", "doses", _standing(DOSES), {"day": "day"}),
     Source("observation", "observations", _standing(RESULTS), {"value": VALUE, "day": "day"}),
     Source("fall", "falls", _standing("falls"), {"day": "day"}),
     Source("note", "notes", _standing("notes")),
@@ -106,7 +112,7 @@ LINES = f"""
 
 
 def _select(source: Source, rank: int, simulated: bool) -> str:
-    names = source.columns.split() or [*KINDS[source.kind].columns, "problem", "assumed"]
+    names = source.columns.split() or [*KINDS[source.kind].columns, "problem", "doubt", "assumed"]
     fields = {("patient_class" if name == "class" else name): name for name in names} | source.own
     cells = [f"'type': '{ROW}'", f"'about': '{source.about}'", *(["'simulated': true"] if simulated else [])]
     for field, value in fields.items():
@@ -137,26 +143,42 @@ def choose_results(connection: Connection, meanings: Meanings) -> list[Unread]:
         if not (code or label) or is_read(concept, placed, codes):
             wanted.append(n)
         else:
-            unread.append(
-                Unread(code, label, rows, not codes.measure(concept) and codes.pressure_side(concept) is None)
-            )
-    chosen = """SELECT unnest(from_json(?, '["BIGINT"]'))"""
-    connection.execute(
-        f"CREATE TEMP TABLE wanted AS FROM results WHERE n IN ({chosen})", [orjson.dumps(wanted).decode()]
-    )
+            is_unmapped = not codes.measure(concept) and codes.pressure_side(concept) is None
+            unread.append(Unread(code, label, rows, is_unmapped))
+    _keep(connection, "wanted", "FROM results", wanted)
     return unread
 
 
+def _choose_drugs(connection: Connection, meanings: Meanings, for_training: bool) -> None:
+    """Make the table `idle_drugs`. A model learns nothing from the doses of a drug that is known, and in no class."""
+    given = f"SELECT DISTINCT {RESULT} FROM doses WHERE {for_training} ORDER BY ALL"
+    connection.execute(f"CREATE TEMP TABLE drugs AS SELECT row_number() OVER () AS n, * FROM ({given})")
+    idle = []
+    for n, facility, *coding in connection.execute("FROM drugs").fetchall():
+        drug = meanings.codebook(facility).drug((Coding(*coding),))
+        if not (drug.classes or drug.unread):
+            idle.append(n)
+    _keep(connection, "idle_drugs", f"SELECT {RESULT}, true AS is_idle FROM drugs", idle)
+
+
+def _keep(connection: Connection, table: str, rows: str, numbers: list[int]) -> None:
+    """DuckDB takes a long list far sooner as JSON."""
+    chosen = """SELECT unnest(from_json(?, '["BIGINT"]'))"""
+    connection.execute(f"CREATE TEMP TABLE {table} AS {rows} WHERE n IN ({chosen})", [orjson.dumps(numbers).decode()])
+
+
 def messages_in(
-    connection: Connection, meanings: Meanings, *, by_patient: bool = False
+    connection: Connection, meanings: Meanings, *, for_training: bool = False
 ) -> Iterator[list[tuple[bytes, str]]]:
     """Yield the rows of each patient and moment, each with where it is from. `choose_results` comes first.
 
-    They go together, as the results of one message do, so that no total is made of old and new items.
+    They go together, as the results of one message do, so that no total is made of old and new items. Training
+    takes one patient after another.
     """
+    _choose_drugs(connection, meanings, for_training)
     simulated = bool(meanings.site.tables and meanings.site.tables.simulated)
     rows = " UNION ALL ".join([*(_select(source, rank, simulated) for rank, source in enumerate(SOURCES)), LINES])
-    order = "patient, known_at NULLS FIRST" if by_patient else "known_at NULLS FIRST, patient"
+    order = "patient, known_at NULLS FIRST" if for_training else "known_at NULLS FIRST, patient"
     moment = f"hash(patient, known_at, greatest(rank, {LAST_TOGETHER}), CASE WHEN alone THEN n END)"
     connection.execute(f"SELECT raw, 'tables#' || kind || ':' || n, {moment} FROM ({rows}) ORDER BY {order}, rank, n")
     fetched = chain.from_iterable(iter(partial(connection.fetchmany, FETCHED), []))

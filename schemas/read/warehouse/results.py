@@ -47,7 +47,9 @@ def read_result(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> No
     if codes.signals:
         _signal(row, shared, concept, codes, parsed)
     if not (row.code or row.label):
-        parsed.facts.append(Observation(**shared, id=row.id, measure=""))
+        parsed.facts += [
+            Observation(**shared, id=row.id + part, measure="") for part in ("", "/systolic", "/diastolic")
+        ]
     elif measure := codes.measure_of(concept, answers):
         if measure != "ignore" and measure not in FALL_DETAILS:
             _observation(row, shared, concept, measure, answers, codes, parsed)
@@ -92,11 +94,12 @@ def _observation(
         if not row.id:
             return
         shared, value = changed(shared, withdrawn=True), 0.0
-    name = id_of(row, row.code or row.label, shared)
+    is_pressure = len(concept) > 1
+    name = id_of(row, f"{row.code or row.label}/{measure}" if is_pressure else row.code or row.label, shared)
     parsed.facts.append(
         Observation(
             **shared,
-            id=f"{name}/{measure}" if len(concept) > 1 else name,
+            id=f"{name}/{measure.partition('_')[0]}" if is_pressure else name,
             measure=measure,
             value=value,
             region=coded_region(measure, concept),

@@ -37,6 +37,7 @@ class Row(Struct, tag=ROW, tag_field="type", gc=False):
     assumed: bool = False
     """The table did not say when the row became known."""
     problem: str | None = None
+    doubt: str | None = None
     simulated: bool = False
     facility: str = ""
     stay: str = ""

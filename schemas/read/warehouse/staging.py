@@ -17,18 +17,15 @@ from schemas.read.warehouse.catalogue import Catalogue, column_names, is_parquet
 from schemas.read.warehouse.columns import KINDS, WarehouseError
 from schemas.read.warehouse.database import Connection, connect, explained, file_list, literal, quoted, scan_of
 from schemas.read.warehouse.delimited import layout_of
-from schemas.read.warehouse.typed import NOT_YET, typed_query
+from schemas.read.warehouse.review import Say, check_ids, keep_damaged, review, say_assumed
+from schemas.read.warehouse.typed import typed_query
 from schemas.settings.site import Site
 from schemas.settings.tables import Tables
 
 STAYS_A_SHARD = 1000
-FEWEST_SHARDS, MOST_SHARDS = 4, 200
-FEWEST_REFUSED = 3
-"""A query is refused if one column cannot be read in over half of its rows, and in at least this many."""
+FEWEST_SHARDS, MOST_SHARDS = 2, 200
 ROWS_A_QUERY = 10**12
 """A row's `n` is its place in its query's result, plus this for each query of its kind that came before."""
-
-Say = Callable[[str], None]
 
 
 @dataclass
@@ -81,16 +78,18 @@ def stage(
         for (kind, number), (place, _, query) in queries.items():
             with explained(place):
                 if homes is not None and (kind, number) == ("stays", 0):
-                    shard = _sharding(
-                        connection, warehouse, homes, [v for (k, _), (_, v, _) in queries.items() if k == kind]
-                    )
+                    views = [view for (own, _), (_, view, _) in queries.items() if own == kind]
+                    shard = _sharding(connection, warehouse, homes, views)
                 (folder / kind).mkdir(exist_ok=True)
                 rows = f"SELECT * REPLACE (n + {number * ROWS_A_QUERY} AS n), {shard} AS shard FROM ({query})"
                 _write(connection, rows, folder / kind / str(number), partial(progress, f"Reading {place}"))
                 connection.execute(f"CREATE OR REPLACE VIEW staged.stays AS {warehouse.scan('stays')}")
-                unknown[kind] += _review(connection, warehouse.scan(kind, query=number), kind, place, warn)
-        _keep_damaged(connection, folder, copies, warn)
-    _say_assumed(unknown, warn)
+                unknown[kind] += review(connection, warehouse.scan(kind, query=number), kind, place, warn)
+        with explained("[tables]"):
+            for kind in KINDS:
+                check_ids(connection, warehouse.scan(kind), kind, warn)
+            keep_damaged(connection, folder, copies, warn)
+    say_assumed(unknown, warn)
     for copy in copies:
         copy.unlink()
     return warehouse
@@ -176,46 +175,3 @@ def _write(connection: Connection, rows: str, out: Path, tick: Callable[[], None
             connection.interrupt()
             raise
         running.result()
-
-
-def _review(connection: Connection, rows: str, kind: str, place: str, warn: Say) -> int:
-    """Refuse a column that is mostly unreadable, say what cannot be used, and count the rows with no `known_at`."""
-    assumed = "assumed" if "known_at" in KINDS[kind].columns else "false"
-    found = connection.execute(
-        f"SELECT problem, count(*), count_if({assumed}) {rows} GROUP BY ALL ORDER BY ALL"
-    ).fetchall()
-    if not (total := sum(count for _, count, _ in found)):
-        warn(f"{place} gives no rows.")
-    for problem, count, _ in found:
-        if problem and problem != NOT_YET and count > total / 2 and count >= FEWEST_REFUSED:
-            raise WarehouseError(f"{place}: in {count:,} of {total:,} rows, {problem}.")
-        if problem:
-            warn(f"{place}: {count:,} of {total:,} rows are left out, as {problem}.")
-    return sum(unknown for problem, _, unknown in found if not problem)
-
-
-def _say_assumed(unknown: Counter[str], warn: Say) -> None:
-    for assumed in dict.fromkeys(KINDS[kind].assumed for kind in +unknown):
-        counts = ", ".join(
-            f"{kind} ({count:,})" for kind, count in (+unknown).items() if KINDS[kind].assumed == assumed
-        )
-        warn(f"Rows with no known_at are taken as {assumed}: {counts}.")
-
-
-def _keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path], warn: Say) -> None:
-    connection.execute("CREATE TABLE staged.damaged (file VARCHAR, line BIGINT, undecoded BOOLEAN)")
-    connection.execute(f"COPY staged.damaged TO {literal(folder / 'damaged.parquet')}")
-    if connection.execute("FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
-        connection.execute(
-            "INSERT INTO staged.damaged SELECT file_path, line, bool_or(error_type = 'INVALID ENCODING') "
-            "FROM reject_errors JOIN reject_scans USING (scan_id, file_id) "
-            r"WHERE regexp_matches(csv_line, '[^\s,;|\x1a]') GROUP BY ALL"
-        )
-        for copy, file in copies.items():
-            connection.execute("UPDATE staged.damaged SET file = ? WHERE file = ?", [str(file), str(copy.resolve())])
-        for name, count, line in connection.execute(
-            "SELECT file, count(*), min(line) FROM staged.damaged GROUP BY ALL ORDER BY ALL"
-        ).fetchall():
-            warn(f"{name}: lines that cannot be cut into cells or decoded, from line {line:,} on: {count:,}.")
-        (first := folder / "damaged" / "0" / "shard=0").mkdir(parents=True)
-        connection.execute(f"COPY staged.damaged TO {literal(first / 'lines.parquet')}")

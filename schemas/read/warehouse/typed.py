@@ -12,6 +12,19 @@ NUMBERED = ("patient", "stay", "id", "order_id")
 EARLIEST, LATEST = "TIMESTAMP '1902-01-01'", "TIMESTAMP '2250-01-01'"
 OPEN_ENDED = ("discharged_at", "discharge_known_at", "died_at", "ends_at", "stopped_at", "stop_known_at", "known_at")
 """In these, a placeholder such as 1900-01-01 or 9999-12-31 means that there is no time."""
+LESSER = (
+    "birth_date",
+    "amount",
+    "per_day",
+    "harm_score",
+    "assisted",
+    "as_needed",
+    "from_home",
+    "once",
+    "resolved",
+    "died",
+)
+"""A row still counts if one of these cannot be read, since a fall or a sedative matters more than its details."""
 NOT_YET = "the stay has not ended, and with no known_at they are not yet known"
 
 # Each time has a second column, whose name ends in _end. That is the end of the day where only a day was given.
@@ -63,15 +76,15 @@ STAY_ENDS = """
 def typed_query(kind: str, view: str, found: dict[str, str], place: str, site: Site, settings: Tables) -> str:
     """`found` has the type of each of the view's columns. The result has every column of the kind, and these:
 
-    `n` numbers the rows, `problem` says why one cannot be used, `assumed` is true where it had no `known_at`, `day` is
-    the start of the day where that is all that it gave, and `number` is an observation's value. `patient` is the
-    patient's key, missing text is empty, and times are in UTC.
+    `n` numbers the rows, `problem` says why one cannot be used, and `doubt` which lesser cell cannot. `assumed` is true
+    where it had no `known_at`, `day` is the start of the day where that is all that it gave, and `number` is an
+    observation's value. `patient` is the patient's key, missing text is empty, and times are in UTC.
     """
     _check_names(kind, found, place, settings)
     columns = KINDS[kind].columns
-    cells, problems = [], []
+    cells, problems, doubts, zone = [], list[str](), ["WHEN false THEN ''"], _zone(found, site, settings)
     for name, wanted in columns.items():
-        cast = _cast(kind, name, found, place)
+        cast = _cast(kind, name, found, place, zone)
         if wanted == "time":
             cells.append(f"coalesce({cast.beside or 'false'}, false) AS {name}_day")
         elif wanted == "answer":
@@ -81,7 +94,9 @@ def typed_query(kind: str, view: str, found: dict[str, str], place: str, site: S
             is_bad = f"{name} IS NULL AND {cast.is_given}"
             if wanted == "time" and name not in OPEN_ENDED:
                 is_bad += f" OR NOT ({name} >= {EARLIEST} AND {name} < {LATEST})"
-            problems.append(f"WHEN {is_bad} THEN {literal(f'`{name}` {REMEDIES[wanted]}')}")
+            (doubts if name in LESSER else problems).append(
+                f"WHEN {is_bad} THEN {literal(f'`{name}` {REMEDIES[wanted]}')}"
+            )
     given = ", ".join(f"{quoted(name)} AS given_{name}" for name in found)
     is_filled = " OR ".join(f"given_{name} IS NOT NULL" for name in found)
     tidied = [f"{_tidied(name, kind, site, settings)} AS {name}" for name in columns]
@@ -91,7 +106,7 @@ def typed_query(kind: str, view: str, found: dict[str, str], place: str, site: S
     return f"""
         WITH cells AS {"" if is_coded else "NOT"} MATERIALIZED (
             SELECT n, {", ".join([*tidied, *ends])}, {"number," if "value" in columns else ""}
-                CASE {" ".join(problems)} END AS problem
+                CASE {" ".join(problems)} END AS problem, CASE {" ".join(doubts)} END AS doubt
             FROM (
                 SELECT *, {", ".join(cells)}
                 FROM (SELECT row_number() OVER () AS n, {given} FROM {view}) WHERE {is_filled}
@@ -122,15 +137,24 @@ def _check_names(kind: str, found: dict[str, str], place: str, settings: Tables)
         )
 
 
-def _cast(kind: str, name: str, found: dict[str, str], place: str) -> Cast:
+def _cast(kind: str, name: str, found: dict[str, str], place: str, zone: str) -> Cast:
     wanted = KINDS[kind].columns[name]
     if name not in found:
         return Cast(EMPTY[wanted])
-    if not (cast := cast_of(f"given_{name}", wanted, found[name])):
+    if not (cast := cast_of(f"given_{name}", wanted, found[name], zone)):
         raise WarehouseError(f"{place}: the column {name}, of type {found[name]}, {REMEDIES[wanted]}.")
     if name in NUMBERED and found[name] == "VARCHAR":
         return Cast(as_identifier(cast.value), f"given_{name} IS NOT NULL")
     return cast
+
+
+def _zone(found: dict[str, str], site: Site, settings: Tables) -> str:
+    """A time with no offset is in its own hospital's zone, unless the whole warehouse keeps one."""
+    zones = {name: own.timezone for name, own in site.facilities.items() if own.timezone}
+    if settings.timezone or not zones or "facility" not in found:
+        return literal(settings.timezone or site.timezone)
+    cases = " ".join(f"WHEN {literal(name)} THEN {literal(zone)}" for name, zone in zones.items())
+    return f"CASE trim(given_facility::VARCHAR) {cases} ELSE {literal(site.timezone)} END"
 
 
 def _tidied(name: str, kind: str, site: Site, settings: Tables) -> str:
@@ -162,7 +186,9 @@ def _key(site: Site, settings: Tables) -> str:
 def _results(kind: str) -> str:
     """DuckDB takes a name for the table's column before it takes it for one of these, so each sees what was given."""
     columns = KINDS[kind].columns
-    results = {name: name for name in ("n", *columns, "problem") if name != "authority"} | TIMES.get(kind, CHARTED)
+    results = {name: name for name in ("n", *columns, "problem", "doubt") if name != "authority"} | TIMES.get(
+        kind, CHARTED
+    )
     results |= {"assumed": "known_at IS NULL"} if "known_at" in columns else {}
     results |= {"number": "number"} if "value" in columns else {}
     if TIMES.get(kind) is CODED:

@@ -55,9 +55,8 @@ def _facts(connection: Connection, site: Site, tally: Tally, texts: bool) -> Ite
     reader = Reader(site.with_signals())  # signals are too many to be facts
     for unread in choose_results(connection, reader.meanings):
         tally.add(counted(unread))
-    for arrived, (raw, _) in enumerate(
-        chain.from_iterable(messages_in(connection, reader.meanings, by_patient=True)), 1
-    ):
+    rows = chain.from_iterable(messages_in(connection, reader.meanings, for_training=True))
+    for arrived, (raw, _) in enumerate(rows, 1):
         tally.add(parsed := reader.read_row(raw, arrived))
         for fact in parsed.facts:
             if type(fact) is Note and not texts:

@@ -56,8 +56,9 @@ TABLES = {
         1,A,2026-03-02 08:00,F03.90,ICD-10-CM
         2,C,2026-03-02 08:00,F05,ICD-10-CM
         1,,2026-03-03,I95.1,ICD-10-CM""",
-    "falls": """patient,happened_at,harm
-        5,2026-03-03,Minor""",
+    "falls": """patient,happened_at,harm,assisted
+        5,2026-03-03,Minor,Not known
+        05,2026-03-03,Minor,""",
 }
 SITE = '[tables]\nauthority = "ELM"\n' + "".join(f'{name} = "FROM {name}"\n' for name in TABLES)
 
@@ -106,7 +107,9 @@ def test_a_stay_ends_when_its_last_version_says_and_not_before(extract, stay, la
 
 def test_nothing_is_known_sooner_than_it_can_have_been(extract):
     assert extract.changes("A", lambda risk: factors(risk) & {"dementia", "orthostatic_hypotension"})[1:] == []
-    assert extract.changes("B", lambda risk: (risk["age"], "dementia" in factors(risk))) == [("04-02T08:00", (85, True))]
+    assert extract.changes("B", lambda risk: (risk["age"], "dementia" in factors(risk))) == [
+        ("04-02T08:00", (85, True))
+    ]
     assert extract.changes("C", lambda risk: "delirium" in factors(risk)) == [("03-02T08:00", False)]
     assert extract.changes("F", lambda risk: risk["scales"].get("morse"))[1:] == [("03-02T23:59", 80)]
     assert extract.changes("F", lambda risk: risk["falls"])[1:] == [("03-03T23:59", 1)]
@@ -130,6 +133,8 @@ def test_what_cannot_be_read_is_shown_and_is_never_a_no(extract):
         "tables#observations:9": "bad_value",
         "tables#observations:11": "bad_row",
     }
+    assert "falls: 1 of 2 rows lack a detail, as `assisted` is neither" in extract.scored.stderr
+    assert "falls: 1 of 2 rows are of patients with no row in `stays`" in extract.scored.stderr
     assert "cam with no answer (1)" in extract.scored.stderr and "not mapped: 2." in extract.scored.stderr
 
 

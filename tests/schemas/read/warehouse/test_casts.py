@@ -21,7 +21,7 @@ def reader(order):
     connection.execute("SET TimeZone = 'UTC'; " + macros("America/New_York", order))
 
     def read(wanted, cells, found="VARCHAR", change=str):
-        value = change(cast_of("cell", wanted, found).value)
+        value = change(cast_of("cell", wanted, found, "'America/New_York'").value)
         query = f"SELECT {value} FROM (SELECT unnest(?::VARCHAR[])::{found} AS cell)"
         return dict(zip(cells, (row[0] for row in connection.execute(query, [list(cells)]).fetchall()), strict=True))
 

@@ -48,7 +48,9 @@ def test_the_parts_of_a_table_may_each_be_saved_in_another_way(tmp_path):
     (tmp_path / "ward.csv").write_text("no query reads this")
 
     with staged(tmp_path, said := [], falls="SELECT * FROM falls").opened() as connection:
-        rows = connection.execute("SELECT stay::INT, patient, admitted_at::VARCHAR, ward, problem FROM stays").fetchall()
+        rows = connection.execute(
+            "SELECT stay::INT, patient, admitted_at::VARCHAR, ward, problem FROM stays"
+        ).fetchall()
         damaged = connection.execute("SELECT line, undecoded FROM damaged ORDER BY line").fetchall()
     stays = [*range(len(SAVED)), 20, 21, 22, 23]
     assert sorted(rows) == [(n, "ELM|007", "2026-03-02 08:00:00", "Süd", None) for n in stays]
@@ -83,3 +85,14 @@ def test_a_mistake_is_refused_with_its_place_and_remedy_and_no_cell(tmp_path, qu
     message = str(refusal.value)
     assert all(word in message for word in words) and SECRET not in message, message
     assert message.startswith("tables.stays") or "headless" in query
+
+
+def test_a_time_is_in_its_hospitals_zone_and_shared_ids_are_pointed_out(tmp_path):
+    (tmp_path / "visits.csv").write_text("mrn,csn,admitted,ward\n7,1,2026-03-02 08:00,ELM\n7,2,2026-03-02 08:00,OAK\n")
+    results = "SELECT 7 AS patient, 1 AS id, DATE '2026-03-02' AS happened_at, range AS code, 1 AS value FROM range(9)"
+    tables = {"authority": "ELM", "stays": STAYS.replace("ward", "ward AS facility"), "observations": results}
+    site = Site(timezone="America/New_York", facilities={"OAK": {"timezone": "America/Chicago"}}, tables=tables)
+    (scratch := tmp_path / ".scratch").mkdir()
+    with stage(catalogue_of([tmp_path], site.tables), site, scratch, (said := []).append).opened() as connection:
+        assert connection.execute("SELECT hour(admitted_at) FROM stays ORDER BY stay").fetchall() == [(13,), (14,)]
+    assert any("share an `id`" in line for line in said)

@@ -1,0 +1,79 @@
+"""Looks over the rows that a query gave, and tells the user what is wrong with them. It quotes none."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from schemas.read.warehouse.columns import KINDS, WarehouseError
+from schemas.read.warehouse.database import Connection, literal
+from schemas.read.warehouse.typed import NOT_YET
+
+FEWEST_REFUSED = 3
+"""A query is refused if one column cannot be read in over half of its rows, and in at least this many."""
+CODES_AN_ID = 1.5
+"""Ids are shared if each has more codes than this. The counts are estimates, which take no memory."""
+
+Say = Callable[[str], None]
+
+
+def review(connection: Connection, rows: str, kind: str, place: str, warn: Say) -> int:
+    """Refuse a column that is mostly unreadable, say what cannot be used, and count the rows with no `known_at`."""
+    assumed = "assumed" if "known_at" in KINDS[kind].columns else "false"
+    counts = f"count(*), count_if({assumed}), count_if(patient NOT IN (SELECT patient FROM staged.stays))"
+    found = connection.execute(f"SELECT problem, doubt, {counts} {rows} GROUP BY ALL ORDER BY ALL").fetchall()
+    if not (total := sum(count for _, _, count, *_ in found)):
+        warn(f"{place} gives no rows.")
+    causes, unknown, strangers = Counter[tuple[str, bool]](), 0, 0
+    for problem, doubt, count, undated, unplaced in found:
+        causes[problem or doubt, bool(problem)] += count if problem or doubt else 0
+        if not problem:
+            unknown, strangers = unknown + undated, strangers + unplaced
+    for (cause, is_left_out), count in (+causes).items():
+        if cause != NOT_YET and count > total / 2 and count >= FEWEST_REFUSED:
+            raise WarehouseError(f"{place}: in {count:,} of {total:,} rows, {cause}.")
+        warn(f"{place}: {count:,} of {total:,} rows {'are left out' if is_left_out else 'lack a detail'}, as {cause}.")
+    if strangers and (kind != "patients" or strangers == total):
+        warn(
+            f"{place}: {strangers:,} of {total:,} rows are of patients with no row in `stays`. If they have one, "
+            "give `patient` the same number in both, with the same leading zeros."
+        )
+    return unknown
+
+
+def check_ids(connection: Connection, rows: str, kind: str, warn: Say) -> None:
+    """The id of a whole form, or a number that each of two tables counts up, would make one row replace another."""
+    if "code" in KINDS[kind].columns:
+        counts = "approx_count_distinct(hash(patient, id)), approx_count_distinct(hash(patient, id, code, stay))"
+        ids, coded = connection.execute(f"SELECT {counts} {rows} WHERE id <> '' AND NOT withdrawn").fetchall()[0]
+        if coded > max(CODES_AN_ID * ids, ids + FEWEST_REFUSED):
+            warn(
+                f"tables.{kind}: many rows with different codes or stays share an `id`, so each replaces the last. "
+                "Give each row an id of its own, or give none."
+            )
+
+
+def say_assumed(unknown: Counter[str], warn: Say) -> None:
+    for assumed in dict.fromkeys(KINDS[kind].assumed for kind in +unknown):
+        counts = ", ".join(
+            f"{kind} ({count:,})" for kind, count in (+unknown).items() if KINDS[kind].assumed == assumed
+        )
+        warn(f"Rows with no known_at are taken as {assumed}: {counts}.")
+
+
+def keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path], warn: Say) -> None:
+    connection.execute("CREATE TABLE staged.damaged (file VARCHAR, line BIGINT, undecoded BOOLEAN)")
+    connection.execute(f"COPY staged.damaged TO {literal(folder / 'damaged.parquet')}")
+    if connection.execute("FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
+        connection.execute(
+            "INSERT INTO staged.damaged SELECT file_path, line, bool_or(error_type = 'INVALID ENCODING') "
+            "FROM reject_errors JOIN reject_scans USING (scan_id, file_id) "
+            r"WHERE regexp_matches(csv_line, '[^\s,;|\x1a]') GROUP BY ALL"
+        )
+        for copy, file in copies.items():
+            connection.execute("UPDATE staged.damaged SET file = ? WHERE file = ?", [str(file), str(copy.resolve())])
+        for name, count, line in connection.execute(
+            "SELECT file, count(*), min(line) FROM staged.damaged GROUP BY ALL ORDER BY ALL"
+        ).fetchall():
+            warn(f"{name}: lines that cannot be cut into cells or decoded, from line {line:,} on: {count:,}.")
+        (first := folder / "damaged" / "0" / "shard=0").mkdir(parents=True)
+        connection.execute(f"COPY staged.damaged TO {literal(first / 'lines.parquet')}")
