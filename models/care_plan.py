@@ -14,6 +14,7 @@ from schemas.records.events import PlanNote, PlanTick
 from schemas.records.outputs import Plan, Ticked
 from schemas.settings.site import Site
 
+FALLS_LISTED = 8
 HANDED_ON_FOR = timedelta(days=14)
 """An older entry under another visit is taken to be from a stay that missed its discharge."""
 
@@ -45,7 +46,7 @@ def reasons_of(factors: Factors, inputs: Inputs, site: Site) -> tuple[str, ...]:
         if name == "new_sedative":
             reasons += [f"{name}/{drug}" for drug in evidence.parts]
         elif name == "fall_in_stay":
-            reasons += [_fall_reason(fall.at) for fall in inputs.falls if fall.id in evidence.sources]
+            reasons += [_fall_reason(fall.at) for fall in inputs.falls if fall.id in evidence.sources[-FALLS_LISTED:]]
         else:
             reasons.append(name)
     reasons += [name for name in site.scored_items.intersection(inputs.measures) if inputs.measures[name].value > 0]

@@ -15,7 +15,7 @@ from streams.feeds.files import in_arrival_order, read_in_turn
 from streams.offline.replay import Replay
 
 START = datetime(2026, 3, 2, 8, tzinfo=UTC)
-OLDER = ("superseded", "earlier_scores")
+OLDER = ("superseded", "earlier_scores", "first_diagnosed")
 _control_ids = count(1000000)
 
 

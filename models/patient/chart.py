@@ -74,6 +74,8 @@ class Chart(Struct, omit_defaults=True):
     """Orders that ended long ago, each with its stops."""
     earlier_scores: dict[str, list[tuple[datetime, float]]] = {}
     """The times and values of scores that later ones have pushed out, for a fall that becomes known late."""
+    first_diagnosed: dict[str, datetime] = {}
+    """When each diagnosis that has since been sent again was first recorded."""
     superseded: dict[str, list[AnyFact]] = {}
     """The last few older versions of a fact, so that a resend with a new send time is not taken for a newer one."""
 
@@ -85,6 +87,8 @@ class Chart(Struct, omit_defaults=True):
         if current is None:
             _insert(facts, fact)
             return True
+        if type(fact) is Diagnosis and type(current) is Diagnosis and fact.groups:
+            self._note_first(fact, current)
         key = f"{section}/{fact.id}"
         versions = [*self.superseded.get(key, ()), current]
         if sent_before := fact.message and next((v for v in versions if v.message == fact.message), None):
@@ -111,6 +115,11 @@ class Chart(Struct, omit_defaults=True):
         _insert(facts, newest)
         return True
 
+    def _note_first(self, fact: Diagnosis, current: Diagnosis) -> None:
+        first = self.first_diagnosed.pop(fact.id, current.known_at)
+        if fact.code == current.code and not (fact.withdrawn or current.withdrawn):
+            self.first_diagnosed[fact.id] = min(first, fact.known_at)
+
     def deleted_by(self, deletion: Deletion) -> list[AnyFact]:
         """A tombstone for each fact that came from the deleted resource."""
         held = (
@@ -126,6 +135,8 @@ class Chart(Struct, omit_defaults=True):
         section = SECTIONS[type(fact)]
         del getattr(self, section)[fact.id]
         self.superseded.pop(f"{section}/{fact.id}", None)
+        if section == "diagnoses":
+            self.first_diagnosed.pop(fact.id, None)
 
     def versions(self, wanted: Callable[[AnyFact], bool] = lambda _: True) -> Iterator[AnyFact]:
         """Every version that is held of each fact whose current version is wanted."""

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from models.patient.chart import SECTIONS, Chart
+from models.patient.chart import SECTIONS, Chart, standing
 from models.patient.drug_retention import IN_USE
 from models.patient.drugs import end_of, stops_of
 from models.patient.fall_passages import ONE_SHIFT
 from models.patient.falls import PatientFall
 from models.patient.record import Record
 from models.patient.stays import LEAD_IN, Stay
-from schemas.records.events import UNDATED, AnyFact, Concern, Diagnosis, Medication, Observation
+from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Concern, Diagnosis, Medication, Observation
 from schemas.settings.site import Site
 
 LOOK_BACK = timedelta(hours=24)
@@ -47,16 +47,16 @@ def window_of(fall: PatientFall, stay: Stay) -> Window:
     return Window(min(max(earliest, stay.began_at), latest), latest)
 
 
-def evidence_before(
-    chart: Chart, kept: Iterable[AnyFact], stay: Stay, window: Window, found_at: datetime, site: Site
-) -> list[Timed]:
+def evidence_before(chart: Chart, kept: list[AnyFact], stay: Stay, window: Window, site: Site) -> list[Timed]:
     """Return what may bear on the fall, in time order. `kept` has facts that the chart may since have dropped."""
-    timed = []
+    timed, ends = [], _left_off_lists(chart, kept)
     for versions in _versions(chart, kept):
-        for fact in _as_it_was(versions, window):
-            if (at := _counts_from(fact, stay, window, found_at, site)) and at <= window.latest:
+        for fact in _as_it_was(versions, chart, window):
+            if isinstance(fact, Diagnosis) and fact.id in ends:
+                fact = replace(fact, resolved=True, resolved_at=ends[fact.id])
+            if (at := _counts_from(fact, stay, window, site)) and at <= window.latest:
                 timed.append(Timed(at, fact))
-    timed += _earlier_scores(chart, timed, stay, window)
+    timed += _earlier_scores(chart, timed, window)
     timed.sort(key=lambda one: (one.at, one.fact.known_at, one.fact.id))
     return _still_counting(timed, window)
 
@@ -71,7 +71,7 @@ def record_at(record: Record, evidence: list[Timed], fall: PatientFall, moment: 
         if at < moment:
             if isinstance(fact, Diagnosis):
                 is_over = fact.resolved and (fact.resolved_at or fact.known_at) < moment
-                fact = replace(fact, resolved=is_over, listed=fact.listed and fact.known_at < moment)
+                fact = replace(fact, resolved=is_over, listed=False)
             chart.add(replace(fact))
     falls = [other for other in record.falls if other.id != fall.id and other.at < min(moment, fall.at)]
     return Record(record.patient, chart, record.person, record.stays, falls)
@@ -88,7 +88,18 @@ def _versions(chart: Chart, kept: Iterable[AnyFact]) -> Iterable[list[Evidence]]
     return by_name.values()
 
 
-def _as_it_was(versions: list[Evidence], window: Window) -> list[Evidence]:
+def _left_off_lists(chart: Chart, kept: list[AnyFact]) -> dict[str, datetime]:
+    """Where each message has the stay's whole list, return when each diagnosis is first known to have been left off."""
+    listed = [fact for fact in standing(chart.diagnoses) if fact.listed]
+    known = {fact.id: fact.resolved_at for fact in kept if isinstance(fact, Diagnosis) and fact.resolved_at}
+    ends = {}
+    for fact in (fact for fact in listed if fact.groups):
+        if later := [other.known_at for other in listed if other.stay == fact.stay and other.known_at > fact.known_at]:
+            ends[fact.id] = min(*later, known.get(fact.id, END_OF_TIME))
+    return ends
+
+
+def _as_it_was(versions: list[Evidence], chart: Chart, window: Window) -> list[Evidence]:
     """A correction changes the past. A concern withdrawn, an order changed or a diagnosis sent again does not."""
     current = versions[-1]
     if isinstance(current, Concern):
@@ -97,13 +108,20 @@ def _as_it_was(versions: list[Evidence], window: Window) -> list[Evidence]:
         return [current] if isinstance(current, Medication) and current.status == "stopped" else []
     if isinstance(current, Medication) and current.status == "ordered":
         return [one for one in versions if isinstance(one, Medication) and one.drug == current.drug]
-    if isinstance(current, Diagnosis) and current.at == current.known_at and current.at >= window.earliest:
-        same = [one for one in versions if isinstance(one, Diagnosis) and one.code == current.code]
-        return [min(same, key=lambda one: one.at)]
+    if isinstance(current, Diagnosis) and current.known_at >= window.earliest:
+        return [_as_first_recorded(current, versions, chart.first_diagnosed.get(current.id, current.known_at))]
     return [current]
 
 
-def _counts_from(fact: Evidence, stay: Stay, window: Window, found_at: datetime, site: Site) -> datetime | None:
+def _as_first_recorded(fact: Diagnosis, versions: list[Evidence], first: datetime) -> Diagnosis:
+    """A diagnosis with no date of its own has the time of its latest message, so that is put back too."""
+    ends = [one.known_at for one in versions if isinstance(one, Diagnosis) and one.resolved]
+    resolved_at = fact.resolved_at or (min(ends) if fact.resolved else None)
+    at = first if fact.at == fact.known_at else fact.at
+    return replace(fact, at=at, known_at=first, resolved_at=resolved_at)
+
+
+def _counts_from(fact: Evidence, stay: Stay, window: Window, site: Site) -> datetime | None:
     if isinstance(fact, Medication) and not (fact.classes or fact.unread or fact.status == "stopped"):
         return None
     if not isinstance(fact, Diagnosis):
@@ -114,13 +132,13 @@ def _counts_from(fact: Evidence, stay: Stay, window: Window, found_at: datetime,
         return fact.at
     if not OF_THE_FALL.isdisjoint(fact.groups) and (fact.at >= stay.began_at - LEAD_IN or fact.at == UNDATED):
         return None
-    if fact.at in (fact.known_at, UNDATED):  # it has no date of its own, and may have been sent before too
-        return min(fact.known_at, window.latest) if fact.known_at <= max(found_at, window.latest) else None
+    if fact.at == UNDATED:
+        return fact.known_at
     is_day_only = fact.at.astimezone(site.zone).time() == time()
     return max(fact.at, window.earliest) if is_day_only and fact.at + LOOK_BACK > window.earliest else fact.at
 
 
-def _earlier_scores(chart: Chart, timed: list[Timed], stay: Stay, window: Window) -> list[Timed]:
+def _earlier_scores(chart: Chart, timed: list[Timed], window: Window) -> list[Timed]:
     held = {(fact.measure, at) for at, fact in timed if isinstance(fact, Observation)}
     held |= {(fact.measure, fact.at) for fact in chart.observations.values()}
     return [

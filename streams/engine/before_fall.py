@@ -87,9 +87,8 @@ def _work_out(
     state: PatientState, fall: PatientFall, stay: Stay, window: Window, whole_site: Site, bundle: Bundle
 ) -> tuple[Before, Basis]:
     record, old, site = state.record, state.bases.get(fall.id), whole_site.at(stay.facility)
-    found_at = old.found_at if old else fall.known_at
     kept = [fact for basis in state.bases.values() for fact in basis.facts]
-    evidence = evidence_before(record.chart, kept, stay, window, found_at, site)
+    evidence = evidence_before(record.chart, kept, stay, window, site)
     is_looked_at = old is not None and old.earliest <= window.earliest
     lost = old.lost if old and is_looked_at else _lost(state, stay, evidence, window, site)
     changes = {at for at, _ in evidence} | {entry.at for entry in record.chart.care.values()}
@@ -122,7 +121,7 @@ def _work_out(
         happenings=happenings_of(stay, evidence, window, site),
         simulated=first.simulated,
     )
-    return before, Basis(*window, found_at, [fact for _, fact in evidence], lost)
+    return before, Basis(*window, [fact for _, fact in evidence], lost)
 
 
 def _as_ticked(plan: Plan) -> Plan:

@@ -71,6 +71,8 @@ def absorb(state: PatientState, other: PatientState) -> set[str]:
         state.birth_dates |= other.birth_dates
         mine.falls |= theirs.falls
         state.bases |= other.bases
+        state.record.chart.earlier_scores |= other.record.chart.earlier_scores
+        state.record.chart.first_diagnosed |= other.record.chart.first_diagnosed
         mine.notified |= theirs.notified
         state.unpublished |= other.unpublished
     changed = state.record.fold(other.record.chart.versions())

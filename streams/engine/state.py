@@ -54,8 +54,6 @@ class Basis(Struct, omit_defaults=True):
 
     earliest: datetime
     latest: datetime
-    found_at: datetime
-    """When the fall first became known."""
     facts: list[AnyFact]
     lost: tuple[InDoubt, ...] = ()
     """These rest on facts that may have gone before the fall became known."""

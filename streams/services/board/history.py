@@ -148,9 +148,9 @@ class History:
         record = self._one("SELECT record FROM names WHERE patient = ?", patient)
         return decode_names(record) if record else Names(patient)
 
-    def scores(self, token: str, before: float = FOREVER) -> list[Risk]:
-        query = "SELECT record FROM scores WHERE stay = ? AND as_of < ? ORDER BY as_of, rowid"
-        return [_risk(record) for (record,) in self._db.execute(query, (token, before))]
+    def scores(self, token: str) -> list[Risk]:
+        query = "SELECT record FROM scores WHERE stay = ? ORDER BY as_of, rowid"
+        return [_risk(record) for (record,) in self._db.execute(query, (token,))]
 
     def scores_since(self, token: str, at: float) -> list[Risk]:
         query = "SELECT record FROM scores WHERE stay = ? AND as_of >= ? ORDER BY as_of, rowid"

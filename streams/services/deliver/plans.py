@@ -47,9 +47,8 @@ class Plans:
             self._send(risk if risk.status in OPEN else _ended(last, risk), sent)
         elif risk.status in OPEN and risk.as_of >= self._ledger.since(now) - hours(self._site.rescore_hours):
             if last and last.status in OPEN:  # that stay missed its discharge
-                self._send(
-                    _ended(last, replace(risk, status="discharged", discharged_at=risk.admitted_at, plan=None)), sent
-                )
+                end = replace(risk, status="discharged", discharged_at=risk.admitted_at, plan=None)
+                self._send(_ended(last, end), sent)
             if is_taken_up(risk.plan) or (risk.plan and self._sends_drafts):
                 self._send(risk, None)
 

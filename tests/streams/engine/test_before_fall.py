@@ -108,14 +108,29 @@ def test_a_stop_or_a_withdrawal_after_the_fall_leaves_what_held_before_it():
     assert "Stopped morphine" in [one["detail"] for one in found["happenings"]]
 
 
-def test_a_diagnosis_with_no_date_is_in_doubt_and_one_of_the_fall_itself_is_left_out():
-    def listed(hours, *codes):
-        return P.adt("A08", hours, *(segment("DG1", f1=1, f3=f"{code}^^I10") for code in codes))
+def test_a_diagnosis_counts_from_when_it_was_made_however_often_it_is_sent():
+    def listed(hours, *codes, dated=""):
+        return P.adt("A08", hours, *(segment("DG1", f1=1, f3=f"{code}^^I10", f5=dated) for code in codes))
 
-    found = before(P.admit(), P.morse(10, 1), listed(11, "F05", "S72.001A", "W19.XXXA"), P.report_fall(10, sent=12))
-    assert (found["factors"], found["may_also"], found["bands"]) == ([], ["delirium"], ["low", "high"])
-    found = before(P.admit(), listed(2, "F05"), P.report_fall(10), listed(11, "F05"), P.morse(10, 1, sent=12))
-    assert (found["factors"], found["doubt"]) == (["delirium"], [])
+    def factors(*messages):
+        found = before(P.admit(), *messages, P.report_fall(10, sent=12))
+        return found["factors"], found["may_also"]
+
+    assert factors(listed(11, "F05")) == ([], [])
+    assert factors(listed(2, "F05"), listed(11, "F05")) == (["delirium"], [])
+    assert factors(listed(11, "F05", dated=P.stamp(2))) == (["delirium"], [])
+    assert factors(listed(11, "F05", dated="20260302")) == ([], ["delirium"])
+    fracture = [listed(hours, "S72.001A", dated=P.stamp(0)) for hours in (1, 11)]
+    assert (factors(*fracture), factors(fracture[1])) == ((["recent_fracture"], []), ([], []))
+
+
+def test_a_diagnosis_counts_until_a_whole_list_leaves_it_off():
+    def factors(*later):
+        site = Site(diagnosis_lists="replace")
+        return before(P.admit(), P.diagnose("F05", 1), *later, P.morse(10, 9, sent=20), site=site)["factors"]
+
+    assert factors(P.diagnose("I10", 5), P.report_fall(10), P.diagnose("I10", 11)) == []
+    assert factors(P.diagnose("I10", 11), P.report_fall(10, sent=12)) == ["delirium"]
 
 
 def test_the_plan_and_the_assessment_are_as_they_stood_and_an_earlier_fall_counts():

@@ -28,12 +28,11 @@ function bodyOf(form, submitter) {
 
 // Text whose field the update takes away is offered again at the foot of the page, to save or to discard.
 function keepingTyped(update) {
-  const held = [...typed].filter((field) => field.form).map((field) => [field, field.form, bodyOf(field.form)]);
-  const actions = new Map(held.map(([, form]) => [form, form.action]));
+  const held = [...typed].filter((field) => field.form).map((field) => [field, field.form.action, bodyOf(field.form)]);
   update();
-  for (const [field, form, body] of held.filter(([field]) => !field.isConnected)) {
+  for (const [field, action, body] of held.filter(([field]) => !field.isConnected)) {
     typed.delete(field);
-    if (field.matches(TEXT) && field.value.trim()) offerAgain(field, actions.get(form), body);
+    if (field.matches(TEXT) && field.value.trim()) offerAgain(field, action, body);
   }
 }
 
