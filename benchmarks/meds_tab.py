@@ -47,16 +47,18 @@ def cpu_seconds(command, folder):
 def prepare(folder, admissions, seed, fall_rate):
     """Write each tool's view of one history. MEDS-Tab is also given the labels, which Fallwatch works out itself."""
     history = folder / "history"
-    if not history.exists():
-        write_history(history, admissions, seed, format="meds", fall_rate=fall_rate, unmapped=True)
+    write_history(history, admissions, seed, format="meds", fall_rate=fall_rate, unmapped=True)
     rows = replay_history([history / "meds"], load_site(history / "site.toml")).rows
     rows, db = rows.take(judged_rows(rows)), duckdb.connect()
+    db.execute("SET enable_progress_bar = false")
     db.execute(f"CREATE TABLE events AS FROM '{history}/meds/data/*/*.parquet'")
     people = db.execute("SELECT DISTINCT authority || '|' || mrn, subject_id FROM events").fetchall()
     subjects = {hashed(key): subject for key, subject in people}
     who = np.array([subjects[patient] for patient in rows["patient"].tolist()])
     db.register("midnights", {"subject_id": who, "second": rows["at"].copy(), "fell": rows.fell})
-    labels = "SELECT subject_id, make_timestamp(second * 1000000) AS prediction_time, fell AS boolean_value FROM midnights"
+    labels = (
+        "SELECT subject_id, make_timestamp(second * 1000000) AS prediction_time, fell AS boolean_value FROM midnights"
+    )
     for split, digit in SPLITS.items():
         own = "held_out" if split == "held_out" else "seen"
         copies = {
@@ -69,9 +71,12 @@ def prepare(folder, admissions, seed, fall_rate):
             db.execute(f"COPY ({query} WHERE subject_id % 10 {digit} ORDER BY 1, 2 NULLS FIRST) TO '{folder / name}'")
 
 
-def fallwatch(folder):
-    """Run the commands as a user would. Training includes its cross-validation, its other models and its report."""
-    command, site = [sys.executable, "-m", "streams"], ["--site", "history/site.toml"]
+def fallwatch(folder, replayed):
+    """Run the commands as a user would. Training includes its cross-validation, its other models and its report.
+
+    `replayed` patients go through the alert rules to count pages, which MEDS-Tab has nothing like.
+    """
+    command, site = [sys.executable, "-m", "streams"], ["--site", "history/site.toml", "--replay", replayed]
     seconds = {
         "train": cpu_seconds([*command, "train", "seen", *site, "--out", "bundle"], folder),
         "evaluate": cpu_seconds(
@@ -87,20 +92,25 @@ def meds_tab(folder, programs, trials):
     """Tabularise only the labelled times, which is its quicker way, and take the trial that is best on `tuning`."""
     places = [f"input_dir={folder}/standard", f"output_dir={folder}/tab"]
     features = [*places, f"tabularization.window_sizes={WINDOWS}", f"tabularization.aggs={AGGREGATES}"]
-    labels, task = f"input_label_dir={folder}/labels", "task_name=falls"
-    search = [f"hydra.sweeper.n_trials={trials}", "hydra.sweeper.n_jobs=1", "hydra.sweeper.sampler.seed=1"]
+    model = [f"input_tabularized_cache_dir={folder}/tab/tabularize", f"input_label_cache_dir={folder}/labels"]
+    model += ["task_name=falls", f"output_model_dir={folder}/models", "hydra.sweeper.sampler.seed=1"]
     # Its search would otherwise spend most trials with every code of so small a history filtered out.
-    search.append("~hydra.sweeper.params={tabularization.min_code_inclusion_count}")
+    model += [
+        "tabularization.min_code_inclusion_count=10",
+        f"hydra.sweeper.n_trials={trials}",
+        "hydra.sweeper.n_jobs=1",
+    ]
     steps = {
         "describe": places,
-        "tabularize-static": features,
-        "tabularize-time-series": features,
-        "cache-task": [*features, labels, task],
-        "xgboost": ["--multirun", *features, task, f"output_model_dir={folder}/models", *search],
+        "tabularize-static": [*features, f"input_label_dir={folder}/labels"],
+        "tabularize-time-series": [*features, f"input_label_dir={folder}/labels"],
+        "xgboost": ["--multirun", *features, *model],
     }
     seconds = {step: cpu_seconds([programs / f"meds-tab-{step}", *options], folder) for step, options in steps.items()}
     logs = (folder / "models").glob("*/sweep_results/*/performance.log")
-    best = max((next(csv.DictReader(log.read_text().splitlines())) for log in logs), key=lambda one: one["tuning_auc"])
+    best = max(
+        (next(csv.DictReader(log.read_text().splitlines())) for log in logs), key=lambda one: float(one["tuning_auc"])
+    )
     return {"auc": round(float(best["test_auc"]), 6), "cpu_seconds": seconds}
 
 
@@ -110,11 +120,15 @@ def main():
     parser.add_argument("--admissions", type=int, default=6000)
     parser.add_argument("--fall-rate", type=float, default=8, help="Multiplies every hazard.")
     parser.add_argument("--trials", type=int, default=20, help="Settings of XGBoost that MEDS-Tab tries.")
+    parser.add_argument("--replay", type=int, default=0, help="Patients that Fallwatch replays to count pages.")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         prepare(folder := Path(name), options.admissions, options.seed, options.fall_rate)
-        results = {"fallwatch": fallwatch(folder), "meds_tab": meds_tab(folder, options.programs.resolve(), options.trials)}
+        results = {
+            "fallwatch": fallwatch(folder, options.replay),
+            "meds_tab": meds_tab(folder, options.programs.resolve(), options.trials),
+        }
     print(json.dumps(results, indent=2))
 
 
