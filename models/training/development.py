@@ -1,6 +1,6 @@
 """Fits every model that a history supports, and scores each patient with models that never saw them."""
 
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from models.stats.splits import patient_folds
 from schemas.settings.site import Site
 
 MOST_THREADS = 4  # each holds a copy of its training rows
+SECONDS_BETWEEN_REPORTS = 5
 
 Variants = dict[str, tuple[str, ...]]
 """A model is cross-validated once for each name here, without the features that the name lists."""
@@ -51,10 +52,13 @@ def develop(
             found.left_out.append(str(reason))
             whole, held_out = None, []
         jobs: list[Future[Any]] = [cox, whole, *held_out] if whole else [cox]
-        progress("Fitting and cross-validating", 0, len(jobs))
-        for done, job in enumerate(as_completed(jobs), 1):
-            job.result()
-            progress("Fitting and cross-validating", done, len(jobs))
+        running = set(jobs)
+        while running:
+            progress("Fitting and cross-validating", len(jobs) - len(running), len(jobs))
+            done, running = wait(running, SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED)
+            for job in done:
+                job.result()
+        progress("Fitting and cross-validating", len(jobs), len(jobs))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     found.boosted = whole.result() if whole else None

@@ -63,7 +63,7 @@ def files_in(paths: Iterable[Path], warn: Warn, *, tables: bool = True) -> list[
 def fall_lists_in(paths: Iterable[Path]) -> list[Path]:
     """Return the files that are the board's export of a line for each fall."""
     files = (file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
-    return [file for file in files if not file.name.startswith((".", "~$")) and is_fall_list(file)]
+    return [file for file in files if file.is_file() and not file.name.startswith((".", "~$")) and is_fall_list(file)]
 
 
 def split_inputs(paths: Iterable[Path], site: Site, warn: Warn) -> tuple[Catalogue, list[Path]]:

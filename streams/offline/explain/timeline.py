@@ -10,6 +10,7 @@ from models.patient.chart import SECTIONS, Chart
 from schemas.records import events
 from schemas.records.events import UNDATED, AnyFact, Demographics, Merge, Movement
 from schemas.records.outputs import Alert, AnyOutput, Fall, Risk
+from schemas.records.signals import signal_named
 
 
 class Happening(Struct):
@@ -22,6 +23,14 @@ class Happening(Struct):
 
 def _joined(*parts: object) -> str:
     return ", ".join(str(part) for part in parts if part)
+
+
+def _signal(fact: events.SignalValue) -> str:
+    if fact.withdrawn:
+        return fact.signal
+    signal = signal_named(fact.signal)
+    said = f"{fact.value:g} {signal.unit}" if signal.answer is None else signal.answer or "another answer"
+    return f"{signal.code} {said}".rstrip()
 
 
 DETAILS: dict[type, Callable[[Any], str]] = {
@@ -42,6 +51,7 @@ DETAILS: dict[type, Callable[[Any], str]] = {
         fact.drug or fact.order, fact.status, *fact.classes, fact.unread and "not known"
     ),
     events.Observation: lambda fact: fact.measure if fact.withdrawn else f"{fact.measure} {fact.value:g}",
+    events.SignalValue: _signal,
     events.FallReport: lambda r: _joined(r.id, r.until and "time not given", r.harm and f"harm {r.harm}"),
     events.Note: lambda fact: _joined(fact.id, fact.unread and f"not read: {fact.unread}"),
     events.Doubt: lambda fact: fact.id,

@@ -19,6 +19,8 @@ from models.patient.windows import FOR_EVER, Array, Series, Values
 from schemas.records.events import AnyFact, Deletion, SignalValue, origin_of
 from schemas.records.signals import Signal, signal_named
 
+MANY_SHARDS = 40
+
 
 class _Version(msgspec.Struct, gc=False):
     fact: SignalValue
@@ -121,8 +123,10 @@ class SignalLog:
         self.batches = len(self._files)
 
     def found(self) -> Iterator[tuple[Signal, int]]:
+        """In a large history, what only one of a shard's patients has is mostly free text, and too much to count."""
+        fewest = 2 if self.batches > MANY_SHARDS else 1
         for file in self._files:
-            yield from ((signal_named(name, label), count) for name, label, count in _names_in(file))
+            yield from ((signal_named(name, label), n) for name, label, n in _names_in(file) if n >= fewest)
 
     def values(self, series: Series) -> Iterator[Values]:
         for file in self._files:

@@ -73,6 +73,10 @@ def test_scoring_a_file_gives_the_risks_that_evaluation_does(planted, tmp_path):
     risks = boosted_risks(planted.bundle.boosted, examples_for(planted.bundle, paths, Site()).rows)
     assert all(np.abs(risk - np.array([score["risk_24h"] for score in scores])).min() < 2e-6 for risk in risks)
     assert len(set(risks)) > 1
+    explained = CliRunner().invoke(
+        app, ["explain", "101", *map(str, paths), "--models", str(planted.out), "--no-notes"]
+    )
+    assert explained.exit_code == 0 and "1751-7 " in explained.stdout
 
 
 def in_charge(planted, **need):
