@@ -91,6 +91,8 @@ def _by_group(
     sides += [side & at.fell for option in of_falls for side in (option.flags, ~option.flags)]
     columns = [np.bincount(of_night[side], minlength=len(names)) for side in sides]
     columns += [np.bincount(of_row, option.pages.sent, len(names)) for option in of_pages if option.pages]
+    if of_beds:  # ten midnights may all be one patient's
+        columns.append(np.bincount(np.unique(at.patients * len(names) + of_night) % len(names), minlength=len(names)))
     found: list[dict[str, Any]] = []
     for pool in pooled(np.array(columns, int).T.tolist()):
         here, members = np.isin(of_night, pool), [names[n] for n in pool]

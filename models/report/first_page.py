@@ -10,7 +10,7 @@ from models.report.cohort import summary_of
 from models.report.names import score_colours
 from models.report.recommendation import Advice
 from models.report.ward_terms import BEDS, OnTheWard, on_the_ward, shift_hours
-from models.stats.cells import in_words
+from models.stats.cells import in_words, shown
 from models.stats.estimates import Estimate
 from schemas.settings.site import Site
 
@@ -79,7 +79,9 @@ def _with_interval(found: Estimate | None, unit: float, spec: str) -> Bar | str:
 
 def _replayed(options: Options) -> int | None:
     """A sample's size is rounded, so that it and the whole leave no exact remainder."""
-    return round(options.rules.pages.stays, -1) or None if options.rules.pages else None
+    if not (pages := options.rules.pages):
+        return None
+    return shown(pages.stays) if pages.sampled.all() else round(pages.stays, -1) or None
 
 
 def _basis(options: Options, examples: Examples, at: Landmarks) -> str:
@@ -98,7 +100,7 @@ def _basis(options: Options, examples: Examples, at: Landmarks) -> str:
             "midnight, or after another fall that day.",
         )
     if pages := options.rules.pages:
-        which = "every stay" if pages.stays == stays else f"a random sample of about {_replayed(options) or 10:,} stays"
+        which = "every stay" if pages.sampled.all() else f"a random sample of about {_replayed(options) or 10:,} stays"
         sentences.append(
             f"Pages were counted by replaying {which} through the live alert rules. They include the pages after a "
             "fall, and leave out those for falls found in notes."

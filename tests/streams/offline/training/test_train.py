@@ -148,7 +148,7 @@ def test_files_and_kafka_give_the_same_bundle_and_one_hospital_is_validated_by_t
 def test_a_history_too_small_gets_a_message_and_no_bundle(tmp_path):
     write_history(tmp_path / "history", 100, 1)
     with pytest.raises(UserError, match=r"(?s)No Cox model.*needs 21 falls.*No boosted model.*longer history"):
-        train([tmp_path / "history"], tmp_path / "out", Site())
+        train([tmp_path / "history"], tmp_path / "out", Site(), sample=0)
     assert not (tmp_path / "out").exists()
 
 
