@@ -19,7 +19,9 @@ from streams.offline.training.history import replay_history
 def paper(tmp_path_factory):
     history, out = tmp_path_factory.mktemp("history"), tmp_path_factory.mktemp("bundle")
     write_history(history, 200, 3, reported_share=1, fall_rate=20)
-    CliRunner().invoke(app, ["train", str(history), "--out", str(out), "--paper-parameters", "--replay", "0"], catch_exceptions=False)
+    CliRunner().invoke(
+        app, ["train", str(history), "--out", str(out), "--paper-parameters", "--replay", "0"], catch_exceptions=False
+    )
     return SimpleNamespace(history=history, out=out, examples=replay_history([history], Site()))
 
 
