@@ -16,10 +16,10 @@ from collections import Counter
 from contextlib import chdir, closing
 from datetime import UTC, datetime
 from http.client import HTTPConnection
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from random import Random
-from statistics import median
+from statistics import mean, median
 
 import psutil
 import typer
@@ -76,8 +76,14 @@ def check_with_healthchain(python: Path, base: str, fallen: Patient) -> None:
     print(f"HealthChain accepted {len(discovery['services'])} services, and these cards: {dict(kinds)}")
 
 
+def cpu_ms(server: psutil.Process) -> float:
+    """The time that all its threads have run. Linux gives psutil's figure only to 10 ms."""
+    threads = Path(f"/proc/{server.pid}/task").glob("*/schedstat")
+    return sum(int(file.read_text().split()[0]) for file in threads) / 1e6
+
+
 def time_calls(site: Site, port: int, keys: list[str], count: int, server: psutil.Process) -> bool:
-    rng, waits, kinds, before = Random(1), [], Counter(), sum(server.cpu_times()[:2])
+    rng, waits, kinds, spent = Random(1), [], Counter(), [cpu_ms(server)]
     with closing(HTTPConnection("127.0.0.1", port)) as http, closing(client.new_producer(site)) as producer:
         for n, words in enumerate(islice(cycle(ORDERS), count)):
             if n % CALLS_TO_A_MESSAGE == 0:
@@ -90,10 +96,13 @@ def time_calls(site: Site, port: int, keys: list[str], count: int, server: psuti
             http.request("POST", path, body, headers)
             cards = json.load(http.getresponse())["cards"]
             waits.append(1000 * (time.perf_counter() - began))
+            spent.append(cpu_ms(server))
             kinds.update([card["source"]["topic"]["code"] for card in cards] or ["none"])
-    cpu, p99 = 1000 * (sum(server.cpu_times()[:2]) - before) / count, sorted(waits)[int(0.99 * count)]
+    costs = [after - before for before, after in pairwise(spent)]
+    p99, cpu_p99 = (sorted(times)[int(0.99 * count)] for times in (waits, costs))
     print(f"{count:,} calls about {len(keys):,} patients in beds gave {dict(kinds)}")
-    print(f"Median {median(waits):.1f} ms, p99 {p99:.1f} ms, slowest {max(waits):.0f} ms; CPU {cpu:.1f} ms a call")
+    print(f"Median {median(waits):.1f} ms, p99 {p99:.1f} ms, slowest {max(waits):.0f} ms")
+    print(f"The service's CPU for a call: mean {mean(costs):.1f} ms, p99 {cpu_p99:.1f} ms, most {max(costs):.0f} ms")
     print(f"Memory {server.memory_info().rss / 2**20:.0f} MB; load average {psutil.getloadavg()[0]:.1f}")
     print(f"Target of 99% within {TARGET_MS} ms: {'met' if p99 <= TARGET_MS else 'MISSED'}")
     return p99 <= TARGET_MS
