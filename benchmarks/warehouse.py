@@ -7,7 +7,6 @@ patient is in it many times, so the accuracy in its report means nothing.
 
 import argparse
 import math
-import resource
 import subprocess
 import sys
 import tempfile
@@ -69,24 +68,28 @@ def make_warehouse(folder, admissions, rows, simulated, suffix):
 def time_training(folder, out):
     """Show the command's lines with their times. Return its seconds, CPU seconds, peak GB and longest silence."""
     command = [sys.executable, "-m", "streams", "train", "warehouse", "--site", "site.toml", "--out", out]
-    began, before, peak = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN), 0
+    began, used, peak = time.perf_counter(), {}, 0
     process, heard = psutil.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True), [0.0]
 
     def listen():
         for line in process.stderr:
             heard.append(time.perf_counter() - began)
-            print(f"{heard[-1]:6.0f} s  {peak / 1e9:4.1f} GB  {line[:100].rstrip()}", flush=True)
+            print(
+                f"{heard[-1]:5.0f} s {sum(used.values()):5.0f} CPU s {peak / 1e9:4.1f} GB  {line[:90].rstrip()}",
+                flush=True,
+            )
 
     (listener := Thread(target=listen)).start()
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+            family = process, *process.children(recursive=True)
+            peak = max(peak, sum(one.memory_info().rss for one in family))
+            used |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
         time.sleep(0.2)
     listener.join()
     if process.returncode:
         sys.exit("fallwatch train failed.")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    cpu = sum(used.values())
     return time.perf_counter() - began, cpu, peak / 1e9, max(later - earlier for earlier, later in pairwise(heard))
 
 

@@ -61,6 +61,14 @@ WITH_EACH_STAY = """patients JOIN (
     UNION SELECT patient, min(known_at) FROM moves WHERE problem IS NULL GROUP BY patient, stay
 ) USING (patient) WHERE problem IS NULL"""
 DEATHS = "patients WHERE died_at IS NOT NULL AND problem IS NULL"
+RESUMED = """(
+    SELECT DISTINCT patient, outer_stay.stay, outer_stay.n, outer_stay.problem,
+        inner_stay.discharged_at AS happened_at, inner_stay.discharge_known_at AS known_at
+    FROM stays AS outer_stay JOIN stays AS inner_stay USING (patient)
+    WHERE outer_stay.admitted_at < inner_stay.admitted_at AND inner_stay.discharged_at < outer_stay.discharged_at
+        AND outer_stay.stay <> inner_stay.stay AND coalesce(outer_stay.problem, inner_stay.problem) IS NULL
+)"""
+"""The engine ends a stay when another begins. One that outlasts the other is heard of again when that one ends."""
 STOPS = _ends("orders", "id", "stopped_at", "stop_known_at")
 DISCHARGES = _ends("stays", "stay", "discharged_at", "discharge_known_at")
 DOSES = f"""(
@@ -96,6 +104,7 @@ SOURCES = [
     Source("fall", "falls", _standing("falls"), {"day": "day"}),
     Source("note", "notes", _standing("notes")),
     Source("discharge", "stays", DISCHARGES, {"happened_at": "ended_at"}, f"{ENDED} died"),
+    Source("move", "stays", RESUMED, columns="patient stay happened_at known_at"),
     Source("death", "patients", DEATHS, {"happened_at": "died_at", "known_at": "died_at"}, "patient"),
     Source("diagnosis", "diagnoses", f"{_standing('diagnoses')} {IS_KNOWN}"),
     Source("procedure", "procedures", f"{_standing('procedures')} {IS_KNOWN}"),
@@ -103,6 +112,8 @@ SOURCES = [
 """Rows that became known together go in this order. A patient's details come with each stay, as they do in ADT."""
 LAST_TOGETHER = [source.about for source in SOURCES].index("fall")
 """Each later source, such as a discharge, has a message of its own."""
+ALONE = {"note": "true", "admission": "count(*) OVER (PARTITION BY patient, known_at) > 1"}
+"""A note may be large, and of two stays that began in one message only one would be scored."""
 LINES = f"""
     SELECT '', NULL, 0, parse_filename(file), line, true, encode(to_json({{
         'type': '{ROW}', 'about': 'line',
@@ -125,7 +136,7 @@ def _select(source: Source, rank: int, simulated: bool) -> str:
             cells.append(f"'{field}': {value}")
     return f"""
         SELECT patient, {fields.get("known_at", "NULL")} AS known_at, {rank} AS rank, '{source.kind}' AS kind, n,
-            {"true" if source.about == "note" else "problem IS NOT NULL"} AS alone,
+            problem IS NOT NULL OR {ALONE.get(source.about, "false")} AS alone,
             encode(to_json({{{", ".join(cells)}}})::VARCHAR) AS raw
         FROM {source.rows}
     """

@@ -25,6 +25,7 @@ LESSER = (
     "died",
 )
 """A row still counts if one of these cannot be read, since a fall or a sedative matters more than its details."""
+BACKWARDS = "`discharged_at` is before `admitted_at`, so the stay ends as it begins"
 NOT_YET = "the stay has not ended, and with no known_at they are not yet known"
 
 # Each time has a second column, whose name ends in _end. That is the end of the day where only a day was given.
@@ -41,7 +42,8 @@ TIMES = {
     "patients": {"died_at": "died_at_end"},
     "stays": {
         "known_at": "greatest(known_at_end, admitted_at_end)",
-        "discharged_at": "discharged_at_end",
+        "discharged_at": "CASE WHEN discharged_at_end < admitted_at THEN admitted_at ELSE discharged_at_end END",
+        "doubt": f"CASE WHEN discharged_at_end < admitted_at THEN '{BACKWARDS}' ELSE doubt END",
         "discharge_known_at": "greatest(discharge_known_at_end, discharged_at_end, known_at_end, admitted_at_end)",
     },
     "orders": {

@@ -30,7 +30,12 @@ TABLES = {
         5,F,2026-03-02 08:00,,,4W,
         6,G,2026-03-02 08:00,,,4W,
         7,H,2026-03-02 08:00,,,4W,
-        ,I,2026-03-02 08:00,,,4W,""",
+        ,I,2026-03-02 08:00,,,4W,
+        8,J,2026-03-02 08:00,2026-03-02 00:00,,4W,
+        9,K,2026-03-02 08:00,2026-03-05 08:00,,4W,
+        9,L,2026-03-03 08:00,2026-03-04 08:00,,OR,
+        10,M,2026-03-02 08:00,2026-03-03 08:00,,4W,
+        10,N,2026-03-02 08:00,2026-03-04 08:00,,4W,""",
     "observations": """patient,id,happened_at,known_at,code,value,withdrawn
         2,,2026-03-02 12:00,2026-03-02 12:00,59460-6,30,
         2,,2026-03-02 12:00,2026-03-02 13:00,59460-6,55,
@@ -98,11 +103,17 @@ def test_a_correction_stands_and_a_repeated_late_or_withdrawn_row_does_not(extra
         ("A", [("03-04T10:00", "discharged")]),
         ("D", [("03-03T08:00", "discharged"), ("03-03T09:00", "admitted")]),
         ("E", [("03-02T09:00", "cancelled")]),
+        ("J", [("03-02T08:00", "discharged")]),
+        ("K", [("03-03T08:00", "discharged"), ("03-04T08:00", "admitted"), ("03-05T08:00", "discharged")]),
         ("G", [("03-04T23:59", "discharged")]),
     ],
 )
 def test_a_stay_ends_when_its_last_version_says_and_not_before(extract, stay, later):
     assert extract.changes(stay, lambda risk: risk["status"]) == [("03-02T08:00", "admitted"), *later]
+
+
+def test_two_stays_that_begin_together_are_both_scored(extract):
+    assert {"M", "N"} <= {risk["stay"] for risk in extract.scored.of("risk") if risk["status"] == "admitted"}
 
 
 def test_nothing_is_known_sooner_than_it_can_have_been(extract):
