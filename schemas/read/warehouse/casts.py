@@ -125,9 +125,9 @@ def cast_of(cell: str, wanted: Type, found: str, zone: str) -> Cast | None:
 def as_identifier(text: str) -> str:
     """Undo what a spreadsheet does to a record number (700101.0), and what is done to stop it (="007")."""
     return (
-        f"CASE WHEN NOT regexp_matches({text}, '[.,=+#'']') THEN {text} "
+        f"CASE WHEN NOT regexp_matches({text}, '[.,=+#'' \N{NO-BREAK SPACE}]') THEN {text} "
         rf"WHEN regexp_full_match({text}, '\d([.,]\d+)?[eE]\+\d+|#\D*(/0!?)?') THEN NULL "
-        rf"WHEN regexp_full_match({text}, '\d{{1,3}}(,\d{{3}})+') THEN replace({text}, ',', '') "
+        rf"WHEN regexp_full_match({text}, '\d{{1,3}}([,\pZ]\d{{3}})+') THEN regexp_replace({text}, '\D', '', 'g') "
         rf"""ELSE regexp_replace({text}, '^(?:="(.*)"|''(\d+)|(\d+)[.,]00?)$', '\1\2\3') END"""
     )
 

@@ -68,5 +68,5 @@ def test_a_cell_is_read_only_where_it_is_plain(read, wanted, found, expected):
 
 def test_an_identifier_keeps_its_zeros_and_loses_what_a_spreadsheet_added(read):
     expected = {"007": "007", '="007"': "007", "700101.0": "700101", "700,101": "700101", "A.10": "A.10"}
-    expected |= {"1.2E+11": None, "#REF!": None}
+    expected |= {"700 101": "700101", "1.2E+11": None, "#REF!": None}
     assert read("id", expected, change=as_identifier) == expected
