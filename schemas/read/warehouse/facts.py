@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 
-from schemas.codes import dosing
 from schemas.codes.falls import HARM_LEVELS
 from schemas.codes.stays import SEXES
 from schemas.limits import FIELD_CHARACTERS
@@ -19,8 +18,9 @@ from schemas.read.dxa import bone_results
 from schemas.read.flags import flagged
 from schemas.read.hl7.timestamps import parse_date
 from schemas.read.identity import Identifier, patient_keys
-from schemas.read.parsed import Parsed, Unreadable, changed
+from schemas.read.parsed import Parsed, Unreadable
 from schemas.read.times import LAST_PLACEHOLDER_BIRTH, settle
+from schemas.read.warehouse.drugs import read_dose, read_order, read_stop, sent_of
 from schemas.read.warehouse.results import Shared, doubt, id_of, read_result
 from schemas.read.warehouse.row import Row
 from schemas.records.events import (
@@ -33,7 +33,6 @@ from schemas.records.events import (
     FallReport,
     FinalCoding,
     Leave,
-    Medication,
     Note,
     Procedure,
     Return,
@@ -42,7 +41,7 @@ from schemas.records.events import (
     UnreadKind,
 )
 from schemas.records.keys import is_provisional
-from schemas.records.sent import Coding, Concept, Sent, Visit
+from schemas.records.sent import Coding, Concept, Visit
 from schemas.settings.measures import MEASURES
 
 EVENTS: dict[str, Any] = {"": Transfer, "transfer": Transfer, "update": StayUpdate, "leave": Leave, "return": Return}
@@ -166,57 +165,9 @@ def _move(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
     parsed.facts.append(movement(**shared, **_details(row), id=name))
 
 
-def _sent(row: Row) -> Sent:
-    return Sent((Coding(row.code, row.label, row.system),) if row.code or row.label else (), sender=row.facility)
-
-
-@lru_cache(4096)
-def _dosing(amount: float | None, unit: str, label: str, route: str) -> dict[str, Any]:
-    each, measured_in = dosing.amount_of(str(amount), unit, label)
-    return {"amount": each, "unit": measured_in, "route": dosing.route_of(route)}
-
-
-def _order(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
-    name, words = id_of(row, f"{row.stay}/{row.code or row.label}", shared), f"{row.frequency} | {row.label}"
-    parsed.facts.append(
-        Medication(
-            **shared,
-            **_dosing(row.amount, row.unit, row.label, row.route),
-            id=name,
-            order=name,
-            ends_at=row.ends_at,
-            once=row.ends_at == row.happened_at if row.once is None else row.once,
-            as_needed=dosing.is_as_needed(words) if row.as_needed is None else row.as_needed,
-            from_home=dosing.is_from_home(words) if row.from_home is None else row.from_home,
-            per_day=dosing.number(row.per_day) or dosing.times_a_day(row.frequency),
-            sent=_sent(row),
-        )
-    )
-
-
-def _stop(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
-    """Its `day` is the start of its order, which names an order that has no id."""
-    order = id_of(row, f"{row.stay}/{row.code or row.label}", shared)
-    parsed.facts.append(Medication(**shared, id=f"{order}/stop", status="stopped", order=order))
-
-
-def _dose(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
-    not_given = row.amount == 0 or row.status.upper() in ("RE", "NA") or bool(dosing.NOT_GIVEN.match(row.status))
-    parsed.facts.append(
-        Medication(
-            **changed(shared, withdrawn=row.withdrawn or not_given),
-            **_dosing(row.amount, row.unit, row.label, row.route),
-            id=f"dose/{id_of(row, row.code or row.label or row.order_id, shared)}",
-            status="given",
-            order=row.order_id,
-            sent=_sent(row),
-        )
-    )
-
-
 def _diagnosis(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
-    name, sent = row.id or f"{row.stay}/{row.code or row.label}", _sent(row) if row.code or row.label else None
-    if row.on_admission and (flags := flagged(codes, _sent(row).codes, row.on_admission, name)):
+    name, sent = row.id or f"{row.stay}/{row.code or row.label}", sent_of(row) if row.code or row.label else None
+    if row.on_admission and (flags := flagged(codes, sent_of(row).codes, row.on_admission, name)):
         parsed.facts.append(FinalCoding(**shared, id=name, flagged=flags))
     parsed.facts.append(Diagnosis(**shared, id=name, code="", resolved=bool(row.resolved), sent=sent))
 
@@ -269,9 +220,9 @@ READERS: dict[str, Callable[[Row, Shared, Codebook, Parsed], None]] = {
     "discharge": _discharge,
     "move": _move,
     "observation": read_result,
-    "order": _order,
-    "stop": _stop,
-    "dose": _dose,
+    "order": read_order,
+    "stop": read_stop,
+    "dose": read_dose,
     "diagnosis": _diagnosis,
     "procedure": _procedure,
     "fall": _fall,

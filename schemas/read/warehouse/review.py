@@ -75,5 +75,5 @@ def keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path],
             "SELECT file, count(*), min(line) FROM staged.damaged GROUP BY ALL ORDER BY ALL"
         ).fetchall():
             warn(f"{name}: lines that cannot be cut into cells or decoded, from line {line:,} on: {count:,}.")
-        (first := folder / "damaged" / "0" / "shard=0").mkdir(parents=True)
+        (first := folder / "damaged" / "query-0").mkdir(parents=True)
         connection.execute(f"COPY staged.damaged TO {literal(first / 'lines.parquet')}")

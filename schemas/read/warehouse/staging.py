@@ -1,8 +1,7 @@
-"""Runs the site file's queries once, and keeps their typed rows in scratch files, in shards of whole patients."""
+"""Runs the site file's queries once, and keeps their typed rows in scratch files."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
-import orjson
 
 from schemas.read.warehouse.casts import EMPTY, macros
 from schemas.read.warehouse.catalogue import Catalogue, column_names, is_parquet
@@ -22,8 +20,8 @@ from schemas.read.warehouse.typed import typed_query
 from schemas.settings.site import Site
 from schemas.settings.tables import Tables
 
-STAYS_A_SHARD = 1000
-FEWEST_SHARDS, MOST_SHARDS = 2, 200
+ROWS_A_GROUP, NOTES_A_GROUP, GROUPS_A_FILE = 122_880, 4096, 8
+"""A scratch file is small enough to be sorted in memory."""
 ROWS_A_QUERY = 10**12
 """A row's `n` is its place in its query's result, plus this for each query of its kind that came before."""
 
@@ -47,25 +45,18 @@ class Warehouse:
                 connection.execute(f"CREATE VIEW {kind} AS {self.scan(kind, shard)}")
             yield connection
 
+    def files(self, kind: str, shard: int | None = None, query: int | str = "*") -> list[Path]:
+        if shard is None or (kind == "damaged" and shard == 0):
+            return sorted(self.folder.glob(f"{kind}/query-{query}/*.parquet"))
+        return sorted(self.folder.glob(f"{kind}/cut-*/shard={shard}/*.parquet"))
+
     def scan(self, kind: str, shard: int | None = None, query: int | str = "*") -> str:
-        files = sorted(self.folder.glob(f"{kind}/{query}/shard={'*' if shard is None else shard}/*.parquet"))
-        return f"FROM read_parquet({file_list(files or [self.folder / f'{kind}.parquet'])}, hive_partitioning = false)"
-
-    def shards_of(self, keys: Iterable[str]) -> dict[str, int]:
-        with closing(connect(self.folder, "spill", self.memory_mb)) as connection:
-            query = f"""SELECT key, hash(key) % {self.shards} FROM unnest(from_json(?, '["VARCHAR"]')) AS keys(key)"""
-            return dict(connection.execute(query, [orjson.dumps(list(keys)).decode()]).fetchall())
+        files = self.files(kind, shard, query) or [self.folder / f"{kind}.parquet"]
+        return f"FROM read_parquet({file_list(files)}, hive_partitioning = false)"
 
 
-def stage(
-    catalogue: Catalogue,
-    site: Site,
-    folder: Path,
-    warn: Say,
-    progress: Say = lambda _: None,
-    homes: Mapping[str, str] | None = None,
-) -> Warehouse:
-    """Every query is checked before any is run. With `homes`, rows are sharded, and each of its keys by its home."""
+def stage(catalogue: Catalogue, site: Site, folder: Path, warn: Say, progress: Say = lambda _: None) -> Warehouse:
+    """Every query is checked before any is run."""
     settings = site.tables or Tables()
     if not settings.stays:
         raise WarehouseError("[tables] has no query for `stays`, so no row can belong to a stay: see docs/tables.md.")
@@ -74,15 +65,14 @@ def stage(
         connection.execute(macros(settings.timezone or site.timezone, settings.date_order))
         copies = _add_tables(connection, catalogue, site, settings, folder)
         queries = _checked(connection, catalogue, site, settings, warehouse)
-        shard, unknown = "0", Counter[str]()
-        for (kind, number), (place, _, query) in queries.items():
+        unknown = Counter[str]()
+        for (kind, number), (place, query) in queries.items():
             with explained(place):
-                if homes is not None and (kind, number) == ("stays", 0):
-                    views = [view for (own, _), (_, view, _) in queries.items() if own == kind]
-                    shard = _sharding(connection, warehouse, homes, views)
                 (folder / kind).mkdir(exist_ok=True)
-                rows = f"SELECT * REPLACE (n + {number * ROWS_A_QUERY} AS n), {shard} AS shard FROM ({query})"
-                _write(connection, rows, folder / kind / str(number), partial(progress, f"Reading {place}"))
+                rows = f"SELECT * REPLACE (n + {number * ROWS_A_QUERY} AS n) FROM ({query})"
+                group = NOTES_A_GROUP if kind == "notes" else ROWS_A_GROUP
+                out = folder / kind / f"query-{number}"
+                _write(connection, rows, out, group, partial(progress, f"Reading {place}"))
                 connection.execute(f"CREATE OR REPLACE VIEW staged.stays AS {warehouse.scan('stays')}")
                 unknown[kind] += review(connection, warehouse.scan(kind, query=number), kind, place, warn)
         with explained("[tables]"):
@@ -130,8 +120,8 @@ def _add_view(connection: Connection, view: str, query: str, place: str, catalog
 
 def _checked(
     connection: Connection, catalogue: Catalogue, site: Site, settings: Tables, warehouse: Warehouse
-) -> dict[tuple[str, int], tuple[str, str, str]]:
-    """Return each query's place in the site file, its view and its typed form. Write each kind's file of no rows."""
+) -> dict[tuple[str, int], tuple[str, str]]:
+    """Return each query's place in the site file, and its typed form. Write each kind's file of no rows."""
     queries = {}
     connection.execute("CREATE SCHEMA staged")
     for kind, (columns, _, _) in KINDS.items():
@@ -145,28 +135,15 @@ def _checked(
             found = _add_view(connection, view, query, place, catalogue)
             if found.keys() >= column_names(settings):  # SELECT * from a file with nothing in it
                 found = {name: found[name] for name in columns}
-            queries[kind, number] = place, view, typed_query(kind, view, found, place, site, settings)
+            queries[kind, number] = place, typed_query(kind, view, found, place, site, settings)
     return queries
 
 
-def _sharding(connection: Connection, warehouse: Warehouse, homes: Mapping[str, str], stays: list[str]) -> str:
-    """Settle how many shards there are, and return the SQL for a row's."""
-    count = sum(connection.execute(f"SELECT count(*) FROM {view}").fetchall()[0][0] for view in stays)
-    warehouse.shards = min(max(math.ceil(count / STAYS_A_SHARD), FEWEST_SHARDS), MOST_SHARDS)
-    if not homes:
-        return f"hash(patient) % {warehouse.shards}"
-    pairs = """unnest(from_json(?, '[["VARCHAR"]]')) AS pairs(pair)"""
-    given = orjson.dumps(list(homes.items())).decode()
-    connection.execute(f"CREATE TABLE staged.homes AS SELECT pair[1] AS key, pair[2] AS home FROM {pairs}", [given])
-    return f"hash(coalesce((SELECT home FROM staged.homes WHERE key = patient), patient)) % {warehouse.shards}"
-
-
-def _write(connection: Connection, rows: str, out: Path, tick: Callable[[], None]) -> None:
+def _write(connection: Connection, rows: str, out: Path, group: int, tick: Callable[[], None]) -> None:
     """The query runs in a thread of its own, so that progress is shown and an interrupt is heard meanwhile."""
+    sizes = f"ROW_GROUP_SIZE {group}, ROW_GROUPS_PER_FILE {GROUPS_A_FILE}"
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(
-            connection.execute, f"COPY ({rows}) TO {literal(out)} (FORMAT parquet, PARTITION_BY shard)"
-        )
+        running = pool.submit(connection.execute, f"COPY ({rows}) TO {literal(out)} (FORMAT parquet, {sizes})")
         try:
             tick()
             while not wait([running], 1).done:

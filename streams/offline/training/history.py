@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from heapq import nlargest
 from itertools import pairwise
 from pathlib import Path
@@ -18,6 +19,7 @@ from models.progress import Progress, unwatched
 from models.training.tabulating import Tabulator
 from schemas.errors import NOTHING_READ, UserError
 from schemas.meaning.meanings import Meanings
+from schemas.read.warehouse.sharding import cut_into_shards
 from schemas.read.warehouse.staging import Warehouse, stage
 from schemas.records.events import UNDATED
 from schemas.settings.site import Site
@@ -65,7 +67,8 @@ def replay_history(
             chunks, homes, survey = read_files(files, site, Path(folder), progress, warn, texts=note_labels is not None)
             warehouse = None
             if catalogue.tables:
-                warehouse = stage(catalogue, site, Path(folder), warn, lambda step: progress(step, 0, None), homes)
+                warehouse = stage(catalogue, site, Path(folder), warn, lambda step: progress(step, 0, None))
+                cut_into_shards(warehouse, homes, partial(progress, "Sorting rows by patient"))
                 survey_tables(warehouse, survey)
             elif not survey.counts["recognised"]:
                 raise UserError(NOTHING_READ)

@@ -8,7 +8,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from joblib import Parallel, delayed
@@ -17,6 +16,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from models.dataset.truth import Truth
 from models.progress import Progress
 from schemas.read.reader import Reader
+from schemas.read.warehouse.sharding import shards_of
+from schemas.read.warehouse.staging import Warehouse
 from schemas.records.events import UNDATED, AnyFact, FallReport, Note, other_key
 from schemas.records.keys import is_patient
 from schemas.records.outputs import Fall
@@ -26,9 +27,6 @@ from streams.feeds.files import Warn, file_sources, in_arrival_order, read_in_tu
 from streams.feeds.tally import Tally
 from streams.offline.training.common_facts import CommonFacts
 from streams.offline.training.reviewed_falls import decisions_in_record
-
-if TYPE_CHECKING:
-    from schemas.read.warehouse.staging import Warehouse
 
 CHUNK_BYTES = 2**22
 SHARD_BYTES = 2**23
@@ -145,7 +143,7 @@ def counts_of(tally: Tally) -> Counter[str]:
 
 
 def write_shards(
-    chunks: list[Path], homes: dict[str, str], folder: Path, progress: Progress, warehouse: "Warehouse | None"
+    chunks: list[Path], homes: dict[str, str], folder: Path, progress: Progress, warehouse: Warehouse | None
 ) -> list[Path]:
     """Keys that any message joins go to one shard, under one name. With tables, it is the shard of their rows."""
     wanted = math.ceil(sum(chunk.stat().st_size for chunk in chunks) / SHARD_BYTES)
@@ -158,7 +156,7 @@ def write_shards(
             people = [
                 (homes.get(key, key), one) for key, one in msgspec.msgpack.decode(chunk.read_bytes(), type=Packed)
             ]
-            places = warehouse.shards_of(home for home, _ in people) if warehouse else None
+            places = shards_of(warehouse, (home for home, _ in people)) if warehouse else None
             for home, packed in people:
                 parts[places[home] if places else zlib.crc32(home.encode()) % count].append((home, packed))
             for file, block in zip(files, map(_encode, parts), strict=True):
