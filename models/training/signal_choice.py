@@ -34,7 +34,7 @@ FEWEST_PATIENTS = 20
 MOST_SIGNALS, MOST_CHOSEN = 500, 32
 SAMPLE_FALLS, SAMPLE_OTHERS = 4000, 16_000
 TELLING = 13
-"""A feature must reach this G statistic at some cut. About one in 200 does so by chance."""
+"""A feature must reach this G statistic at some cut. There are many cuts, so a few in 100 do so by chance."""
 ROUGH_RATE, ROUGH_ROUNDS = 0.25, 40
 """The trees that help with the choice are grown quickly."""
 
