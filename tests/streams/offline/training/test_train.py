@@ -263,7 +263,7 @@ def test_a_new_bundle_leaves_no_model_of_the_old_one(trained, tmp_path):
     with pytest.raises(BundleError, match=r"notes/model\.json does not match"):
         load_bundle(tmp_path / "out")
     save_bundle(replace(trained.bundle, boosted=None, severity=None), tmp_path / "out")
-    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["cox.json", "manifest.json"]
+    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["cox.json", "manifest.json", "needs.json"]
 
 
 def test_no_bundle_loads_no_numerical_library():
