@@ -55,6 +55,7 @@ def check_charts(folder):
         for stay, time in positive:
             assert "delirium" in [factor["name"] for factor in standing(risks[stay], time)["factors"]]
     for stay in stays:
+        assert tables[stay][-1]["drugs"] == meds[stay][-1]["drugs"]
         for time in {risk["as_of"][:-1] for risk in (*tables[stay], *meds[stay])}:
             one, other = standing(tables[stay], time), standing(meds[stay], time)
             for key in ("patient", "age", "sex", "admitted_at", "ward", "scale_at"):
