@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 import uuid
@@ -12,11 +13,15 @@ from hypothesis import HealthCheck, settings
 from schemas.limits import KAFKA_RECORD_BYTES
 from schemas.settings.site import Site
 from streams.admin.broker import free_port, local_broker
+from streams.cli import GC_THRESHOLDS
 from streams.kafka import client
 from tests.services import Services, eventually
 
-# Several processes share the cores, and threads that spin while they wait would slow them all.
+# Several processes share the cores. Threads that spin while they wait would slow them all, and a pool of workers would
+# only add its imports. A test that is about the pool asks for one.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -27,6 +32,18 @@ KAFKA_FIXTURES = {"broker", "secured"}
 SLOW_FIXTURES = {"trained", "noise", "ash", "detector", "tiny_bert", "paper", "fitted"}
 IN_EVERY_WORKER = {"broker", "shared"}
 """Session fixtures that are not worth tying their tests to one process."""
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported lives to the end, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(*GC_THRESHOLDS)
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects by marker, and before xdist reads the groups

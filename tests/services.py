@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -16,14 +18,31 @@ from streams.engine.packing import keep_furthest, peek_state, unpack_state
 from streams.kafka import client, groups
 from streams.kafka.topics import SOURCES, partition_of, topic
 from streams.runtime.processes import end_with_parent, stop_all
+from tests.forking import Forked
 
 COMMAND = [sys.executable, "-m", "streams"]
 
 
-def fallwatch(*arguments, stdin=None, env=None, check=True):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, env=os.environ | (env or {})
-    )
+def launch(arguments, env, stdout, stderr, stdin=os.devnull, patch=""):
+    """Start the command with these files as its streams. A benchmark measures it, and so gets a fresh process."""
+    program = f"{patch}\nfrom streams.cli import main; main()"
+    arguments, env = list(map(str, arguments)), os.environ | env
+    if "PYTEST_VERSION" in env:
+        return Forked(program, arguments, env, stdin, stdout, stderr)
+    with Path(stdin).open("rb") as given, stdout.open("ab") as out, stderr.open("ab") as errors:
+        command = [sys.executable, "-c", program, *arguments]
+        return subprocess.Popen(command, env=env, stdin=given, stdout=out, stderr=errors, preexec_fn=end_with_parent)
+
+
+def fallwatch(*arguments, stdin=b"", env=None, check=True):
+    with TemporaryDirectory() as folder:
+        given, out, errors = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
+        given.write_bytes(stdin)
+        process = launch(arguments, env or {}, out, errors, given)
+        try:
+            done = subprocess.CompletedProcess(arguments, process.wait(), out.read_bytes(), errors.read_bytes())
+        finally:
+            process.kill()
     assert not check or done.returncode == 0, done.stderr.decode()
     return done
 
@@ -70,12 +89,8 @@ class Services:
 
     def start(self, role, *options, patch=""):
         """`patch` is Python that the process runs first, to bring about a fault at an exact moment."""
-        program = [sys.executable, "-c", f"{patch}\nfrom streams.cli import main; main()"] if patch else COMMAND
-        with self.log.open("ab") as log:
-            command = [*program, "run", "--role", role, *map(str, options)]
-            self.processes.append(
-                subprocess.Popen(command, env=os.environ | self.env, stdout=log, stderr=log, preexec_fn=end_with_parent)
-            )
+        self.log.touch()
+        self.processes.append(launch(["run", "--role", role, *options], self.env, self.log, self.log, patch=patch))
         return self.processes[-1]
 
     def logged(self, process, message):

@@ -1,5 +1,6 @@
 """The fallwatch command. Each command imports what it needs when it runs, so that the others start quickly."""
 
+import atexit
 import gc
 import sys
 
@@ -22,6 +23,9 @@ from streams.cli import (
     training,
 )
 from streams.cli.options import say
+
+GC_THRESHOLDS = (50_000, 20, 20)
+"""Facts are many, small and free of cycles, so the garbage collector runs seldom."""
 
 app = typer.Typer(
     help="Inpatient fall risk, injury severity and undocumented falls, from HL7 v2 and FHIR.",
@@ -47,7 +51,8 @@ for commands in (
 
 
 def main() -> None:
-    gc.set_threshold(50_000, 20, 20)  # facts are many, small and free of cycles
+    gc.set_threshold(*GC_THRESHOLDS)
+    atexit.register(gc.freeze)  # Python would search every object for cycles as it exits
     try:
         app(prog_name="fallwatch")
     except (UserError, ModelUnavailable) as error:
