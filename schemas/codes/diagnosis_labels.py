@@ -1,6 +1,7 @@
 """Reads a diagnosis's English label: which conditions it names, and whether it says that the patient has them."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 DiagnosisGroup = Literal["delirium", "dementia", "impaired_gait", "fall_history", "osteoporosis", "fracture"]
@@ -106,14 +107,15 @@ def is_denial(label: str) -> bool:
     return len(sentences) == 1 and bool(DENIAL.fullmatch(sentences[0]))
 
 
-def _sentences(label: str) -> list[str]:
+@lru_cache(4)  # one label is tried against every factor in turn
+def _sentences(label: str) -> tuple[str, ...]:
     """Split a label, in lower case. Brackets, colons and dashes become commas, which stand apart as words do."""
     text = re.sub(r"['\u2019]|\((disorder|finding|event|situation)\)", "", label[:LONGEST_LABEL].lower())
     text = re.sub(r"\bw/(?!o\b)", "with ", text).replace("(healed)", "healed").replace("r.o.", "r/o")
     text = re.sub(r"\b(history|hx|fhx?|h/o|r/o|rule out|vs|risk|screening) ?[:.]", r"\1 ", text)
     text = re.sub(r"[,:()\[\]\u2013\u2014]| - ", " , ", text).replace("?", " ? ")
     sentences = re.split(r"[;\n]|\.(?!\d)|\bbut\b", re.sub(r"[-_]", " ", text))
-    return [words for sentence in sentences if (words := " ".join(sentence.split()).strip(" ,"))]
+    return tuple(words for sentence in sentences if (words := " ".join(sentence.split()).strip(" ,")))
 
 
 def _verdicts(group: DiagnosisGroup, pattern: re.Pattern[str], sentence: str) -> list[Verdict]:

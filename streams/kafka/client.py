@@ -87,7 +87,7 @@ def ensure_topics(site: Site, names: Iterable[str] = TOPICS) -> dict[str, int]:
     """Create those that are missing, and return each one's number of partitions."""
     wanted = {topic(site, name): name for name in names}
     with admin(site) as client:
-        if missing := wanted.keys() - client.list_topics():
+        if missing := wanted.keys() - {one["name"] for one in _existing(client, wanted)}:
             replicas = site.kafka.replicas or _default_replicas(client, site)
             for full_name in sorted(missing):
                 configs = (TOPICS | TEMPORARY)[wanted[full_name]] | EVERY_TOPIC
@@ -99,13 +99,16 @@ def ensure_topics(site: Site, names: Iterable[str] = TOPICS) -> dict[str, int]:
         return {wanted[found["name"]]: len(found["partitions"]) for found in client.describe_topics(list(wanted))}
 
 
+def _existing(client: Any, names: Iterable[str]) -> list[dict[str, Any]]:
+    """Describe those of these topics that exist. To list topics, the client would describe every one in the cluster."""
+    return [one for one in client.describe_topics(list(names)) if not one["error_code"]]
+
+
 def replica_counts(client: Any, site: Site) -> dict[str, int]:
     """Return the number of replicas of each of Fallwatch's topics that exists, whether or not they are up."""
-    names = {topic(site, name) for name in TOPICS}.intersection(client.list_topics())
-    described = client.describe_topics(list(names)) if names else []
     return {
         one["name"]: min(len(part["replica_nodes"]) for part in one["partitions"])
-        for one in described
+        for one in _existing(client, [topic(site, name) for name in TOPICS])
         if one["partitions"]
     }
 
