@@ -18,7 +18,7 @@ from streams.kafka import client
 from tests.services import Services, eventually
 
 # Several processes share the cores. Threads that spin while they wait would slow them all, and a pool of workers would
-# only add its imports. A test that is about the pool asks for one.
+# only add its imports. A test that is about the pool uses `every_core`.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
@@ -29,7 +29,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 KAFKA_FIXTURES = {"broker", "secured"}
-SLOW_FIXTURES = {"trained", "noise", "ash", "detector", "tiny_bert", "paper", "fitted"}
+SLOW_FIXTURES = {"trained", "noise", "ash", "detector", "tiny_bert", "paper", "fitted", "own", "planted", "browser"}
 IN_EVERY_WORKER = {"broker", "shared"}
 """Session fixtures that are not worth tying their tests to one process."""
 
@@ -151,6 +151,12 @@ def kafka_site(broker):
 def services(kafka_site, tmp_path):
     with Services(kafka_site, tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def every_core(monkeypatch):
+    """Pools of workers have their usual size."""
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
 
 
 @pytest.fixture(scope="session")

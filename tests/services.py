@@ -52,11 +52,12 @@ def json_lines(output):
 
 
 def eventually(condition, seconds=90):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
+    """The condition's first true value. Asking takes CPU from what is awaited, so a long wait asks less often."""
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.2)
+        waited = time.monotonic() - began
+        assert waited < seconds, "it did not happen in time"
+        time.sleep(min(0.1 + waited / 10, 1))
     return result
 
 

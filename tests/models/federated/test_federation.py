@@ -82,8 +82,7 @@ def start(folder):
 
         def start(*arguments):
             command = [*COMMAND, "federate", *map(str, arguments), "--token-file", "token"]
-            one_worker = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
-            process = subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, env=one_worker)
+            process = subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
             stack.enter_context(process)
             stack.callback(process.kill)
             return process
@@ -104,7 +103,6 @@ def member(hospital, name, token=TOKEN, kind=Member):
 @pytest.mark.slow
 def test_two_hospitals_federate_as_separate_processes_and_one_retrains(folder, tmp_path):
     with Page("across-hospitals", tmp_path) as page:
-        page.env["LOKY_MAX_CPU_COUNT"] = "1"
         page.run("openssl req")
         page.run("openssl rand")
         processes = [page.start("federate serve")]

@@ -7,6 +7,8 @@ from models.notes import manifest
 from models.notes.skimming import Skimmer
 from models.notes.training import passages
 
+pytestmark = pytest.mark.usefixtures("every_core")
+
 
 def test_several_processes_skim_as_one_does() -> None:
     texts = ["", *(passage.text for passage in passages.load("dev")), "..."]

@@ -20,10 +20,16 @@ CONDITIONS = {"delirium": re.compile(r"(?<!without )delirium"), "dementia": re.c
 pytestmark = pytest.mark.slow
 
 
+def moved_into_the_past(text):
+    """The move is of 196 years, and no day is a 29 February, which a year may then lack."""
+    moved = re.sub(rb'"(2[012]\d\d)-(?=\d\d-\d\d["T])', lambda year: b'"%d-' % (int(year[1]) - 196), text)
+    return moved.replace(b"-02-29", b"-02-28")
+
+
 class Export:
     def __init__(self, folder):
-        lines = {file.name: gzip.decompress(file.read_bytes()).splitlines() for file in sorted(folder.iterdir())}
-        self.files = {name: list(map(json.loads, some)) for name, some in lines.items()}
+        texts = {file.name: gzip.decompress(file.read_bytes()) for file in sorted(folder.iterdir())}
+        self.files = {name: list(map(json.loads, moved_into_the_past(one).splitlines())) for name, one in texts.items()}
         self.named = {f"{one['resourceType']}/{one['id']}": one for some in self.files.values() for one in some}
         self.stays = {one["identifier"][0]["value"]: one for one in self.files["MimicEncounter.ndjson.gz"]}
 
@@ -52,10 +58,10 @@ class Export:
             if stay := self.stay_of(dose.get("context", {})):
                 yield from ((stay, name) for name in SEDATIVES.split() if re.search(rf"(?<![a-z]){name}", text))
 
-    def write(self, folder, change=lambda text: text):
+    def write(self, folder):
         folder.mkdir()
         for name, resources in self.files.items():
-            (folder / name.removesuffix(".gz")).write_text("".join(change(json.dumps(one)) + "\n" for one in resources))
+            (folder / name.removesuffix(".gz")).write_text("".join(json.dumps(one) + "\n" for one in resources))
         (folder / "site.toml").write_text(SITE)
         return folder
 
@@ -70,11 +76,20 @@ def export(shared):
 
 
 @pytest.fixture(scope="module")
-def risks(export, tmp_path_factory):
-    folder = export.write(tmp_path_factory.mktemp("mimic") / "export")
-    scored, by_stay = score(folder, site=folder / "site.toml"), defaultdict(list)
-    assert scored.of("dead_letter") == []
-    for risk in scored.of("risk"):
+def folder(export, tmp_path_factory):
+    return export.write(tmp_path_factory.mktemp("mimic") / "export")
+
+
+@pytest.fixture(scope="module")
+def printed(folder):
+    return score(folder, site=folder / "site.toml")
+
+
+@pytest.fixture(scope="module")
+def risks(printed):
+    by_stay = defaultdict(list)
+    assert printed.of("dead_letter") == []
+    for risk in printed.of("risk"):
         by_stay[risk["stay"]].append(risk)
     return by_stay
 
@@ -108,19 +123,10 @@ def test_every_delirium_and_dementia_is_a_factor(export, risks, factor):
     assert stays and not missed
 
 
-def test_moved_into_the_past_it_leaves_the_same_state_through_kafka_as_from_files(export, services, tmp_path):
-    """The move is of 196 years, and no day is a 29 February, which a year may then lack."""
-
-    def earlier(text):
-        return re.sub(r'"(2[012]\d\d)-(?=\d\d-\d\d["T])', lambda m: f'"{int(m[1]) - 196}-', text).replace(
-            "-02-29", "-02-28"
-        )
-
-    folder = export.write(tmp_path / "export", earlier)
+def test_it_leaves_the_same_state_through_kafka_as_from_files(folder, printed, services):
     site = folder / "site.toml"
     services.start("ingest", "--site", site), services.start("score", "--site", site)
     services.command("publish", folder)
-    printed = score(folder, site=site)
     services.settle(seconds=240)
 
     def ends(records):

@@ -129,7 +129,9 @@ def test_files_and_kafka_give_the_same_bundle_and_one_hospital_is_validated_by_t
     with Page("training", tmp_path, services.site) as page:
         page.write("history/feed.hl7", feed)
         page.write("site.toml", "[incidents]")
+        page.env["LOKY_MAX_CPU_COUNT"] = "2"  # the bundle does not depend on the number of cores either
         page.run("fallwatch train history/")
+        page.env["LOKY_MAX_CPU_COUNT"] = "1"
         (tmp_path / "bundle").rename(tmp_path / "first")
         services.command("publish", tmp_path / "history", tmp_path / "incidents.xlsx", "--site", tmp_path / "site.toml")
         page.run("fallwatch tail")

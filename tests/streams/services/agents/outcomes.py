@@ -85,7 +85,8 @@ def _facts(state):
     for section in chart.values():  # and the order of arrival is counted differently in files
         for held in section.values():
             for fact in held if isinstance(held, list) else [held]:
-                fact.pop("arrived", None)
+                if isinstance(fact, dict):
+                    fact.pop("arrived", None)
     for finding in chart.get("findings", {}).values():
         for mention in finding["mentions"]:
             del mention["probability"]
