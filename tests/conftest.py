@@ -1,3 +1,4 @@
+import atexit
 import gc
 import os
 import tempfile
@@ -42,6 +43,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        atexit.register(gc.unfreeze)  # or one of torch's libraries reports leaks
         gc.set_threshold(*GC_THRESHOLDS)
         gc.enable()
 

@@ -24,13 +24,16 @@ COMMAND = [sys.executable, "-m", "streams"]
 
 
 def launch(arguments, env, stdout, stderr, stdin=os.devnull, patch=""):
-    """Start the command with these files as its streams. A benchmark measures it, and so gets a fresh process."""
-    program = f"{patch}\nfrom streams.cli import main; main()"
+    """Start the command with these files as its streams.
+
+    It is forked, unless a benchmark is measuring it or it has a patch, which must run before the imports.
+    """
     arguments, env = list(map(str, arguments)), os.environ | env
-    if "PYTEST_VERSION" in env:
-        return Forked(program, arguments, env, stdin, stdout, stderr)
+    if "PYTEST_VERSION" in env and not patch:
+        return Forked(arguments, env, stdin, stdout, stderr)
     with Path(stdin).open("rb") as given, stdout.open("ab") as out, stderr.open("ab") as errors:
-        command = [sys.executable, "-c", program, *arguments]
+        program = [sys.executable, "-c", f"{patch}\nfrom streams.cli import main; main()"] if patch else COMMAND
+        command = [*program, *arguments]
         return subprocess.Popen(command, env=env, stdin=given, stdout=out, stderr=errors, preexec_fn=end_with_parent)
 
 

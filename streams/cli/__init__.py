@@ -1,6 +1,5 @@
 """The fallwatch command. Each command imports what it needs when it runs, so that the others start quickly."""
 
-import atexit
 import gc
 import sys
 
@@ -52,7 +51,6 @@ for commands in (
 
 def main() -> None:
     gc.set_threshold(*GC_THRESHOLDS)
-    atexit.register(gc.freeze)  # Python would search every object for cycles as it exits
     try:
         app(prog_name="fallwatch")
     except (UserError, ModelUnavailable) as error:

@@ -49,6 +49,7 @@ def tiny_bert(tmp_path_factory: pytest.TempPathFactory) -> str:
     return str(folder)
 
 
+@pytest.mark.slow
 def test_a_model_that_learns_the_sites_wording_wins_and_loads(tiny_bert: str, tmp_path: Path) -> None:
     report = train_on_site(history(LOCAL_FALL), tmp_path, seed=0, base_encoder=tiny_bert, progress=lambda _: None)
     assert report["chosen"] == "paper"
@@ -62,6 +63,7 @@ def test_a_model_that_learns_the_sites_wording_wins_and_loads(tiny_bert: str, tm
     assert detector.version == report["version"]
 
 
+@pytest.mark.slow
 def test_train_with_notes_writes_a_bundle_that_the_notes_command_uses(tmp_path: Path) -> None:
     """Ten of the thirty falls have no report, so the label file is needed too."""
     messages, labels = [], ["id,fall"]
@@ -88,6 +90,7 @@ def test_train_with_notes_writes_a_bundle_that_the_notes_command_uses(tmp_path: 
     assert [json.loads(line)["fall"] for line in read.stdout.splitlines()] == [True, False]
 
 
+@pytest.mark.slow
 def test_the_shipped_model_is_kept_on_a_tie_and_a_missing_base_is_reported(tmp_path: Path) -> None:
     report = train_on_site(history(FALL), tmp_path / "out", seed=0, base_encoder=str(tmp_path), progress=lambda _: None)
     assert report["chosen"] == "shipped"

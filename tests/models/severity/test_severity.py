@@ -118,6 +118,7 @@ def test_it_starts_from_age_and_sex_and_alerts_as_views_arrive(fitted):
     assert later.risk["severity"]["index"] < indices[-1]
 
 
+@pytest.mark.slow
 def test_noise_scores_a_half_after_selection_even_when_patients_fall_again():
     falls = draw_falls(900, 4, noise=True, each=3)
     index, held_out = fit_severity(falls, 1)
@@ -128,6 +129,7 @@ def test_noise_scores_a_half_after_selection_even_when_patients_fall_again():
 
 
 @pytest.mark.parametrize("seed", [4, 5, 6])
+@pytest.mark.slow
 def test_an_index_that_selection_alone_flatters_is_never_high(seed):
     table = Falls.of(falls := draw_falls(300, seed, noise=True), with_race=False)
     ensemble = fit_ensemble(table, 1, quick=True)
@@ -156,6 +158,7 @@ def test_the_bootstrap_interval_agrees_with_delongs():
     assert bootstrap_interval(scores, harmful, who, 1) == pytest.approx((delong.low, delong.high), abs=0.008)
 
 
+@pytest.mark.slow
 def test_a_new_view_is_one_definition_and_race_is_used_only_if_asked_for(monkeypatch):
     falls = [
         fall._replace(harm=None, harm_score=8 if (fall.inputs.race, fall.inputs.value("morse")) == ("a", 60) else 1)

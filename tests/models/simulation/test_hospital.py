@@ -40,6 +40,7 @@ def test_the_hospital_has_its_declared_figures(figures, figure, low, high):
     assert low < figures[figure] < high
 
 
+@pytest.mark.slow
 def test_noise_makes_falls_and_harm_depend_on_nothing():
     stays = list(simulate(8000, 3, noise=True))
     assert {step.falls_per_day for stay in stays for step in stay.hazard} == {NOISE_FALLS_PER_DAY}

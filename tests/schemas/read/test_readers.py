@@ -177,6 +177,7 @@ def test_a_dead_letter_names_the_cause_and_the_place_and_quotes_nothing(raw, cod
         ({"resourceType": "DiagnosticReport", "conclusion": "Normal."}, "code", {"code": "CT"}, "Note"),
     ],
 )
+@pytest.mark.slow
 def test_a_concept_with_very_many_codings_is_read_and_not_kept(resource, element, coding, kind):
     def message(n):
         codings = [*({"code": f"x{n}.{m}", "system": "s" * 200} for m in range(500)), coding]

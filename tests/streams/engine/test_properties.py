@@ -1,6 +1,7 @@
 import random
 
 import msgspec
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -65,6 +66,7 @@ def final_state(scored):
 
 @settings(max_examples=150)
 @given(st.integers())
+@pytest.mark.slow
 def test_repeating_and_reordering_messages_leaves_the_same_final_state(seed):
     messages, rng = untidy_feed(seed), random.Random(seed)
     shuffled = rng.sample(messages, len(messages))
@@ -95,6 +97,7 @@ def applied(engine, records):
 
 @settings(max_examples=80)
 @given(st.integers(), st.data())
+@pytest.mark.slow
 def test_after_a_crash_that_saved_only_some_patients_the_outputs_repeat_exactly(seed, data):
     log = logged(seed)
     clean = Engine(SITE, Bundle())
@@ -115,6 +118,7 @@ def test_after_a_crash_that_saved_only_some_patients_the_outputs_repeat_exactly(
     assert restarted.states == clean.states
 
 
+@pytest.mark.slow
 def test_the_same_hospital_as_hl7_and_as_fhir_gives_the_same_scores():
     site = Site(identity={"aliases": {f"https://{name}.example/mrn": name.upper() for name in ("elm", "oak", "ash")}})
 

@@ -48,6 +48,7 @@ def assert_nothing_is_hidden(scored, key):
 
 @settings(max_examples=400)
 @given(st.integers())
+@pytest.mark.slow
 def test_one_wrong_time_in_hl7_never_hides_a_later_scale_transfer_fall_or_discharge(seed):
     """The mistake is in one field, or in every field of one message that holds that time."""
     rng = random.Random(seed)
