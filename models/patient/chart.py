@@ -80,14 +80,16 @@ class Chart(Struct, omit_defaults=True):
     """The last few older versions of a fact, so that a resend with a new send time is not taken for a newer one."""
 
     def add(self, fact: AnyFact) -> bool:
-        """Whether the fact's current version changed."""
+        """Whether the fact's current version changed, or the time when a final diagnosis was first recorded."""
         section = SECTIONS[type(fact)]
         facts: dict[str, AnyFact] = getattr(self, section)
         current = facts.get(fact.id)
         if current is None:
             _insert(facts, fact)
             return True
+        is_backdated = False
         if type(fact) is Diagnosis and type(current) is Diagnosis and fact.groups:
+            is_backdated = current.final and fact.known_at < self.first_diagnosed.get(fact.id, current.known_at)
             self._note_first(fact, current)
         key = f"{section}/{fact.id}"
         versions = [*self.superseded.get(key, ()), current]
@@ -107,7 +109,7 @@ class Chart(Struct, omit_defaults=True):
         else:
             self.superseded.pop(key, None)
         if newest is current:
-            return False
+            return is_backdated
         if replace(current, arrived=newest.arrived) == newest:
             current.arrived = newest.arrived
             return False

@@ -5,14 +5,17 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from models.patient.chart import standing
-from models.patient.fall_codes import arisen_in_stays, plain
+from models.patient.fall_codes import Code, flags_in_stays, label_of, plain
 from models.patient.listed_diagnoses import still_listed
 from models.patient.record import Record
 from models.patient.stays import LEAD_IN, Stay, stay_of
+from schemas.codes.coded_falls import kind_of
 from schemas.records.events import END_OF_TIME, UNDATED, Diagnosis
 
 STILL_HISTORY = frozenset({"fracture", "fall_history"})
 """These count even when they are resolved."""
+ADMISSION_CODED_WITHIN = timedelta(hours=48)
+"""A fall that is coded this soon after admission, with no flag, is taken to be what brought the patient in."""
 
 
 def diagnoses_at(
@@ -20,10 +23,10 @@ def diagnoses_at(
 ) -> tuple[list[Diagnosis], datetime]:
     """Return them, and when the first of them lapses. `lasts` has the groups that outlast their own stay."""
     current, until = [], END_OF_TIME
-    arisen = _coded_as_arisen(record, stay) if record.chart.codings else None
+    flags = flags_in_stays(record.chart, record.stays).get(stay.id, {}) if record.chart.codings else {}
     for fact in _in_force(standing(record.chart.diagnoses)):
         if _is_of(record, stay, fact):
-            if not arisen or plain(fact.code) not in arisen:
+            if not ((flags or fact.final) and _is_outcome(record, stay, fact, flags)):
                 current.append(fact)
         elif not fact.groups:
             continue
@@ -40,9 +43,14 @@ def _in_force(facts: list[Diagnosis]) -> list[Diagnosis]:
     return [fact for fact in still_listed(facts) if not (fact.resolved and STILL_HISTORY.isdisjoint(fact.groups))]
 
 
-def _coded_as_arisen(record: Record, stay: Stay) -> set[str]:
-    """Return the codes of the stay's own fall and injuries, which are its outcome and so never among its inputs."""
-    return {plain(code.flagged.code) for code in arisen_in_stays(record.chart, record.stays).get(stay.id, ())}
+def _is_outcome(record: Record, stay: Stay, fact: Diagnosis, flags: dict[str, Code]) -> bool:
+    """The stay's own fall and injuries are never among its inputs. Final coding may name them before it flags them."""
+    if code := flags.get(plain(fact.code)):
+        return code.flagged.on_admission == "no"
+    if not (fact.final and fact.groups):
+        return False
+    is_late = record.chart.first_diagnosed.get(fact.id, fact.known_at) - stay.admitted_at > ADMISSION_CODED_WITHIN
+    return is_late and kind_of(fact.code, fact.system, label_of(fact), fact.groups) in ("fall", "injury")
 
 
 def _is_of(record: Record, stay: Stay, fact: Diagnosis) -> bool:

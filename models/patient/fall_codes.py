@@ -23,15 +23,24 @@ def plain(code: str) -> str:
     return code.replace(".", "").upper()
 
 
-def arisen_in_stays(chart: Chart, stays: list[Stay]) -> dict[str, list[Code]]:
-    """Return the codes of each stay that has any, with a fall's first. Of two flags for one code, the later stands."""
+def label_of(diagnosis: Diagnosis) -> str:
+    return next((sent.label for sent in diagnosis.sent.codes if sent.label), "") if diagnosis.sent else ""
+
+
+def flags_in_stays(chart: Chart, stays: list[Stay]) -> dict[str, dict[str, Code]]:
+    """Return each stay's flagged codes by their plain form. Of two flags for one code, the later stands."""
     latest: dict[str, dict[str, Code]] = defaultdict(dict)
     for code in sorted(_codes(chart), key=_as_sent):
         if stay := _stay(stays, code):
             latest[stay.id][plain(code.flagged.code)] = code
+    return latest
+
+
+def arisen_in_stays(chart: Chart, stays: list[Stay]) -> dict[str, list[Code]]:
+    """Return the codes of each stay that has any, with a fall's first."""
     arisen = {
         name: sorted((one for one in codes.values() if one.flagged.on_admission == "no"), key=_as_listed)
-        for name, codes in latest.items()
+        for name, codes in flags_in_stays(chart, stays).items()
     }
     return {name: codes for name, codes in arisen.items() if codes}
 
@@ -78,8 +87,7 @@ def _codes(chart: Chart) -> Iterator[Code]:
 
 
 def _as_diagnosed(one: Flagged, diagnosis: Diagnosis, coding: FinalCoding) -> Flagged:
-    label = next((sent.label for sent in diagnosis.sent.codes if sent.label), "") if diagnosis.sent else ""
-    label = one.label if one.label and one.code == diagnosis.code else label
+    label = one.label if one.label and one.code == diagnosis.code else label_of(diagnosis)
     stay = one.stay or coding.stay or diagnosis.stay
     return replace(one, code=diagnosis.code, system=diagnosis.system, label=label, groups=diagnosis.groups, stay=stay)
 

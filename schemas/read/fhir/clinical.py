@@ -8,6 +8,8 @@ from schemas.records.events import Diagnosis, FallReport, Procedure
 from schemas.records.sent import Sent
 
 RESOLVED = frozenset({"inactive", "remission", "resolved"})
+FINAL_ROLES = frozenset({"billing", "DD"})
+"""These are the diagnosis roles of a billing and a discharge diagnosis."""
 
 
 def read_condition(context: Context) -> None:
@@ -23,6 +25,7 @@ def read_condition(context: Context) -> None:
         fact["first_known_at"] = None  # or a bulk export would show the diagnosis before its flag
     diagnosis = Diagnosis(**fact, code="", sent=Sent(coded) if coded else None, resolved=resolved, flagged=is_flagged)
     diagnosis.resolved_at = context.end(context.time("abatementDateTime", "abatementPeriod.end"))
+    diagnosis.final = any(FINAL_ROLES & codes_of(one) for one in resource.get("category") or () if type(one) is dict)
     context.parsed.facts.append(diagnosis)
 
 

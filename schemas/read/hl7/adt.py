@@ -57,6 +57,7 @@ STAY_MERGES = frozenset({"A35", "A36", "A40", "A41", "A42", "A49", "A50"})
 FORMER_NAMES = frozenset({"M", "B", "A", "N", "BAD", "NOUSE"})  # table 0200: maiden, birth, alias, nickname, unused
 CLASS_CHANGES: dict[str, Setting] = {"A06": "inpatient", "A07": "outpatient"}
 NOT_FINAL = frozenset({"A", "W", "ADMITTING", "WORKING"})  # DG1-6, table 0052
+FINAL = frozenset({"F", "FINAL"})
 STAY_MOVES = frozenset({"A44", "A45"})
 
 
@@ -68,7 +69,7 @@ def read_adt(context: Context, trigger: str) -> None:
         _movement(context, trigger, occurred, recorded)
     for segment in context.segments:
         if segment.name == "DG1":
-            _diagnosis(context, segment)
+            _diagnosis(context, segment, is_billing=not trigger)
         elif segment.name == "PV2":
             read_admit_reason(context, segment)
         elif segment.name == "PR1":
@@ -170,7 +171,7 @@ def _visit(context: Context, has_class: bool) -> Visit:
     )
 
 
-def _diagnosis(context: Context, dg1: Segment) -> None:
+def _diagnosis(context: Context, dg1: Segment, is_billing: bool) -> None:
     """A diagnosis is known by DG1-20 where it has one, since an update may change its code."""
     concept, own_id = dg1.concept(3), dg1.get(20)
     if description := dg1.delimiters.unescape(dg1.raw(4)[:200]).strip('" '):
@@ -190,8 +191,8 @@ def _diagnosis(context: Context, dg1: Segment) -> None:
         amended=deleted,
     )
     # The flag is a fact of its own, since a later list that leaves DG1-26 empty does not take it back.
-    is_final = dg1.raw(26) and dg1.get(6).upper() not in NOT_FINAL
-    if is_final and (flags := flagged(context.codes, concept, dg1.get(26), shared["id"])):
+    stage = dg1.get(6).upper()
+    if dg1.raw(26) and stage not in NOT_FINAL and (flags := flagged(context.codes, concept, dg1.get(26), shared["id"])):
         context.parsed.facts.append(FinalCoding(**shared, flagged=flags))
     context.parsed.facts.append(
         Diagnosis(
@@ -199,6 +200,7 @@ def _diagnosis(context: Context, dg1: Segment) -> None:
             code="",
             sent=context.sent(concept) if concept else None,
             listed=context.site.diagnosis_lists == "replace" and not dg1.raw(21),
+            final=stage in FINAL or (is_billing and stage not in NOT_FINAL),
         )
     )
 

@@ -18,6 +18,7 @@ class Diagnosis(Fact, kw_only=True, tag="diagnosis"):
     sent: Sent | None = None
     unread: Annotated[bool, Meta(description="Neither its code nor its label is known.")] = False
     flagged: Annotated[bool, Meta(description="This version came with a present-on-admission flag.")] = False
+    final: Annotated[bool, Meta(description="It is from final coding, whose flag may come later.")] = False
 
 
 class Procedure(Fact, kw_only=True, tag="procedure"):

@@ -199,3 +199,23 @@ def test_a_warehouses_flags_are_read(tmp_path, column):
 def test_a_claim_that_names_no_encounter_is_placed_only_by_its_billed_period(period, falls, unplaced):
     scored = Scored(PERSON, encounter(), BILLED | {"item": [], "billablePeriod": period, "created": "2026-03-04"})
     assert (len(scored.falls), len(scored.replay.loose_ends())) == (falls, unplaced)
+
+
+@pytest.mark.parametrize(
+    ("messages", "counts"),
+    [
+        ([billed(60, dg1(FALL, ""), dg1(HIP, "", kind=""))], False),
+        ([ANN.message("ADT^A08", 60, dg1(FALL, ""))], False),
+        ([PERSON, condition(FALL, recordedDate=ANN.time(60).isoformat(), category=[coded("billing", "")])], False),
+        ([PERSON, condition(FALL, recordedDate=ANN.time(60).isoformat())], True),
+        ([billed(60, dg1(FALL, "")), billed(61, dg1(FALL, "Y"))], True),
+        ([billed(60, dg1(FALL, "U"))], True),
+        ([billed(60, dg1(FALL, "", kind="W"))], True),
+        ([billed(60, dg1("Z91.81", ""))], True),
+        ([billed(40, dg1(FALL, ""))], True),
+        ([billed(60, dg1(FALL, "")), billed(1, dg1(FALL, "", kind="A"))], True),
+    ],
+)
+def test_a_fall_that_final_coding_names_late_is_no_factor_while_it_waits_for_its_flag(messages, counts):
+    factors = {factor["name"] for factor in Scored(ANN.admit(), *messages, until=ANN.time(62)).risk["factors"]}
+    assert (factors != {factor["name"] for factor in Scored(ANN.admit()).risk["factors"]}) == counts
