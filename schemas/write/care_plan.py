@@ -18,6 +18,9 @@ ACTIVITY_STATUSES = {
 }
 STATES = {"in_place": "In place", "declined": "Declined", "not_needed": "Not needed"}
 MARKDOWN = re.compile(r"[\\`*_\[\]<>#|~&]")
+LINE_MARK = re.compile(r"^[ \t]*(?:\d+(?=[.)](?:\s|$))|(?=[-+=]))", re.MULTILINE)
+"""What follows this at the start of a line would make a list, a rule or a heading."""
+REOPENED = ". It is to do again, for a reason that this tick did not cover."
 
 
 def is_taken_up(plan: Plan | None) -> bool:
@@ -62,10 +65,12 @@ def _activity(item: str, tick: Ticked | None, plan: Plan, risk: Risk, site: Site
         "statusReason": {"text": STATES[state]} if state in ("declined", "not_needed") else None,
         "description": row.action,
     }
-    said = [_annotation(one, STATES[one.state]) for one in (*tick.differs, tick)] if tick else []
+    since = REOPENED if state == "to_do" else ""
+    said = [_annotation(one, STATES[one.state] + since) for one in (*tick.differs, tick)] if tick else []
     return present({"progress": said, "detail": present(detail)})
 
 
 def _annotation(entry: Written | Ticked, text: str) -> Json:
     """An annotation is Markdown, and what a nurse typed must stay text."""
-    return present({"authorString": entry.by, "time": entry.at, "text": MARKDOWN.sub(r"\\\g<0>", text)})
+    escaped = LINE_MARK.sub(r"\g<0>\\", MARKDOWN.sub(r"\\\g<0>", text))
+    return present({"authorString": entry.by, "time": entry.at, "text": escaped})

@@ -4,6 +4,7 @@ import json
 
 import msgspec
 from fhir.resources.R4B.careplan import CarePlan
+from markdown_it import MarkdownIt
 
 from schemas.records.events import PlanNote, PlanTick
 from schemas.records.outputs import Risk, to_json
@@ -78,3 +79,15 @@ def test_a_plan_is_ended_when_its_stay_is_merged_cancelled_or_followed_by_anothe
 def test_a_plan_is_sent_where_there_is_no_score():
     (plan,) = sent(P.admit(), P.diagnose("F05", 1), TICK, mode="assessment")
     assert plan["activity"][0]["detail"]["reasonCode"] == [{"text": "delirium"}]
+
+
+def test_a_tick_that_a_new_reason_has_reopened_does_not_read_as_in_place():
+    plan = sent(*BEGUN, TICK, P.diagnose("F05", 3))[-1]
+    [bed] = [one for one in plan["activity"] if "progress" in one]
+    assert bed["detail"]["status"] == "not-started" and "to do again" in bed["progress"][0]["text"]
+
+
+def test_the_start_of_a_typed_line_stays_text():
+    text = "Two to transfer\n---\n+ frame\n1. check\n2.5 mg"
+    [plan] = sent(*BEGUN, entry(PlanNote, "N", 5, text=text, by="bo"))
+    assert MarkdownIt().render(plan["note"][0]["text"]) == f"<p>{text}</p>\n"
