@@ -7,6 +7,7 @@ from zlib import crc32
 
 from schemas.records.events import END_OF_TIME
 from schemas.records.outputs.cards import CARD_KINDS, OVERRIDE_REASONS, CardKind
+from schemas.records.sent import REFERENCE
 from streams.services.cds.calls import Json
 from streams.services.cds.drafts import Draft
 from streams.services.cds.markup import one_line, paragraph
@@ -50,7 +51,12 @@ def unchecked(cause: str, hook: str = "order-sign") -> Card:
 
 
 def drug_name(draft: Draft) -> str:
-    return draft.order.drug if draft.order.unread != "no_name" else "an order with no drug name"
+    """A drug that has only a code is named by it, since that is what the site has to map."""
+    order = draft.order
+    if order.unread != "no_name":
+        return order.drug
+    codes = [one.code for one in order.sent.codes if one.code and one.system != REFERENCE] if order.sent else []
+    return f"code {codes[0]}" if codes else "an order with no drug name"
 
 
 def as_json(card: Card, frame: Frame) -> Json:

@@ -5,7 +5,7 @@ from streams.services.cds.cards import Card, drug_name, unchecked
 from streams.services.cds.drafts import Draft
 from streams.services.cds.markup import paragraph, section
 from streams.services.cds.trial import Effect, Trial
-from streams.services.cds.wording import deciding, fall_in_words, reasons, when
+from streams.services.cds.wording import deciding, fall_in_words, reasons, when, when_it_was
 
 
 def order_cards(trial: Trial, drafts: list[Draft], after_fall_hours: float) -> list[Card]:
@@ -67,7 +67,8 @@ def _anticoagulant(trial: Trial, drafts: list[Draft], fall: PatientFall) -> Card
     assert trial.before
     fell = "fell" if fall.counts else "may have fallen"
     struck = ", with a head strike" if fall.head_strike else ""
-    summary = f"This patient {fell} {when(fall.at, trial.site)}{struck}, and this is an anticoagulant: {_names(drafts)}"
+    at = when_it_was(fall, trial.site)
+    summary = f"This patient {fell} {at}{struck}, and this is an anticoagulant: {_names(drafts)}"
     had = [name for name, drug in trial.before.inputs.drugs.items() if "anticoagulant" in drug.classes]
     parts = [
         paragraph(fall_in_words(fall, trial.site)),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from schemas.meaning.meanings import Meanings
-from schemas.read.fhir.context import Context, Json, concept, short
+from schemas.read.fhir.context import Context, Json, codes_of, concept, short
 from schemas.read.fhir.reader import WRONG_SHAPE
 from schemas.read.parsed import Parsed, Unreadable
 from schemas.read.times import LAST_PLACEHOLDER_BIRTH
@@ -44,7 +44,7 @@ def find_patient(call: Call, mirror: Mirror, meanings: Meanings) -> Found:
 
 def _match(sent: Json, context: Context, mirror: Mirror) -> Found:
     identifiers = sent.get("identifier") or []
-    keys = context.keys(identifiers)
+    keys = context.keys(identifiers) or context.keys(_aliased(identifiers, context))
     charts = _charts([*keys, PROVISIONAL + context.name], mirror)
     former = [key for one in identifiers if one.get("use") == "old" for key in context.keys([one | {"use": None}])]
     if any(state.in_bed and key not in charts for key, state in _charts(former, mirror).items()):
@@ -56,6 +56,12 @@ def _match(sent: Json, context: Context, mirror: Mirror) -> Found:
     [state] = charts.values()
     doubt = _doubt_about(state, sent, keys)
     return Found(doubt=doubt) if doubt else Found(state)
+
+
+def _aliased(identifiers: list[Json], context: Context) -> list[Json]:
+    """An EHR may type its record number in its own words. The site's alias for the system then says what it is."""
+    aliased = (one for one in identifiers if one.get("system") in context.site.identity.aliases)
+    return [one | {"type": None} for one in aliased if not any(codes_of(one.get("type")))]
 
 
 def _charts(keys: list[str], mirror: Mirror) -> dict[str, PatientState]:

@@ -10,7 +10,7 @@ from models.bundle import load_bundle
 from streams.engine.packing import pack_state
 from streams.services.cds.calls import Refusal
 from tests import resources
-from tests.messages import Patient, Scored
+from tests.messages import Patient, Scored, segment
 from tests.resources import at, coded
 from tests.streams.services.cds.ehr import OLD, YOUNG, Ehr, draft, site_with
 
@@ -196,3 +196,17 @@ def test_a_model_that_sets_the_band_judges_the_draft_as_it_would_the_signed_orde
     [card] = cards((before + after) / 2)
     assert card["summary"].startswith("SIMULATED. A sedative would put") and "24-hour risk" in card["detail"]
     assert cards(after * 1.1) == []
+
+
+def test_a_drug_that_has_only_a_code_is_named_by_it(ward):
+    [card] = ward.cards(OLD, draft({"medicationCodeableConcept": {"coding": [{"system": RXNORM, "code": "999999"}]}}))
+    assert card["summary"].endswith("code 999999")
+
+
+def test_a_card_gives_no_time_of_day_for_a_fall_that_has_none(tmp_path):
+    fell = segment("OBX", f2="ST", f3="1912002^Fall^SCT", f5="Y", f11="F", f14="20260303")
+    dated = OLD.message("ORU^R01", 30, segment("OBR", f1=1, f3="I2"), fell)
+    [card] = Ehr(tmp_path, OLD.admit(), dated, hours=30).cards(OLD, draft("warfarin"))
+    assert "fell on Tue 3 Mar, and" in card["summary"] and "a fall on Tue 3 Mar." in card["detail"]
+    [card] = Ehr(tmp_path, OLD.admit(), OLD.morse(10, 3), noted=(OLD, 3, "She fell.")).cards(OLD, draft("warfarin"))
+    assert "may have fallen by Mon 2 Mar at 11:00" in card["summary"]

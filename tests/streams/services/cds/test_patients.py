@@ -180,3 +180,9 @@ def test_the_cards_escape_what_they_quote_and_keep_their_summaries_short(tmp_pat
     [viewed], [ordered] = ehr.cards(OLD), ehr.cards(OLD, draft("<b>[Zqxorvil](x)</b>\n" * 12))
     assert not any(tag in MarkdownIt().render(viewed["detail"]) for tag in ("<a", "<b>"))
     assert len(ordered["summary"]) < 140 and not set(ordered["summary"]) & set("<[\n")
+
+
+def test_a_record_number_that_the_ehr_types_in_its_own_words_is_known_by_its_aliased_system(ward):
+    other = number(OLD.mrn, type={"text": "CEID"}, system="urn:oid:1.2.3")
+    assert ward.topics(sent(HIGH, identifier=[other, number(HIGH.mrn, type={"text": "EPI"})])) == ["patient"]
+    assert ward.topics(sent(HIGH, identifier=[number(HIGH.mrn, type=resources.coded("AN"))])) == UNCHECKED
