@@ -121,3 +121,9 @@ def test_the_page_says_why_a_model_needs_another_look(serve, is_off):
     )
     assert [reason in said for reason in reasons] == [is_off for _ in reasons]
     assert is_off or "review the model by 1 January 2027" in said
+
+
+@pytest.mark.parametrize(("hours", "is_shown"), [(2, False), (400, True)])
+def test_pages_a_shift_need_a_whole_shift_of_30_beds(board, hours, is_shown):
+    board.play(ANN.admit(), ANN.diagnose("F05", 1), ANN.morse(60, hours), until=hours)
+    assert board.fetch("/performance").part("whole").partition("for 30 beds")[2].strip()[0].isdigit() == is_shown
