@@ -59,6 +59,7 @@ class Claim(Struct):
     diagnoses: tuple[Billed, ...]
     sequences: dict[str, set[int]]
     """For each Encounter that its items refer to, the diagnoses that those items point to."""
+    replaces: tuple[str, ...]
 
 
 class Chart(Struct):
@@ -98,8 +99,10 @@ class _Source:
 def read_charts(paths: Iterable[Path], warn: Warn, problems: Counter[str]) -> dict[str, Chart]:
     """Return the charts by their Patient's id. What may have cost a case is counted in `problems`."""
     held: dict[tuple[str, str], dict[str, _Version]] = defaultdict(dict)
+    pages: list[dict[str, str]] = []
     for entries, place in documents_in(paths, warn):
         with reading(place):
+            pages += (_links(entry.resource) for entry in entries if entry.resource["resourceType"] == "Bundle")
             entries = [entry for entry in entries if entry.resource["resourceType"] in KINDS]
             ids = {entry.url: _id(entry) for entry in entries if entry.url}
             patients = {_id(entry) for entry in entries if entry.resource["resourceType"] == "Patient"}
@@ -114,11 +117,24 @@ def read_charts(paths: Iterable[Path], warn: Warn, problems: Counter[str]) -> di
                     problems["Resources that name no patient by reference, and were left out"] += 1
     if not held:
         raise UserError(f"Nothing could be read: the input holds no patient's {', '.join(KINDS)}.")
+    if unfinished := _unfinished(pages):
+        problems["Searches whose next page is not in the input, so that stays or falls may be missing"] = unfinished
     charts: dict[str, Chart] = defaultdict(Chart)
     for (kind, name), versions in held.items():
         for owner, version in versions.items():
             getattr(charts[owner], KINDS[kind][0])[name] = version.content
     return dict(charts)
+
+
+def _links(page: Json) -> dict[str, str]:
+    return {link.get("relation"): link.get("url") for link in page["link"]}
+
+
+def _unfinished(pages: list[dict[str, str]]) -> int:
+    """Count the next pages that are missing. A server may respell addresses, and then any last page has to do."""
+    following, given = ({page[link] for page in pages if link in page} for link in ("next", "self"))
+    can_tell = not following.isdisjoint(given) or all("next" in page for page in pages)
+    return len(following - given) if can_tell else 0
 
 
 def _id(entry: Entry) -> str:
@@ -212,7 +228,11 @@ def _claim(source: _Source) -> Claim:
         )
         for one in resource.get("diagnosis") or ()
     )
-    return Claim((resource.get("status"), resource.get("use")) == ("active", "claim"), diagnoses, dict(sequences))
+    is_counted = (resource.get("status"), resource.get("use")) == ("active", "claim")
+    earlier = (
+        one for one in resource.get("related") or () if codes_of(one.get("relationship")) & {"prior", "replaces"}
+    )
+    return Claim(is_counted, diagnoses, dict(sequences), tuple(source.target(one.get("claim")) for one in earlier))
 
 
 KINDS: dict[str, tuple[str, Callable[[_Source], object]]] = {

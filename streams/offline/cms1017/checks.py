@@ -3,16 +3,30 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from streams.offline.cms1017.charts import Chart
-from streams.offline.cms1017.populations import Stay, members
+from streams.offline.cms1017.charts import Chart, Encounter
+from streams.offline.cms1017.populations import NO_TYPE, Stay, members
 from streams.offline.cms1017.value_sets import ValueSets
 
-FAULTS = ("no start or no end", "ends before it starts", "no date of birth")
+FAULTS = (
+    NO_TYPE,
+    "no start or no end",
+    "ends before it starts",
+    "its Patient is not in the input",
+    "no date of birth",
+    "dates too vague to give the age",
+)
 """These reasons for leaving a stay out are faults in the data, and not rules of the measure."""
 
 
 def _bare(code: str) -> str:
     return code.replace(".", "").strip().upper()
+
+
+def _overlaps(stay: Stay, other: Encounter) -> bool:
+    began, end = stay.began, stay.encounter.end
+    if other is stay.encounter or not (other.is_finished and other.start and other.end and began and end):
+        return False
+    return other.start.last < end.first and began.last < other.end.first
 
 
 class Checks:
@@ -41,6 +55,12 @@ class Checks:
         vague = [event.at for event in chart.events.values() if event not in stay.fall_events and event.at]
         holds = {
             "no claim": not stay.has_claim,
+            "a claim that a later one replaces, which counts while it is active": any(
+                chart.claims.get(name) in claims for claim in claims for name in claim.replaces
+            ),
+            "a hospitalisation that overlaps another stay": any(
+                _overlaps(stay, other) for other in chart.encounters.values() if members(other.types, sets.inpatient)
+            ),
             "a claim whose items point to no diagnosis": stay.has_claim and not stay.diagnoses,
             "a reference to a Condition that is not in the input": None in conditions,
             "a fall or injury code in another system or spelling, which does not count": any(
@@ -77,12 +97,8 @@ class Checks:
     def of_chart(self, patient: str, chart: Chart) -> Counter[str]:
         """Count the resources that could not be given to any stay."""
         encounters, falls = chart.encounters, self._sets.falls
-        known = self._sets.inpatient | self._sets.emergency | self._sets.observation
         return +Counter(
             {
-                "Encounters of an inpatient class whose type is in no value set, which do not count": sum(
-                    one.is_classed_inpatient and not members(one.types, known) for one in encounters.values()
-                ),
                 "Claims whose items refer to none of the patient's Encounters": sum(
                     claim.is_counted and encounters.keys().isdisjoint(claim.sequences)
                     for claim in chart.claims.values()

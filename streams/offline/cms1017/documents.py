@@ -1,5 +1,6 @@
 """The FHIR resources in files of JSON or NDJSON. A measure needs all of its input, so a damaged file is refused."""
 
+import codecs
 import gzip
 import json
 import re
@@ -21,6 +22,12 @@ from streams.feeds.files import Warn, files_in
 
 JSON_FILE = re.compile(r".*\.(nd)?jsonl?(\.gz)?", re.IGNORECASE)
 SPACE = re.compile(r"\s*")
+WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+"""Windows PowerShell saves what it is given as UTF-16."""
+OTHER_FORMS = {
+    b"<": "XML, which is not read. Export it as FHIR JSON",
+    b"PK": "a zip archive or a workbook. Give JSON files",
+}
 
 
 class Entry(NamedTuple):
@@ -31,7 +38,7 @@ class Entry(NamedTuple):
 
 
 def documents_in(paths: Iterable[Path], warn: Warn) -> Iterator[tuple[list[Entry], str]]:
-    """Yield the entries of each Bundle or lone resource, with its place in its file."""
+    """Yield the entries of each Bundle or lone resource, with its place. A search's page also gives its own links."""
     for path in paths:
         for file in files_in([path], lambda _: None):
             is_fhir = False
@@ -42,7 +49,7 @@ def documents_in(paths: Iterable[Path], warn: Warn) -> Iterator[tuple[list[Entry
                     is_fhir = is_fhir or bool(entries)
                     yield entries, place
             if not is_fhir:
-                warn(f"{file}: left out, as it holds no FHIR resource")
+                warn(f"{file}: left out, as it holds no FHIR resource in JSON")
 
 
 @contextmanager
@@ -61,12 +68,21 @@ def _opens_as_json(file: Path) -> bool:
 def _lines(file: Path) -> Iterator[bytes]:
     try:
         if str(file) == "-":
-            yield from sys.stdin.buffer
+            yield from _in_utf_8(sys.stdin.buffer)
             return
         with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as stream:
-            yield from stream
+            yield from _in_utf_8(stream)
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"{file} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def _in_utf_8(stream: Iterable[bytes]) -> Iterator[bytes]:
+    lines = iter(stream)
+    first = next(lines, b"")
+    if first.startswith(WIDE_MARKS):
+        text = b"".join(chain([first], lines)).decode("utf-16", errors="replace")
+        return iter(text.encode().splitlines(keepends=True))
+    return chain([first], lines)
 
 
 def _documents(file: Path) -> Iterator[tuple[Any, str]]:
@@ -83,6 +99,9 @@ def _documents(file: Path) -> Iterator[tuple[Any, str]]:
 
 
 def _spread_documents(raw: bytes, file: Path, line: int) -> Iterator[tuple[Any, str]]:
+    for opening, form in OTHER_FORMS.items():
+        if line == 1 and raw.startswith(opening):
+            raise UserError(f"{file} is {form}.")
     text, start = raw.decode(errors="replace"), 0
     while start < len(text):
         try:
@@ -106,6 +125,8 @@ def _entries(document: Any, url: str, depth: int) -> Iterator[Entry]:
         yield Entry(document, url)
     else:
         entries = document.get("entry") or []
+        if document.get("type") == "searchset":
+            yield Entry({"resourceType": "Bundle", "link": document.get("link") or []})
         for entry in reversed(entries) if document.get("type") == "history" else entries:  # it has the newest first
             request = entry.get("request") or {}
             if request.get("method") != "DELETE":

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
 PARTIAL = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
+LEAP_SECOND = re.compile(r"(?<=T\d\d:\d\d:)60")
 
 
 class Moment(NamedTuple):
@@ -36,7 +37,7 @@ def moment(text: str | None) -> Moment | None:
         first = date(year, month or 1, day or 1)
         last = date(year, month or 12, day or monthrange(year, month or 12)[1])
         return Moment(datetime.combine(first, time.min, UTC), datetime.combine(last, time.max, UTC))
-    at = datetime.fromisoformat(text)
+    at = datetime.fromisoformat(LEAP_SECOND.sub("59", text))
     at = at if at.tzinfo else at.replace(tzinfo=UTC)
     return Moment(at, at)
 

@@ -8,13 +8,15 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from streams.offline.cms1017.charts import AdverseEvent, Chart, Concept, Encounter
+from streams.offline.cms1017.charts import AdverseEvent, Chart, Concept, Encounter, Patient
 from streams.offline.cms1017.moments import Moment, years_between
 from streams.offline.cms1017.value_sets import Codes, ValueSets
 
 ADULT_YEARS = 18
 LONGEST_DAYS = 120
+NO_TYPE = "an inpatient class, but a type that is in no value set"
 HANDOVER = timedelta(hours=1)
 """An observation stay or an emergency visit is part of the hospitalisation if it ended at most this long before."""
 
@@ -66,13 +68,15 @@ def stays_of(patient: str, chart: Chart, year: int, sets: ValueSets) -> Iterator
     """Yield each of the patient's inpatient Encounters, whether or not it is in the initial population."""
     born = chart.patients[patient].born if patient in chart.patients else None
     for name, encounter in chart.encounters.items():
-        if not members(encounter.types, sets.inpatient):
-            continue
         stay = Stay(patient=patient, id=name, encounter=encounter)
+        if not members(encounter.types, sets.inpatient):
+            if encounter.is_classed_inpatient and not members(encounter.types, sets.emergency | sets.observation):
+                yield replace(stay, left_out=NO_TYPE)
+            continue
         if start := encounter.start:
             stay.age = years_between(born, start) if born else None
             stay.began = _taken_back(_taken_back(start, chart, sets.observation), chart, sets.emergency)
-        stay.left_out = _why_left_out(stay, year)
+        stay.left_out = _why_left_out(stay, year, chart.patients.get(patient))
         if not stay.left_out and stay.began and encounter.end:
             stay.days = (encounter.end.first - stay.began.first).days
             _add_falls(stay, chart, sets, stay.began, encounter.end)
@@ -93,21 +97,24 @@ def _taken_back(start: Moment, chart: Chart, types: Codes) -> Moment:
     return min((began for end, began in visits if end == last_end), default=start)
 
 
-def _why_left_out(stay: Stay, year: int) -> str:
+def _why_left_out(stay: Stay, year: int, patient: Patient | None) -> str:
     """Days are compared as they were written, whatever their offset."""
-    end = stay.encounter.end
+    start, end = stay.encounter.start, stay.encounter.end
     if not stay.encounter.is_finished:
         return "not finished"
-    if not end or not stay.began:
+    if not (start and end and stay.began):
         return "no start or no end"
     if end.first.year != year:
         return "ended in another year"
     if not stay.began.first <= end.last:
         return "ends before it starts"
-    if stay.age is None:
+    if not patient:
+        return "its Patient is not in the input"
+    if not patient.born or stay.age is None:
         return "no date of birth"
     if stay.age < ADULT_YEARS:
-        return f"under {ADULT_YEARS}"
+        oldest = years_between(Moment(patient.born.first, patient.born.first), Moment(start.last, start.last))
+        return f"under {ADULT_YEARS}" if oldest < ADULT_YEARS else "dates too vague to give the age"
     if (end.last.date() - stay.began.first.date()).days > LONGEST_DAYS:
         return f"over {LONGEST_DAYS} days"
     return ""

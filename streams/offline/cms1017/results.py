@@ -11,7 +11,7 @@ from schemas.write.sheets import Cell, Sheet
 from streams.feeds.files import Warn
 from streams.offline.cms1017.charts import read_charts
 from streams.offline.cms1017.checks import FAULTS, Checks
-from streams.offline.cms1017.populations import Coded, Stay, members, stays_of
+from streams.offline.cms1017.populations import NO_TYPE, Coded, Stay, members, stays_of
 from streams.offline.cms1017.value_sets import Codes, ValueSets
 
 MEASURE = "https://madie.cms.gov/Measure/CMS1017FHIRHHFI"
@@ -74,7 +74,7 @@ def summary(result: Result) -> list[str]:
         f"Stays in {result.year}: {len(result.population):,}. With a fall and an injury, after exclusions: "
         f"{result.falls:,}. Hospital days: {result.days:,}{rate}."
     ]
-    if not result.listed:
+    if all(one.stay.left_out == NO_TYPE for one in result.listed):
         lines.append("No Encounter has a type from the value set Encounter Inpatient. The measure does not read class.")
     if result.year != LOGIC_YEAR:
         lines.append(f"The logic is that of {LOGIC_YEAR}, and may not be that of {result.year}.")

@@ -193,6 +193,34 @@ def test_a_transaction_is_joined_by_its_addresses(result_of):
     assert counts(measure_report(result_of({"resourceType": "Bundle", "entry": entries}))) == COUNTED
 
 
+PRIOR = {"claim": {"reference": "Claim/claim"}, "relationship": coded("prior", "")}
+
+
+def page(resources, **links):
+    return bundle(resources, "searchset") | {"link": [{"relation": kind, "url": url} for kind, url in links.items()]}
+
+
+@pytest.mark.parametrize("own_address", ["2", "respelt"])
+def test_a_search_with_all_its_pages_brings_no_warning(result_of, own_address):
+    result = result_of(page([patient(), FELL], next="2"), page([HURT], self=own_address))
+    assert result.falls == 1 and "next page" not in " ".join(summary(result))
+
+
+def test_a_stay_that_has_only_an_inpatient_class_is_listed(result_of):
+    [listed] = result_of(patient(), encounter(kind="other", **{"class": {"code": "IMP"}})).listed
+    assert "no value set" in listed.stay.left_out
+
+
+def test_utf_16_is_read_and_other_forms_are_named(tmp_path):
+    leaping = encounter(end="2026-03-05T23:59:60Z", reasonCode=[coded(FALL)])
+    (file := tmp_path / "export.txt").write_text(json.dumps(bundle([patient(), leaping, HURT]), indent=2), "utf-16")
+    assert counts(measure_report(measure([tmp_path], 2026, SETS, print))) == COUNTED
+    for content, form in (("<Bundle/>", "XML"), ("PK\x03\x04", "zip")):
+        file.write_text(content)
+        with pytest.raises(UserError, match=f"txt is .*{form}"):
+            measure([file], 2026, SETS, print)
+
+
 @pytest.mark.parametrize(
     ("resources", "words"),
     [
@@ -204,7 +232,13 @@ def test_a_transaction_is_joined_by_its_addresses(result_of):
         ([encounter(), event(date="2026-03-02")], "may be outside it"),
         ([encounter(kind="other", **{"class": {"code": "IMP"}})], "inpatient class"),
         ([FELL, claim(of="another")], "none of the patient's Encounters"),
-        ([FELL | {"subject": {"reference": "Patient/bob"}}], "no date of birth"),
+        ([FELL | {"subject": {"reference": "Patient/bob"}}], "its Patient is not in the input"),
+        ([FELL, patient(None)], "no date of birth"),
+        ([FELL, patient("2008")], "too vague"),
+        ([FELL, HURT, claim(id="new", related=[PRIOR])], "a later one replaces"),
+        ([FELL, encounter(name="twin")], "overlaps another stay"),
+        ([page([FELL], next="2")], "next page is not in the input"),
+        ([page([FELL], next="2"), page([], self="2", next="3"), page([])], "next page is not in the input"),
     ],
 )
 def test_what_may_have_cost_a_case_is_said(result_of, resources, words):
