@@ -5,18 +5,18 @@ import io
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from schemas.errors import UserError
+from schemas.write.xlsx import as_xlsx
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 NUMBER_LIKE = re.compile(
     rf"[\d\s.,:/%-]+|[\d.]+e[+-]?\d+|\d+ ?[ap]m?|true|false|{_MONTH}[ /-]?\d+|\d+[ /-]?{_MONTH}", re.IGNORECASE
 )
-NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-WIDEST_COLUMN = 50
 
 
 class Verbatim(str):
@@ -35,47 +35,19 @@ class Sheet(NamedTuple):
 
 def as_csv(sheet: Sheet) -> bytes:
     """Return the sheet with a byte order mark, which is what tells Excel that the file is in UTF-8."""
-    out = io.StringIO()
-    csv.writer(out).writerows([sheet.headings, *(map(_in_csv, row) for row in sheet.rows)])
+    out, guarded = io.StringIO(), cache(_guarded)
+    rows = ([cell and (guarded(cell) if type(cell) is str else _plain(cell)) for cell in row] for row in sheet.rows)
+    csv.writer(out).writerows([sheet.headings, *rows])
     return out.getvalue().encode("utf-8-sig")
 
 
-def _in_csv(cell: Cell) -> Cell:
+def _guarded(text: str) -> str:
     """A spreadsheet runs a cell that starts with = + - or @ as a formula, and reads 3E1, 007 or 1-2 as a number."""
-    if isinstance(cell, datetime):
-        return f"{cell:%Y-%m-%d %H:%M}"
-    if not cell or not isinstance(cell, str) or isinstance(cell, Verbatim):
-        return cell
-    return f"'{cell}" if not cell[0].isalnum() or NUMBER_LIKE.fullmatch(cell) else cell
+    return f"'{text}" if not text[0].isalnum() or NUMBER_LIKE.fullmatch(text) else text
 
 
-def as_xlsx(sheets: Sequence[Sheet]) -> bytes:
-    from openpyxl import Workbook
-    from openpyxl.styles import Font
-
-    book, out = Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, headings, rows in sheets:
-        page = book.create_sheet(title)
-        page.freeze_panes = "C2"
-        for n, column in enumerate(zip(headings, *rows, strict=True), 1):
-            for line, value in enumerate(column, 1):
-                cell = page.cell(line, n, _in_xlsx(value))
-                if isinstance(cell.value, str):
-                    cell.data_type, cell.number_format = "s", "@"  # never a formula, even once it is edited
-                elif isinstance(value, datetime):
-                    cell.number_format = "yyyy-mm-dd hh:mm"
-            page.cell(1, n).font = Font(bold=True)
-            width = min(max(len(str(_in_csv(value) or "")) for value in column), WIDEST_COLUMN)
-            page.column_dimensions[page.cell(1, n).column_letter].width = width + 2
-    book.save(out)
-    return out.getvalue()
-
-
-def _in_xlsx(cell: Cell) -> Cell:
-    if isinstance(cell, datetime):
-        return cell.replace(tzinfo=None)
-    return NOT_IN_XML.sub("", cell) or None if isinstance(cell, str) else cell
+def _plain(cell: Cell) -> Cell:
+    return f"{cell:%Y-%m-%d %H:%M}" if isinstance(cell, datetime) else cell
 
 
 def check_name(file: Path, option: str) -> None:

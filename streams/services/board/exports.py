@@ -1,6 +1,6 @@
 """The quality figures as files for a spreadsheet."""
 
-from schemas.write import sheets
+from schemas.write import sheets, xlsx
 from schemas.write.sheets import Cell, Sheet, Verbatim
 from streams.services.board.quality import COUNTS, RATED, Quality
 
@@ -12,7 +12,7 @@ def as_csv(quality: Quality, ward: str | None) -> bytes:
 
 
 def as_xlsx(quality: Quality, ward: str | None) -> bytes:
-    return sheets.as_xlsx([_sheet(quality, ward)])
+    return xlsx.as_xlsx([_sheet(quality, ward)])
 
 
 def _sheet(quality: Quality, ward: str | None) -> Sheet:

@@ -82,7 +82,10 @@ def total(tallies: Iterable[Tally]) -> Tally:
     return whole
 
 
-def quality_of(history: History, now: datetime, site: Site) -> Quality:
+def quality_of(
+    history: History, now: datetime, site: Site, register: list[tuple[str | None, Fall]] | None = None
+) -> Quality:
+    """A caller that has already read the history's register passes it in."""
     cells: dict[tuple[str, str], Tally] = defaultdict(Tally)
     oldest, current = (month_of(now.timestamp() - days * DAY, site.zone) for days in (site.board.register_days, 0))
     for ward, month, days, raised, notified in history.totals():
@@ -91,7 +94,7 @@ def quality_of(history: History, now: datetime, site: Site) -> Quality:
         for month, days in by_month(since, now.timestamp(), site.zone):
             cells[ward, month].days += days
     fallen, left_out = set(), Counter[tuple[str, str]]()
-    for token, fall in history.register():
+    for token, fall in register or history.register():
         key = fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)
         if why_left_out(token, fall):
             left_out[key] += 1

@@ -32,7 +32,7 @@ HEADINGS = (
     *(f"plan_{state}" for state in PLAN_STATES),
     *(name for check in CHECKS for name in (check, f"{check}_at")),
     *(f"{check}_minutes" for check in TIMED_CHECKS),
-    "in_doubt",
+    *("in_doubt", "check_harm"),
 )
 Cells = dict[str, Cell]
 
@@ -45,9 +45,9 @@ class Line(NamedTuple):
     counted_as: str
 
 
-def lines_of(history: History, quality: Quality, scope: Scope, site: Site) -> Iterator[Line]:
+def lines_of(register: list[tuple[str | None, Fall]], quality: Quality, scope: Scope, site: Site) -> Iterator[Line]:
     """Yield the falls of the Quality page, oldest first, with those that it leaves out of its rates."""
-    for token, fall in history.register():
+    for token, fall in register:
         ward, month = fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)
         if scope.has(ward, month):
             why_not = why_left_out(token, fall) or ("" if (ward, month) in quality.cells else "Outside the months held")
@@ -58,13 +58,13 @@ def lines_of(history: History, quality: Quality, scope: Scope, site: Site) -> It
 def lines_sheet(lines: list[Line], history: History, site: Site) -> Sheet:
     types = UnitTypes(site, history)
     rows = (_cells(line, history, types, site.at(line.fall.facility)) for line in lines)
-    return Sheet("Falls", HEADINGS, [[row.get(name) for name in HEADINGS] for row in rows])
+    return Sheet("Falls", HEADINGS, [list(map(row.get, HEADINGS)) for row in rows])
 
 
 def _cells(line: Line, history: History, types: UnitTypes, site: Site) -> Cells:
     fall, timing = line.fall, timing_of(line.fall)
     stay = history.stay(line.token) if line.token else None
-    cells: Cells = {
+    return {
         "fall": fall.fall,
         "record_number": record_number(fall.patient),
         "stay": None if fall.patient == ERASED else fall.stay,
@@ -79,17 +79,20 @@ def _cells(line: Line, history: History, types: UnitTypes, site: Site) -> Cells:
         **_what(fall),
         **_last_scale(fall.before, timing, site),
         **_before(fall.before, site),
-        **_checks(fall, timing),
+        **_checks(fall, timing, site),
     }
-    return {name: cell.astimezone(site.zone) if isinstance(cell, datetime) else cell for name, cell in cells.items()}
+
+
+def _local(at: datetime | None, site: Site) -> datetime | None:
+    return at and at.astimezone(site.zone)
 
 
 def _when(timing: Timing, site: Site) -> Cells:
     first, last = (at and (timing.noon or at).astimezone(site.zone).date() for at in (timing.earliest, timing.latest))
     cells: Cells = {"date": first if first == last else None, "time_zone": site.timezone, "time_from": timing.source}
     if timing.at:
-        return cells | {"time": Verbatim(f"{timing.at.astimezone(site.zone):%H:%M}")}
-    return cells | {"earliest": timing.earliest, "latest": timing.latest}
+        return cells | {"time": Verbatim(timing.at.astimezone(site.zone).time().isoformat("minutes"))}
+    return cells | {"earliest": _local(timing.earliest, site), "latest": _local(timing.latest, site)}
 
 
 def _what(fall: Fall) -> Cells:
@@ -105,7 +108,13 @@ def _what(fall: Fall) -> Cells:
         "assisted": {True: "yes", False: "no", None: UNKNOWN}[fall.assisted],
         "head_strike": "mentioned in a note" if fall.head_strike else UNKNOWN,
         "codes": "; ".join(map(str, fall.coded)),
+        "check_harm": "an injury is coded" if fall.coded and _understates_harm(fall) else None,
     }
+
+
+def _understates_harm(fall: Fall) -> bool:
+    """A report is often written before the X-ray, and is not corrected after it."""
+    return fall.harm in (None, "none", "minor") and any(code.is_injury for code in fall.coded)
 
 
 def _last_scale(before: Before | None, timing: Timing, site: Site) -> Cells:
@@ -120,7 +129,7 @@ def _last_scale(before: Before | None, timing: Timing, site: Site) -> Cells:
     return {
         "last_scale": "; ".join(label(name, site) for name in scales),
         "last_score": float(totals[0]) if len(totals) == 1 else "; ".join(f"{total:g}" for total in totals),
-        "scored_at": before.scale_at,
+        "scored_at": _local(before.scale_at, site),
         "score_age_hours": least,
         "score_age_hours_at_most": None if timing.at else most,
     }
@@ -152,13 +161,13 @@ def _is_lost(before: Before, aspect: str) -> bool:
     return before.incomplete and aspect in before.doubt
 
 
-def _checks(fall: Fall, timing: Timing) -> Cells:
+def _checks(fall: Fall, timing: Timing, site: Site) -> Cells:
     cells: Cells = dict.fromkeys(CHECKS, UNKNOWN)
     for check in fall.checks:
         if check.state != "to_do":
             cells[check.check] = check.state.replace("_", " ") + (" (entries differ)" if check.differs else "")
         if check.state == "done" and check.done_at:
-            cells[f"{check.check}_at"] = check.done_at
+            cells[f"{check.check}_at"] = _local(check.done_at, site)
             if timing.at and check.done_at >= timing.at:
                 cells[f"{check.check}_minutes"] = -((timing.at - check.done_at) // timedelta(minutes=1))  # rounded up
     return cells

@@ -5,7 +5,8 @@ import asyncio
 from aiohttp import web
 
 from schemas.errors import UserError
-from schemas.write.sheets import XLSX, Sheet, as_csv, as_xlsx
+from schemas.write.sheets import XLSX, Sheet, as_csv
+from schemas.write.xlsx import as_xlsx
 from streams.services.board.board import BOARD, RIGHTS, USER
 from streams.services.board.guard import WARDS, needs
 from streams.services.board.returns.rates import ALL_MONTHS
@@ -62,5 +63,5 @@ async def _file(request: web.Request, name: str, sheets: list[Sheet]) -> web.Res
     headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
     if form == "csv":
         return web.Response(body=as_csv(sheets[0]), content_type="text/csv", charset="utf-8", headers=headers)
-    body = await asyncio.to_thread(as_xlsx, sheets)  # it can take seconds, and open pages must not wait
+    body = await asyncio.to_thread(as_xlsx, sheets)  # open pages must not wait for it
     return web.Response(body=body, content_type=XLSX, headers=headers)

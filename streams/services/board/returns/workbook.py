@@ -20,14 +20,18 @@ NOTES = (
     "patient was on no other.",
     "Injurious means minor harm or worse, or a harm score of 6 or more. It leaves out falls whose harm is unknown.",
 )
-IN_DOUBT = "What is under in_doubt may have been otherwise when the patient fell."
+ON_THE_LINES = (
+    "What is under in_doubt may have been otherwise when the patient fell.",
+    "Where check_harm is filled in, coding has an injury that the harm does not reflect. The rates go by the harm.",
+)
 
 
 class Returns:
     def __init__(self, history: History, now: datetime, site: Site, scope: Scope) -> None:
         self._history, self._now, self._site, self._scope = history, now, site, scope
-        quality = quality_of(history, now, site)
-        self.lines = list(lines_of(history, quality, scope, site))
+        register = history.register()
+        quality = quality_of(history, now, site, register)
+        self.lines = list(lines_of(register, quality, scope, site))
         self.rates = rates_of(quality, self.lines, scope, UnitTypes(site, history))
 
     @property
@@ -57,4 +61,4 @@ class Returns:
     def about_sheet(self) -> Sheet:
         months = f"{self._scope.first or 'the first month held'} to {self._scope.last or 'the last month held'}"
         made = f"From {months}, as of {self._now.astimezone(self._site.zone):%Y-%m-%d %H:%M %Z}."
-        return Sheet("About", ["about"], [[note] for note in (made, *NOTES, IN_DOUBT)])
+        return Sheet("About", ["about"], [[note] for note in (made, *NOTES, *ON_THE_LINES)])

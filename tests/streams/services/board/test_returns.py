@@ -85,6 +85,7 @@ def test_each_line_says_what_is_known_and_no_more(hospital):
     picked(dated, {"score_age_hours": "39.0", "score_age_hours_at_most": "63.0", "latest": "2026-03-04 18:59"})
     picked(by_code, {"date": "", "time": "", "earliest": "2026-03-02 03:00", "unit": "unknown", "harm": "unknown"})
     picked(by_code, {"found_by": "final coding", "counted_as": "not yet reviewed", "band_before": "unknown"})
+    assert [line["check_harm"] for line in (timed, by_code)] == ["", "an injury is coded"]
     picked(stray, {"counted_as": "left out: in no stay", "last_scale": "unknown", "plan_in_place": "unknown"})
 
 
