@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from models.patient.concerns import concerns_of
+from models.patient.concerns import concerns_of, reasons_of
 from models.patient.inputs import Inputs
 from models.patient.record import Record
 from schemas.codes.drugs import FALL_RISK
@@ -43,7 +43,7 @@ def _of_falls(inputs: Inputs, site: Site) -> Factors:
         detail = "falls in this stay: " + ", ".join(parts)
         found["fall_in_stay"] = Evidence(detail, falls[-1].at, tuple(fall.id for fall in falls))
     if concerns := inputs.concerns:
-        detail = f"raised by staff: {concerns[-1].reason}".removesuffix(": ")
+        detail = f"raised by staff: {reasons_of(concerns)}".removesuffix(": ")
         found["nurse_concern"] = Evidence(detail, concerns[-1].at, tuple(concern.id for concern in concerns))
     if inputs.earlier_falls:
         found["fall_history"] = Evidence("a fall reported in the past year")

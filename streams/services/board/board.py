@@ -80,6 +80,7 @@ class Board:
         rights = request[RIGHTS]
         frame = {
             "may": rights.may,
+            "may_review": lambda fall: rights.wards("review").has_any(self.history.wards_of(fall)),
             "wards_for": rights.wards,
             "path": request.path,
             "by_bed": request.query.get("order") == "bed",
@@ -87,7 +88,7 @@ class Board:
             "sent": "sent" in request.query,
             "etag": request.get(ETAG),
             "trouble": self.trouble(),
-            "awaiting_review": sum(ward in rights.wards("review") for ward in self.history.awaiting_review()),
+            "awaiting_review": sum(map(rights.wards("review").has_any, self.history.awaiting_review())),
             "now": self.clock(),
         }
         html = self._templates[facility].get_template(f"{template}.html").render(frame | values)

@@ -75,8 +75,10 @@ async def correct(request: web.Request) -> web.Response:
 async def link(request: web.Request) -> web.Response:
     form = await request.post()
     fall = _open_to_correction(request, _fall(request), form.get("standing"))
-    other = request.app[BOARD].history.fall(str(form.get("other", "")))
-    if other is None or other.patient != fall.patient or other.fall == fall.fall or other.ward not in request[WARDS]:
+    history = request.app[BOARD].history
+    other = history.fall(str(form.get("other", "")))
+    is_theirs = other is not None and request[WARDS].has_any(history.wards_of(other))
+    if other is None or other.patient != fall.patient or other.fall == fall.fall or not is_theirs:
         raise web.HTTPBadRequest(text="Choose another of this patient's falls, on a ward that you review.")
     both = [fall, _open_to_correction(request, other, None)]
     kept, joined = sorted(both, key=lambda one: (KEEPS_ITS_ID.index(one.status), one.at))

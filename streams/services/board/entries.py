@@ -10,7 +10,7 @@ from yarl import URL
 
 from models.patient.concerns import FROM_THE_BOARD
 from schemas.records.events import Acknowledgement, CareEntry, Concern, PlanNote
-from schemas.records.outputs import OPEN, Fall, Risk, to_json
+from schemas.records.outputs import OPEN, Fall, Risk, digest, to_json
 from streams.kafka import client
 from streams.services.board.board import BOARD, USER, ward_url
 from streams.services.board.database import NO_WARD
@@ -83,12 +83,12 @@ async def concern(request: web.Request) -> web.Response:
     risk, withdrawn = found(request.app[BOARD].history.stay(token)), "withdraw" in form
     if risk.status not in OPEN:
         raise web.HTTPConflict(text="This stay has ended, so its band cannot change.")
-    # The stay has one concern from the board, so the reason of a colleague who was first goes into this one.
-    held = [factor.detail.partition(": ")[2] for factor in risk.factors if factor.name == "nurse_concern"]
-    reasons = dict.fromkeys(filter(None, [*held, line(form.get("reason", ""))]))
+    held = [digest(factor.detail) for factor in risk.factors if factor.name == "nurse_concern"]
+    if withdrawn and "saw" in form and held not in ([], [form["saw"]]):
+        raise web.HTTPConflict(text="A colleague has just added a reason. Read it before you withdraw the concern.")
     entry = Concern(
-        **about(request, risk, FROM_THE_BOARD + risk.stay),
-        reason="" if withdrawn else "; ".join(reasons)[-PARAGRAPH_CHARACTERS:],
+        **about(request, risk, _new_id()),
+        reason="" if withdrawn else line(form.get("reason", "")),
         withdrawn=withdrawn,
         by=request[USER],
     )
@@ -102,9 +102,12 @@ def about(request: web.Request, record: Risk | Fall, name: str) -> dict[str, Any
 
 
 def care_entry(request: web.Request, kind: type[E], record: Risk | Fall, replaces: tuple[str, ...], **fields: Any) -> E:
+    return kind(**about(request, record, _new_id()), by=request[USER], replaces=replaces, **fields)
+
+
+def _new_id() -> str:
     """Each entry has an id of its own, so that none overwrites another."""
-    name = f"{FROM_THE_BOARD}{secrets.token_hex(8)}"
-    return kind(**about(request, record, name), by=request[USER], replaces=replaces, **fields)
+    return f"{FROM_THE_BOARD}{secrets.token_hex(8)}"
 
 
 def line(typed: object) -> str:

@@ -73,7 +73,7 @@ def hold(request: web.Request) -> None:
     if not (named or filtered):
         _refuse(request, right, " on every ward, which this page covers")
     named += [[ward] for ward in request.query.getall("ward", []) if ward]
-    if not all(any(ward in wards for ward in choices) for choices in named):
+    if not all(map(wards.has_any, named)):
         _refuse(request, right, " on the ward that this belongs to")
 
 
@@ -90,7 +90,7 @@ def _wards_named(request: web.Request, history: History, right: Right) -> list[l
     if "fall" in match:
         fall = history.fall(match["fall"])
         stay = history.stay(stay_token(fall.patient, fall.stay)) if fall and right != "review" else None
-        named.append([record.ward for record in (fall, stay) if record])
+        named.append([*(history.wards_of(fall) if fall else ()), *([stay.ward] if stay else ())])
     return named
 
 

@@ -10,7 +10,7 @@ from schemas.records.outputs import Alert, Band, Fall, Risk
 from schemas.records.outputs.anonymous import ERASED
 from schemas.records.outputs.names import Names
 from streams.services.board.bed_days import FOREVER, Place
-from streams.services.board.database import NOT_ERASED, ON_THE_BOARD, census_token, successor_of
+from streams.services.board.database import NOT_ERASED, ON_THE_BOARD, census_token, stay_token, successor_of
 from streams.services.board.names import decode_names
 from streams.services.board.needs import Need, need_of
 from streams.services.board.ward_names import shown_as
@@ -97,7 +97,7 @@ class History:
         rows = self._db.execute(f"SELECT stay, record FROM stays WHERE {ON_THE_BOARD} AND ward = ?", (ward,))
         return {token: _risk(record) for token, record in rows}
 
-    def left_ward(self, ward: str, since: float) -> list[Risk]:
+    def left_ward(self, ward: str, since: float) -> dict[str, Risk]:
         """The latest records of those who were on the ward at some time after `since`, and are not now."""
         rows = self._db.execute(
             "SELECT record FROM stays WHERE status = 'discharged' AND ward = :ward AND as_of > :since UNION"
@@ -107,8 +107,8 @@ class History:
             {"ward": ward, "since": since},
         )
         risks = [_risk(record) for (record,) in rows]
-        risks = [risk for risk in risks if risk.patient != ERASED]
-        return [risk for risk in risks if not risk.discharged_at or risk.discharged_at.timestamp() > since]
+        risks = [risk for risk in risks if not risk.discharged_at or risk.discharged_at.timestamp() > since]
+        return {stay_token(risk.patient, risk.stay): risk for risk in risks if risk.patient != ERASED}
 
     def points_in_ward(self, ward: str, since: float) -> dict[str, list[Point]]:
         """Each stay's scores, from the one that stood at `since`."""
@@ -133,6 +133,10 @@ class History:
     def stay(self, token: str) -> Risk | None:
         record = self._one("SELECT record FROM stays WHERE stay = ?", token)
         return _risk(record) if record else None
+
+    def open_stay(self, patient: str) -> Risk | None:
+        query = f"SELECT record FROM stays INDEXED BY stays_by_patient WHERE patient = ? AND {ON_THE_BOARD}"
+        return _risk(record) if (record := self._one(query, patient)) else None
 
     def became(self, token: str) -> str:
         """Follow a stay through its merges and new numbers, to the last that the board holds."""
@@ -187,10 +191,18 @@ class History:
         query = f"SELECT record, found_at FROM falls WHERE {wanted} ORDER BY found_at, fall"
         return [(_fall(record), found_at) for record, found_at in self._db.execute(query, (*statuses, changed_since))]
 
-    def awaiting_review(self) -> list[str | None]:
-        """The ward of each fall that waits for a reviewer."""
-        waiting = f"FROM falls WHERE status IN ('suspected', 'doubtful') AND {NOT_ERASED}"
-        return [ward for (ward,) in self._db.execute(f"SELECT json_extract(CAST(record AS TEXT), '$.ward') {waiting}")]
+    def wards_of(self, fall: Fall) -> list[str | None]:
+        """A fall with no time and no ward may have been on any ward of its stay, so it is each one's to look into."""
+        stay = self.stay(stay_token(fall.patient, fall.stay)) if fall.between and not fall.ward else None
+        return [fall.ward, *(spell.ward for spell in (stay.spells if stay else ()) if spell.counted)]
+
+    def awaiting_review(self) -> list[list[str | None]]:
+        """The wards of each fall that waits for a reviewer. Every page asks, so few records are decoded."""
+        rows = self._db.execute(
+            "SELECT json_extract(CAST(record AS TEXT), '$.ward'), record FROM falls"
+            f" WHERE status IN ('suspected', 'doubtful') AND {NOT_ERASED}"
+        )
+        return [[ward] if ward else self.wards_of(_fall(record)) for ward, record in rows.fetchall()]
 
     def wards_at(self, facility: str) -> dict[str, str]:
         """Each name that a ward of the facility may have, with the name that the board shows it by."""

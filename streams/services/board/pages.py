@@ -8,12 +8,12 @@ from aiohttp import web
 from schemas.records.outputs import OPEN, to_json
 from schemas.write.sheets import XLSX
 from streams.services.board.bed_days import month_of
-from streams.services.board.board import BOARD, RIGHTS, USER
+from streams.services.board.board import BOARD, RIGHTS, USER, patient_url
 from streams.services.board.charts import stay_chart
 from streams.services.board.database import NO_WARD
 from streams.services.board.exports import as_csv, as_xlsx
 from streams.services.board.guard import WARDS, needs
-from streams.services.board.handover import changes_since, shift_start
+from streams.services.board.handover import changes_since, falls_since, shift_start
 from streams.services.board.history import EVERYTHING, ward_scope
 from streams.services.board.huddle import huddle_of
 from streams.services.board.quality import LEVELS, RATED, quality_of, total, u_chart, why_left_out
@@ -68,10 +68,12 @@ async def handover(request: web.Request) -> web.Response:
     site = board.site.at(facility := facility_of(rows))
     since = shift_start(now, site)
     left = history.left_ward(name, since.timestamp())
-    patients = tuple(sorted(risk.patient for risk in (*left, *(row.risk for row in rows))))
+    patients = tuple(sorted(risk.patient for risk in (*left.values(), *(row.risk for row in rows))))
     board.audit.view(request[USER], "handover", ward=name, patients=patients)
     changes = {row.token: changes_since(history, row, since, board.site) for row in rows}
-    shown = {"rows": rows, "whole": overview_of(rows), "since": since, "changes": changes, "left": left}
+    falls = {row.token: falls_since(history, row.token, since, site) for row in rows}
+    falls |= {token: falls_since(history, token, since, site, on_ward=name) for token in left}
+    shown = {"rows": rows, "whole": overview_of(rows), "since": since, "changes": changes, "falls": falls, "left": left}
     return board.page(request, "handover", 200, facility, ward=name, **shown)
 
 
@@ -85,7 +87,7 @@ async def patient(request: web.Request) -> web.Response:
     scores, is_open = board.history.scores(token), risk.status in OPEN
     if risk.band == "none":
         scores = []
-    site = board.site.at(risk.facility)
+    site, again = board.site.at(risk.facility), None if is_open else board.history.open_stay(risk.patient)
     return board.page(
         request,
         "patient",
@@ -93,6 +95,7 @@ async def patient(request: web.Request) -> web.Response:
         token=token,
         risk=risk,
         is_open=is_open,
+        readmitted=patient_url(again.patient, again.stay) if again and request[RIGHTS].may("see", again.ward) else None,
         stale=is_open and is_stale(risk, now, board.site),
         simulated=any(score.simulated for score in scores),
         chart=scores and stay_chart(scores, max(now if is_open else risk.as_of, scores[-1].as_of), site),
@@ -140,8 +143,10 @@ async def register(request: web.Request) -> web.Response:
         listed, left_out = [fall for _, fall in held], {fall.fall: why_left_out(token, fall) for token, fall in held}
     listed = [fall for fall in listed if month_of(fall.at.timestamp(), board.site.zone) == month]
     wards = {fall.ward or NO_WARD for fall in listed} | {one.ward for one in board.history.census()}
-    wards, chosen = {one for one in wards if one in request[WARDS]}, request[WARDS].only(name)
-    falls = sorted((fall for fall in listed if fall.ward in chosen), key=lambda fall: fall.at)[::-1]
+    wards = {one for one in wards if one in request[WARDS]}
+    listed = [fall for fall in listed if name in (None, fall.ward or NO_WARD)]
+    listed = [fall for fall in listed if request[WARDS].has_any(board.history.wards_of(fall))]
+    falls = sorted(listed, key=lambda fall: fall.at)[::-1]
     board.audit.view(request[USER], "falls", patients=tuple(sorted({fall.patient for fall in falls})))
     return board.page(
         request,

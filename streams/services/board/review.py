@@ -49,7 +49,7 @@ def review_queue(history: History, now: datetime, wards: Wards) -> dict[str, Pil
         falls = [
             (fall, now.timestamp() - found_at)
             for fall, found_at in history.falls_with(status, changed_since=since)
-            if fall.evidence and fall.ward in wards
+            if fall.evidence and wards.has_any(history.wards_of(fall))
             if status != "doubtful" or fall.is_only_coded == (pile == "coded")
         ]
         shown = (falls if status in UNDECIDED else falls[::-1])[:MOST_SHOWN]

@@ -1,6 +1,6 @@
 """What a user may do, and on which wards."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from schemas.settings.board import EVERY_WARD, RIGHTS, Right, Role
@@ -21,6 +21,9 @@ class Wards:
 
     def __bool__(self) -> bool:
         return self.is_all or bool(self.names)
+
+    def has_any(self, wards: Iterable[str | None]) -> bool:
+        return any(ward in self for ward in wards)
 
     def only(self, ward: str | None) -> "Wards":
         """Narrow these to the ward that a user chose, if they chose one."""

@@ -32,6 +32,9 @@ from streams.services.board.store import Store
 
 BODY_BYTES = 2**16
 NOT_FOUND = "The board has no such page. A stay is dropped some time after it ends."
+NOT_YET = "The board is still catching up, and cannot tell yet whether it has this for you. Try again in a minute."
+"""An open page waits through this answer, whereas a 403 or a 404 closes it."""
+NAMED = frozenset({"ward", "token", "fall"})
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +71,8 @@ async def _guard(
         return board.page(request, "error", 503, message=f"{message} Tell IT.")
     except web.HTTPError as error:
         request.pop(ETAG, None)
+        if error.status in (403, 404) and board.health.behind and request.match_info.keys() & NAMED:
+            return board.page(request, "error", 503, message=NOT_YET)
         return board.page(request, "error", error.status, message=NOT_FOUND if error.status == 404 else error.text)
 
 

@@ -24,7 +24,8 @@ async function poll() {
     } else if (response.status === 403 || response.status === 404) {
       // The patient has gone to a ward that is not this user's, or was erased. A proxy's own refusal only raises the banner.
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      if (page.querySelector("#main > [role=alert]")) return location.reload();
+      // Text that is being typed stays on the screen, so that it can be copied or handed over.
+      if (page.querySelector("#main > [role=alert]")) return hasUnsavedText() ? show(page) : location.reload();
     }
     if (response.status === 200 || response.status === 304) heardAt = Date.now();
   } catch {
@@ -83,7 +84,7 @@ function keyOf(node) {
 }
 
 function watch() {
-  const lost = Date.now() - heardAt > LOST_MS;
+  const lost = Boolean(etag) && Date.now() - heardAt > LOST_MS;
   const banner = document.getElementById("lost");
   if (lost && banner.hidden) {
     const format = { weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" };

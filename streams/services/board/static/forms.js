@@ -78,6 +78,7 @@ async function post(action, body) {
 
 function refuse(words) {
   const dialog = document.getElementById("refusal");
+  document.querySelector("p.toast")?.remove();
   dialog.querySelector("p").textContent = words;
   dialog.showModal();
 }

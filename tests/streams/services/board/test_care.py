@@ -63,12 +63,23 @@ def test_a_plan_typed_with_an_alert_outlasts_a_colleague_a_leave_a_page_a_merge_
     assert re.findall(r'class="written"><span>([^<]*)', rebuilt.fetch(page_of(survivor)).body) == ["Mat\nright"]
 
 
-def test_a_second_concern_keeps_the_first_ones_reason(ward):
+def test_concerns_raised_before_either_is_scored_both_stand_until_someone_has_seen_both(ward):
     ward.feed(P.admit(), until=1)
-    for hours, reason in ((2, "Climbs the rails"), (3, "Wanders")):
-        ward.feed(until=hours)
+    ward.is_scoring = False
+    for reason in ("Wanders", "Climbs the rails", "Wanders"):
         ward.board.fetch(f"{PAGE}/concern", {"reason": reason})
-    assert "Climbs the rails; Wanders" in ward.board.fetch(PAGE).part("factors")
+    ward.is_scoring = True
+    ward.feed(until=2)
+    assert "Raised by staff: Climbs the rails; Wanders It" in ward.board.fetch(PAGE).part("judgement")
+    drawn = hidden(ward, PAGE, "withdraw-form")
+    ward.board.fetch(f"{PAGE}/concern", {"reason": "Dizzy"})
+    assert ward.board.fetch(f"{PAGE}/concern", [*drawn, ("withdraw", "1")]).status == 409
+    ward.feed(until=3)
+    ward.board.fetch(f"{PAGE}/concern", [*hidden(ward, PAGE, "withdraw-form"), ("withdraw", "1")])
+    assert "nurse_concern" not in ward.scored.risk["criteria"]
+    ward.feed(until=4)
+    ward.board.fetch(f"{PAGE}/concern", {"reason": "Unsteady"})
+    assert "Raised by staff: Unsteady It" in ward.board.fetch(PAGE).part("judgement")
 
 
 def test_the_huddle_shows_what_was_charted_late_beside_what_staff_saw(ward):
@@ -140,3 +151,13 @@ def test_erasure_leaves_nothing_of_the_plan_or_the_huddle(unscored):
     assert ward.board.fetch(ward.path).text.count("Zelda") >= 2
     ward.board.store.erase({key_digest(P.key): ward.board.now.timestamp()})
     assert b"Zelda" not in b"".join(file.read_bytes() for file in ward.board.file.parent.iterdir())
+
+
+@pytest.mark.parametrize(("fell", "held"), [(3, True), (5, False)])
+def test_a_concern_counts_before_a_fall_only_until_it_was_withdrawn(ward, fell, held):
+    ward.feed(P.admit(), P.morse(10, 1), until=2)
+    ward.board.fetch(f"{PAGE}/concern", {"reason": "Wanders"})
+    ward.feed(until=4)
+    ward.board.fetch(f"{PAGE}/concern", {"withdraw": "1"})
+    ward.feed(P.report_fall(fell, sent=6), until=7)
+    assert ("Raised by staff" in ward.board.fetch(f"/falls/{ward.falls[0]['fall']}").part("before")) == held

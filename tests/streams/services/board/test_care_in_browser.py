@@ -90,6 +90,25 @@ def test_two_people_answer_the_huddle_at_once_and_nothing_is_lost(ward, page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_a_late_second_click_withdraws_nothing_and_text_outlasts_a_rebuild_and_a_lost_page(ward, page):
+    ward.feed(P.admit(), P.morse(60, 1), until=2)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto(address(ward.board, PAGE))
+    button = page.locator("#raise").bounding_box()
+    page.click("#raise")
+    expect(page.locator("#withdraw")).to_be_visible()
+    assert page.locator("#raise").bounding_box() == button
+
+    page.fill("#reason", "Pulls at lines")
+    ward.board.health.behind = True
+    with page.expect_response(lambda response: response.status == 503):
+        ward.board.store.resume("other topics")
+    expect(page.locator("#reason")).to_have_value("Pulls at lines")
+    ward.board.health.behind = False
+    expect(page.locator("main")).to_contain_text("no such page")
+    expect(page.locator("#unsaved textarea")).to_have_value("Pulls at lines")
+
+
 def test_the_poster_is_one_page_with_nothing_cut_off_however_much_the_plan_holds(serve, page):
     words = ("Words of an ordinary length, as many as will fit. " * 2)[:POSTER_CHARACTERS]
     own = {name: {"action": "Do it.", "poster": words, "picture": name} for name in get_args(Picture)}

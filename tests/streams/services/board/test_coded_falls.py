@@ -2,7 +2,9 @@
 
 from tests.measure import FALL, HIP
 from tests.streams.engine.test_coded_falls import ANN, STAY, billed, dg1
+from tests.streams.services.board.reviewed import Reviewed
 from tests.streams.services.board.served import page_of
+from tests.streams.services.board.test_roles import SECRET, member
 
 
 def test_a_reviewer_confirms_a_coded_fall_and_gives_it_a_time(ward, board):
@@ -29,3 +31,22 @@ def test_a_reviewer_confirms_a_coded_fall_and_gives_it_a_time(ward, board):
     assert ward.statuses == ["confirmed", "reported"]
     ward.feed(ANN.report_fall(14, "I2", sent=104), until=105)
     assert [(one["status"], one["harm"]) for one in ward.falls] == [("reported", "major"), ("reported", None)]
+
+
+def test_a_coded_fall_with_no_ward_is_for_the_reviewers_of_each_ward_of_its_stay(serve, tmp_path, monkeypatch):
+    (file := tmp_path / "secret").write_text(SECRET)
+    roles = [{"groups": [name], "may": ["review"], "wards": [name]} for name in ("4W", "5E", "6N")]
+    board = serve(
+        board={"user_header": "X-User", "groups_header": "X-Groups", "proxy_secret_file": file, "roles": roles}
+    )
+    ward = Reviewed(board, monkeypatch)
+    ward.feed(ANN.admit(), ANN.adt("A02", 24, f3="5E^1^A"), STAY[1], billed(100, dg1(FALL)), until=101)
+    path = f"/falls/{ward.falls[0]['fall']}"
+    for name, is_theirs in (("4W", True), ("5E", True), ("6N", False)):
+        for listing in ("/review", f"/review?ward={name}", "/falls"):
+            assert (path in board.fetch(listing, **member(name)).body) == is_theirs, (name, listing)
+        assert ("Review 1" in board.fetch("/", **member(name)).part("nav")) == is_theirs
+        assert ("Correct the record" in board.fetch(path, **member(name)).text) == is_theirs
+    assert board.fetch(f"{path}/verdict", {"verdict": "dismiss"}, **member("6N")).status == 403
+    assert board.fetch(f"{path}/verdict", {"verdict": "dismiss"}, **member("4W")).status == 303
+    assert "Restore" in board.fetch("/falls?show=dismissed", **member("5E")).text

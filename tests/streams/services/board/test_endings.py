@@ -60,4 +60,11 @@ def test_an_old_link_and_an_old_form_go_to_the_stay_that_it_became(ward, message
     assert f"Record {now.mrn}" in page.part("who") and f"Stay {now.visit}" in page.text and page.part("moved")
     assert ward.board.fetch(f"{page_of(ANN)}/concern", {}).status == 303
     assert "High" in ward.board.fetch(page_of(now)).part("band")
-    assert "Admitted" in (sheet := ward.board.fetch("/wards/4W/handover").rows[0]) and "Band was" in sheet
+    assert "Admitted" in (sheet := ward.board.fetch("/wards/4W/handover").rows[0]) and "Moderate to high" in sheet
+
+
+def test_an_ended_stay_leads_to_the_readmission(board):
+    board.play(ANN.admit(), ANN.discharge(2), until=3)
+    assert "current stay" not in board.fetch(page_of(ANN)).text
+    board.play(ANN.admit(), ANN.discharge(2), RENUMBERED.admit(4), until=5)
+    assert f'id="readmitted" href="{page_of(RENUMBERED)}"' in board.fetch(page_of(ANN)).body

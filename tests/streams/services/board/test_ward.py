@@ -162,12 +162,12 @@ def test_the_handover_lists_the_shifts_changes_overdue_assessments_and_who_left(
     page = board.fetch("/wards/4W/handover")
     rows = {row.split()[0]: row for row in page.rows}
     assert "with changes since Tue 3 Mar, 07:00" in page.text
-    assert "Band was moderate Morse 30 to 55 Started zolpidem" in rows["1-A"]
+    assert "09:00 Moderate to high; Morse 30 to 55 10:00 Started zolpidem" in rows["1-A"]
     assert rows["2-A"].endswith("None Plan: 3 to do. Call bell in reach, Feet and footwear, Full falls assessment")
     assert "Reported fall, Tue 13:00" in rows["5-A"]
     assert "Admitted" in rows["7-A"]
     assert page.part("overdue") == "Assessments overdue: 5-A (after a fall), 2-A (not done), 7-A (not done)"
-    assert sorted(page.part("left").removeprefix("Left the ward: ").split("; ")) == [
+    assert sorted(page.part("left").removeprefix("Left the ward: ").replace(") ", ")\n").splitlines()) == [
         "Quillfeather, Odile Born 14 Mar 1941 Record 700003 (to 5E)",
         "Quillfeather, Odile Born 14 Mar 1941 Record 700004 (discharged)",
     ]
