@@ -60,7 +60,7 @@ def _inputs(bundle: Bundle, site: Site) -> str:
         read |= {"age", "female"}
     person = [words for name, words in (("age", "age (from the date of birth)"), ("female", "sex")) if name in read]
     measures = sorted(label_of(name, site) for name in read if name in site.measure_table)
-    signals = len(bundle.needs.signals)
+    signals = len({(signal.code, signal.system) for signal in bundle.needs.signals})
     social = sorted(name.removeprefix("icd:") for name in read if name.startswith(SOCIAL_CODES))
     said = [
         f"The risk models read {listed(person)}." if person else "",

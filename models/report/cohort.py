@@ -14,6 +14,7 @@ from models.features.labels import capitalised, label_of
 from models.report.names import listed, reported_scales
 from models.stats.cells import in_words, is_small, pooled, rate, shown
 from schemas.settings.site import Site
+from schemas.settings.tables import Tables
 
 USUAL_FALLS_PER_1000_DAYS = 3.56
 COUNTS = {
@@ -68,6 +69,12 @@ def cohort_section(examples: Examples, at: Landmarks, site: Site) -> Section:
     finding = ""
     if days := counts["days_unreported"]:
         finding = f"{days:,} patient-days were left out, as a hospital has no fall reports for that time."
+    if undated := counts["rows_undated"]:
+        hours = (site.tables or Tables()).delay_hours
+        finding = (
+            f"{finding} The tables do not say when {in_words(undated)} results, doses or falls were entered. Each is "
+            f"taken as known {hours:g} hours after it happened, and any that came later flatter the scores."
+        ).strip()
     sizes = [
         (
             name,

@@ -74,6 +74,12 @@ def fairness_section(options: Options, at: Landmarks, seed: int) -> Section:
         )
     else:
         answer = "There are too few falls to compare groups of patients."
+    unseen = {trait for trait, *names in pairs if not traits.get(trait, {}).keys() >= set(names)}
+    if joined := [trait for trait in compared if trait in unseen]:
+        answer += (
+            f" Each group with {SMALLEST_CELL} falls was tested alone, but figures by {listed(joined)} are joined or "
+            "left out, to hide small counts."
+        )
     if not audits:
         return Section(TITLE, [answer], metrics, finding)
     return Section(
@@ -84,8 +90,8 @@ def fairness_section(options: Options, at: Landmarks, seed: int) -> Section:
             "and their ratios to those of the largest group. A star marks a ratio outside the 80% rule, 0.8 to 1.25, "
             "which a small group often is by chance. Where falls are rare every FDR is near 1, so read the PPV too. p "
             f"is from Wilcoxon's signed-rank test over {FOLDS} sets of patients, and is not adjusted for the number of "
-            f"pairs. Groups are joined where one would have a count under {SMALLEST_CELL}. Neither the rules nor the "
-            "risk models read race.",
+            f"pairs. Groups are joined where one would have no falls, or a count under {SMALLEST_CELL}. Neither the "
+            "rules nor the risk models read race.",
             *(block for name, found in audits.items() for block in _tables(NAMES[name], found, name != first.score)),
         ],
         metrics,
@@ -139,9 +145,15 @@ def _by_size(groups: Groups) -> Groups:
 
 
 def _pooled(trait: str, groups: Groups, options: list[Option], at: Landmarks) -> Groups:
+    """A group with no falls is joined too, since its PPV of 0 would be starred however well the band worked."""
     sides = [flag & fell for one in options for flag in (one.flags, ~one.flags) for fell in (at.fell, ~at.fell)]
     cells = [
-        (len(np.unique(at.patients[rows])), *(int((rows & side).sum()) for side in sides)) for rows in groups.values()
+        (
+            len(np.unique(at.patients[rows])),
+            int(at.fell[rows].sum()) or 1,
+            *(int((rows & side).sum()) for side in sides),
+        )
+        for rows in groups.values()
     ]
     names, joined = list(groups), {}
     for pool in pooled(cells):

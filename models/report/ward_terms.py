@@ -13,6 +13,8 @@ from models.stats.estimates import Estimate, proportion
 from schemas.settings.site import Site
 
 BEDS = 30
+ALIKE_OF_100 = 3
+"""A larger difference in the falls flagged is stated, even where it may be chance."""
 
 
 class OnTheWard(Struct):
@@ -63,10 +65,11 @@ def more_of_100(gain: Estimate) -> str:
     value, low, high = (round(100 * x) for x in (gain.value, gain.low, gain.high))
     if low == high == 0:
         return "the same number of falls"
+    difference = f"{abs(value)} {'more' if gain.value > 0 else 'fewer'} of every 100 falls"
     if gain.low <= 0 <= gain.high:
         ends = (f"{-low} fewer" if low else "no fewer"), (f"{high} more" if high else "no more")
+        if abs(value) > ALIKE_OF_100:
+            return f"{difference}, which may be chance ({ends[0]} to {ends[1]})"
         return f"about as many falls (from {ends[0]} to {ends[1]} in every 100)"
     nearer, further = sorted((abs(low), abs(high)))
-    return (
-        f"{abs(value)} {'more' if gain.value > 0 else 'fewer'} of every 100 falls ({nearer or 'under 1'} to {further})"
-    )
+    return f"{difference} ({nearer or 'under 1'} to {further})"

@@ -29,7 +29,8 @@ MORE_THAN_AT_HOME = re.compile(
 )
 NOT_GIVEN = re.compile(
     r"(dose |patient |pt )?(not[ _-]?(given|admin|applied|started|flushed|done|taken|available)|(mar |on |auto)?hold"
-    r"|held|withheld|refus|declin|missed|omit|cancel|skipped|nicht gegeben)",
+    r"|(mar )?unhold|(auto(matically)?[ -]?)?held|withheld|refus|declin|missed|omit|cancel|skipped|nicht gegeben"
+    r"|(over)?due$|pending|(entered[ _-])?in[ _-]error|wasted)",
     re.IGNORECASE,
 )
 # HL7 table 0162, SNOMED CT, and the words that are sent instead. A patch is in none of these.

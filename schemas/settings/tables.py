@@ -17,6 +17,7 @@ class Tables(Section):
     date_order: DateOrder | None = None
     timezone: ZoneName | None = None
     encoding: Encoding | None = None
+    delay_hours: Annotated[float, Field(ge=0, le=720)] = 4
     memory_mb: Annotated[int, Field(ge=256)] = 1024
     simulated: bool = False
     views: dict[str, str] = {}

@@ -16,7 +16,7 @@ from schemas.read.incidents.messages import messages_of
 from schemas.read.reader import Reader
 from schemas.read.returns import is_fall_list
 from schemas.read.tables import is_table
-from schemas.read.warehouse.catalogue import Catalogue, catalogue_of, is_parquet
+from schemas.read.warehouse.catalogue import Catalogue, catalogue_of, is_parquet, table_names
 from schemas.records.events import UNDATED
 from schemas.settings.site import Site
 from streams.feeds.clock import Received, timed
@@ -81,6 +81,10 @@ def split_inputs(paths: Iterable[Path], site: Site, warn: Warn) -> tuple[Catalog
         export = " To read an incident export, name it on the command line." if site.incidents else ""
         warn(f"Left out, as no query in [tables] names them: {', '.join(unnamed[:NAMES_SHOWN])}{more}.{export}")
     files = files_in([path for path in paths if path not in catalogue.paths], warn, tables=site.incidents is not None)
+    is_unreadable = all(is_parquet(file) or (is_table(file) and not site.incidents) for file in files)
+    if site.tables and not catalogue.tables and is_unreadable:
+        named = ", ".join(sorted(table_names(site.tables) - {view.lower() for view in site.tables.views}))
+        warn(f"No file has the name of a table that [tables] reads: {named}. Correct the query, or rename the file.")
     return catalogue, list(dict.fromkeys([*files, *beside])) if beside else files
 
 

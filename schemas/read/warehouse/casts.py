@@ -122,6 +122,11 @@ def cast_of(cell: str, wanted: Type, found: str, zone: str) -> Cast | None:
     return None
 
 
+def is_midnight(time: str, zone: str) -> str:
+    """Return SQL that says whether a time in UTC is the start of a day in the zone."""
+    return f"timezone({zone}, ({time})::TIMESTAMPTZ)::TIME = TIME '00:00'"
+
+
 def as_identifier(text: str) -> str:
     """Undo what a spreadsheet does to a record number (700101.0), and what is done to stop it (="007")."""
     return (

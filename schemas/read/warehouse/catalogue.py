@@ -38,7 +38,7 @@ def column_names(settings: Tables) -> set[str]:
     return {*_words(settings), *TYPE_OF} - {","}
 
 
-def _table_names(settings: Tables) -> set[str]:
+def table_names(settings: Tables) -> set[str]:
     """A column may have the name of a file that no query reads, so only the words in a table's place count."""
     names, is_listing_columns = set(), False
     for before, word in pairwise(_words(settings)):
@@ -50,7 +50,7 @@ def _table_names(settings: Tables) -> set[str]:
 
 def catalogue_of(paths: Iterable[Path], settings: Tables | None) -> Catalogue:
     found = Catalogue({}, [], [])
-    names = _table_names(settings) if settings else set()
+    names = table_names(settings) if settings else set()
     for path in dict.fromkeys(paths) if names else ():
         files = _files_in(path)
         tables = {name: parts for name, parts in _tables(path, files).items() if name in names}

@@ -67,3 +67,5 @@ KINDS = {
     "falls": _kind(f"{SHARED} harm harm_score assisted ward", "happened_at"),
 }
 """Stays come first, because other kinds are dated by them."""
+ENTERED_LATER = ("observations", "doses", "falls")
+"""A result comes after its sample, and the rest may be charted after a fall with an earlier time."""

@@ -48,6 +48,8 @@ def read_stop(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None
 
 def read_dose(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
     not_given = row.amount == 0 or row.status.upper() in ("RE", "NA") or bool(dosing.NOT_GIVEN.match(row.status))
+    if row.status.isdecimal():
+        parsed.warnings.append("a dose's `status` is a number, so it counts as given: give the status by its name")
     parsed.facts.append(
         Medication(
             **changed(shared, withdrawn=row.withdrawn or not_given),

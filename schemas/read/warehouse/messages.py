@@ -60,7 +60,15 @@ WITH_EACH_STAY = """patients JOIN (
     SELECT patient, min(known_at) AS known_at FROM stays WHERE problem IS NULL GROUP BY patient, stay
     UNION SELECT patient, min(known_at) FROM moves WHERE problem IS NULL GROUP BY patient, stay
 ) USING (patient) WHERE problem IS NULL"""
-DEATHS = "patients WHERE died_at IS NOT NULL AND problem IS NULL"
+DEATHS = """(
+    SELECT patient, patients.n, patients.problem, died_at, greatest(died_at, max(discharge_known_at)) AS known_at
+    FROM patients LEFT JOIN (
+        SELECT patient AS whose, admitted_at, discharged_at, discharge_known_at FROM stays WHERE problem IS NULL
+    ) ON patient = whose AND discharged_at > died_at
+        AND CASE WHEN admitted_at < died_at THEN discharged_at ELSE admitted_at END <= died_at + INTERVAL 1 DAY
+    WHERE died_at IS NOT NULL AND patients.problem IS NULL GROUP BY patient, patients.n, patients.problem, died_at
+)"""
+"""A death comes with a discharge that soon follows it, as in ADT, or after the stay that an organ donor is given."""
 RESUMED = """(
     SELECT DISTINCT patient, outer_stay.stay, outer_stay.n, outer_stay.problem,
         inner_stay.discharged_at AS happened_at, inner_stay.discharge_known_at AS known_at
@@ -105,7 +113,7 @@ SOURCES = [
     Source("note", "notes", _standing("notes")),
     Source("discharge", "stays", DISCHARGES, {"happened_at": "ended_at"}, f"{ENDED} died"),
     Source("move", "stays", RESUMED, columns="patient stay happened_at known_at"),
-    Source("death", "patients", DEATHS, {"happened_at": "died_at", "known_at": "died_at"}, "patient"),
+    Source("death", "patients", DEATHS, {"happened_at": "died_at"}, "patient known_at"),
     Source("diagnosis", "diagnoses", f"{_standing('diagnoses')} {IS_KNOWN}"),
     Source("procedure", "procedures", f"{_standing('procedures')} {IS_KNOWN}"),
 ]

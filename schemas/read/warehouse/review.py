@@ -4,14 +4,21 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from schemas.read.warehouse.columns import KINDS, WarehouseError
+from schemas.read.warehouse.casts import is_midnight
+from schemas.read.warehouse.columns import ENTERED_LATER, KINDS, WarehouseError
 from schemas.read.warehouse.database import Connection, literal
-from schemas.read.warehouse.typed import NOT_YET
+from schemas.read.warehouse.typed import NOT_YET, TIMES, Quirks, version_of
+from schemas.settings.site import Site
+from schemas.settings.tables import Tables
 
 FEWEST_REFUSED = 3
 """A query is refused if one column cannot be read in over half of its rows, and in at least this many."""
 CODES_AN_ID = 1.5
 """Ids are shared if each has more codes than this. The counts are estimates, which take no memory."""
+FEWEST_DATES = 10
+"""A column holds dates if it has at least this many times, and every one is midnight."""
+NO_ROW = r"^[\s,;|\x1a]*(\(\d+ rows?(\(s\))? affected\)|Completion time: \S+)?[\s,;|\x1a]*$"
+"""Such a line is blank, or is what SQL Server writes under a result."""
 
 Say = Callable[[str], None]
 
@@ -40,6 +47,29 @@ def review(connection: Connection, rows: str, kind: str, place: str, warn: Say) 
     return unknown
 
 
+def quirks_of(connection: Connection, rows: str, kind: str, site: Site, settings: Tables) -> Quirks:
+    def exists(condition: str) -> bool:
+        return bool(connection.execute(f"SELECT 1 {rows} WHERE {condition} LIMIT 1").fetchall())
+
+    is_mixed = bool(settings.delay_hours) and kind in ENTERED_LATER and exists("assumed") and exists("NOT assumed")
+    corrected = f"assumed AND {version_of(kind)} IN (SELECT {version_of(kind)} {rows} WHERE NOT assumed)"
+    return Quirks(_dates(connection, rows, kind, settings.timezone or site.timezone), is_mixed and exists(corrected))
+
+
+def _dates(connection: Connection, rows: str, kind: str, zone: str) -> tuple[str, ...]:
+    """Return the columns whose dates were saved as times. Taken as midnight, their rows would be known a day early."""
+    if kind in TIMES and "day" not in TIMES[kind]:
+        return ()
+    found = []
+    for name, is_timed in (("happened_at", "day IS NULL"), ("known_at", "NOT assumed")):
+        timed = f"{rows} WHERE problem IS NULL AND {name} IS NOT NULL AND {is_timed}"
+        enough = f"SELECT count(*) = {FEWEST_DATES} FROM ({timed} LIMIT {FEWEST_DATES})"
+        other = f"{timed} AND NOT {is_midnight(name, literal(zone))} LIMIT 1"
+        if connection.execute(enough).fetchall()[0][0] and not connection.execute(other).fetchall():
+            found.append(name)
+    return tuple(found)
+
+
 def check_ids(connection: Connection, rows: str, kind: str, warn: Say) -> None:
     """The id of a whole form, or a number that each of two tables counts up, would make one row replace another."""
     if "code" in KINDS[kind].columns:
@@ -52,12 +82,17 @@ def check_ids(connection: Connection, rows: str, kind: str, warn: Say) -> None:
             )
 
 
-def say_assumed(unknown: Counter[str], warn: Say) -> None:
+def say_assumed(unknown: Counter[str], delay_hours: float, warn: Say) -> None:
     for assumed in dict.fromkeys(KINDS[kind].assumed for kind in +unknown):
         counts = ", ".join(
             f"{kind} ({count:,})" for kind, count in (+unknown).items() if KINDS[kind].assumed == assumed
         )
         warn(f"Rows with no known_at are taken as {assumed}: {counts}.")
+    if delay_hours and (late := [kind for kind in ENTERED_LATER if unknown[kind]]):
+        warn(
+            f"So that no score is judged on what was entered later, such {' and '.join(late)} count only "
+            f"{delay_hours:g} hours after that. Give known_at, or set tables.delay_hours."
+        )
 
 
 def keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path], warn: Say) -> None:
@@ -67,7 +102,7 @@ def keep_damaged(connection: Connection, folder: Path, copies: dict[Path, Path],
         connection.execute(
             "INSERT INTO staged.damaged SELECT file_path, line, bool_or(error_type = 'INVALID ENCODING') "
             "FROM reject_errors JOIN reject_scans USING (scan_id, file_id) "
-            r"WHERE regexp_matches(csv_line, '[^\s,;|\x1a]') GROUP BY ALL"
+            f"WHERE NOT regexp_matches(csv_line, {literal(NO_ROW)}) GROUP BY ALL"
         )
         for copy, file in copies.items():
             connection.execute("UPDATE staged.damaged SET file = ? WHERE file = ?", [str(file), str(copy.resolve())])

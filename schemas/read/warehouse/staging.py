@@ -1,5 +1,6 @@
 """Runs the site file's queries once, and keeps their typed rows in scratch files."""
 
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,13 +11,13 @@ from pathlib import Path
 
 import duckdb
 
-from schemas.read.warehouse.casts import EMPTY, macros
+from schemas.read.warehouse.casts import EMPTY, cast_of, macros
 from schemas.read.warehouse.catalogue import Catalogue, column_names, is_parquet
-from schemas.read.warehouse.columns import KINDS, WarehouseError
+from schemas.read.warehouse.columns import ENTERED_LATER, KINDS, WarehouseError
 from schemas.read.warehouse.database import Connection, connect, explained, file_list, literal, quoted, scan_of
 from schemas.read.warehouse.delimited import layout_of
-from schemas.read.warehouse.review import Say, check_ids, keep_damaged, review, say_assumed
-from schemas.read.warehouse.typed import typed_query
+from schemas.read.warehouse.review import Say, check_ids, keep_damaged, quirks_of, review, say_assumed
+from schemas.read.warehouse.typed import NO_QUIRKS, typed_query
 from schemas.settings.site import Site
 from schemas.settings.tables import Tables
 
@@ -33,6 +34,8 @@ class Warehouse:
     folder: Path
     memory_mb: int
     shards: int = 1
+    undated: int = 0
+    """So many results, doses and falls did not say when they became known."""
 
     @contextmanager
     def opened(self, shard: int | None = None) -> Iterator[Connection]:
@@ -55,9 +58,13 @@ class Warehouse:
         return f"FROM read_parquet({file_list(files)}, hive_partitioning = false)"
 
 
-def stage(catalogue: Catalogue, site: Site, folder: Path, warn: Say, progress: Say = lambda _: None) -> Warehouse:
-    """Every query is checked before any is run."""
+def stage(
+    catalogue: Catalogue, site: Site, folder: Path, warn: Say, progress: Say = lambda _: None, *, judged: bool = False
+) -> Warehouse:
+    """Every query is checked before any is run. `delay_hours` applies only where the scores are to be `judged`."""
     settings = site.tables or Tables()
+    if not judged:
+        settings = settings.model_copy(update={"delay_hours": 0})
     if not settings.stays:
         raise WarehouseError("[tables] has no query for `stays`, so no row can belong to a stay: see docs/tables.md.")
     warehouse, files = Warehouse(folder, settings.memory_mb), [f for parts in catalogue.tables.values() for f in parts]
@@ -69,17 +76,21 @@ def stage(catalogue: Catalogue, site: Site, folder: Path, warn: Say, progress: S
         for (kind, number), (place, query) in queries.items():
             with explained(place):
                 (folder / kind).mkdir(exist_ok=True)
-                rows = f"SELECT * REPLACE (n + {number * ROWS_A_QUERY} AS n) FROM ({query})"
-                group = NOTES_A_GROUP if kind == "notes" else ROWS_A_GROUP
-                out = folder / kind / f"query-{number}"
-                _write(connection, rows, out, group, partial(progress, f"Reading {place}"))
+                tick = partial(progress, f"Reading {place}")
+                _write(connection, query(), folder, kind, number, tick)
+                quirks = quirks_of(connection, warehouse.scan(kind, query=number), kind, site, settings)
+                for name in quirks.dates:
+                    warn(f"{place}: every `{name}` is midnight, so each is taken as a date with no time.")
+                if quirks != NO_QUIRKS:
+                    _write(connection, query(quirks), folder, kind, number, tick)
                 connection.execute(f"CREATE OR REPLACE VIEW staged.stays AS {warehouse.scan('stays')}")
                 unknown[kind] += review(connection, warehouse.scan(kind, query=number), kind, place, warn)
         with explained("[tables]"):
             for kind in KINDS:
                 check_ids(connection, warehouse.scan(kind), kind, warn)
             keep_damaged(connection, folder, copies, warn)
-    say_assumed(unknown, warn)
+    say_assumed(unknown, settings.delay_hours, warn)
+    warehouse.undated = sum(unknown[kind] for kind in ENTERED_LATER)
     for copy in copies:
         copy.unlink()
     return warehouse
@@ -120,9 +131,9 @@ def _add_view(connection: Connection, view: str, query: str, place: str, catalog
 
 def _checked(
     connection: Connection, catalogue: Catalogue, site: Site, settings: Tables, warehouse: Warehouse
-) -> dict[tuple[str, int], tuple[str, str]]:
-    """Return each query's place in the site file, and its typed form. Write each kind's file of no rows."""
-    queries = {}
+) -> dict[tuple[str, int], tuple[str, Callable[..., str]]]:
+    """Return each query's place in the site file, and what gives its typed form. Write each kind's file of no rows."""
+    queries: dict[tuple[str, int], tuple[str, Callable[..., str]]] = {}
     connection.execute("CREATE SCHEMA staged")
     for kind, (columns, _, _) in KINDS.items():
         nothing = f"(SELECT {', '.join(f'{EMPTY[wanted]} AS {name}' for name, wanted in columns.items())} LIMIT 0)"
@@ -135,13 +146,27 @@ def _checked(
             found = _add_view(connection, view, query, place, catalogue)
             if found.keys() >= column_names(settings):  # SELECT * from a file with nothing in it
                 found = {name: found[name] for name in columns}
-            queries[kind, number] = place, typed_query(kind, view, found, place, site, settings)
+            with explained(place):
+                found |= dict.fromkeys(_empty_and_mistyped(connection, view, kind, found), "NULL")
+            typed = partial(typed_query, kind, view, found, place, site, settings)
+            typed()  # this refuses a wrong column
+            queries[kind, number] = place, typed
     return queries
 
 
-def _write(connection: Connection, rows: str, out: Path, group: int, tick: Callable[[], None]) -> None:
+def _empty_and_mistyped(connection: Connection, view: str, kind: str, found: dict[str, str]) -> Iterator[str]:
+    """Parquet gives a type even to a column with nothing in it, and whatever wrote the file had to guess that."""
+    for name, wanted in KINDS[kind].columns.items():
+        is_mistyped = name in found and not cast_of(name, wanted, found[name], "'UTC'")
+        if is_mistyped and not connection.execute(f"FROM {view} WHERE {quoted(name)} IS NOT NULL LIMIT 1").fetchall():
+            yield name
+
+
+def _write(connection: Connection, query: str, folder: Path, kind: str, number: int, tick: Callable[[], None]) -> None:
     """The query runs in a thread of its own, so that progress is shown and an interrupt is heard meanwhile."""
-    sizes = f"ROW_GROUP_SIZE {group}, ROW_GROUPS_PER_FILE {GROUPS_A_FILE}"
+    rows = f"SELECT * REPLACE (n + {number * ROWS_A_QUERY} AS n) FROM ({query})"
+    shutil.rmtree(out := folder / kind / f"query-{number}", ignore_errors=True)
+    sizes = f"ROW_GROUP_SIZE {NOTES_A_GROUP if kind == 'notes' else ROWS_A_GROUP}, ROW_GROUPS_PER_FILE {GROUPS_A_FILE}"
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(connection.execute, f"COPY ({rows}) TO {literal(out)} (FORMAT parquet, {sizes})")
         try:

@@ -1,9 +1,10 @@
 """Wraps one of the site file's queries in SQL that types its columns, and says when each row became known."""
 
 import difflib
+from typing import NamedTuple
 
-from schemas.read.warehouse.casts import EMPTY, REMEDIES, Cast, as_identifier, cast_of
-from schemas.read.warehouse.columns import KINDS, WarehouseError
+from schemas.read.warehouse.casts import EMPTY, REMEDIES, Cast, as_identifier, cast_of, is_midnight
+from schemas.read.warehouse.columns import ENTERED_LATER, KINDS, WarehouseError
 from schemas.read.warehouse.database import literal, quoted
 from schemas.settings.site import Site
 from schemas.settings.tables import Tables
@@ -75,7 +76,27 @@ STAY_ENDS = """
 """
 
 
-def typed_query(kind: str, view: str, found: dict[str, str], place: str, site: Site, settings: Tables) -> str:
+class Quirks(NamedTuple):
+    """These show only once a query has run, so one that has any is run again."""
+
+    dates: tuple[str, ...] = ()
+    """In these columns, as in a death, midnight means that there is no time."""
+    dated_corrections: bool = False
+    """Some rows have no `known_at` though their corrections do. They are not delayed, or they would undo those."""
+
+
+NO_QUIRKS = Quirks()
+
+
+def version_of(kind: str) -> str:
+    """Return SQL that the versions of one row have in common."""
+    about = "code, label, " if "code" in KINDS[kind].columns else ""
+    return f"hash(patient, id, CASE WHEN id = '' THEN hash({about}happened_at) END)"
+
+
+def typed_query(
+    kind: str, view: str, found: dict[str, str], place: str, site: Site, settings: Tables, quirks: Quirks = NO_QUIRKS
+) -> str:
     """`found` has the type of each of the view's columns. The result has every column of the kind, and these:
 
     `n` numbers the rows, `problem` says why one cannot be used, and `doubt` which lesser cell cannot. `assumed` is true
@@ -88,7 +109,8 @@ def typed_query(kind: str, view: str, found: dict[str, str], place: str, site: S
     for name, wanted in columns.items():
         cast = _cast(kind, name, found, place, zone)
         if wanted == "time":
-            cells.append(f"coalesce({cast.beside or 'false'}, false) AS {name}_day")
+            is_day = is_midnight(cast.value, zone) if name in (*quirks.dates, "died_at") else cast.beside
+            cells.append(f"coalesce({is_day or 'false'}, false) AS {name}_day")
         elif wanted == "answer":
             cells.append(f"{cast.beside} AS number")
         cells.append(f"{cast.value} AS {name}")
@@ -101,6 +123,8 @@ def typed_query(kind: str, view: str, found: dict[str, str], place: str, site: S
             )
     given = ", ".join(f"{quoted(name)} AS given_{name}" for name in found)
     is_filled = " OR ".join(f"given_{name} IS NOT NULL" for name in found)
+    if found["patient"] == "VARCHAR":  # SQL Server underlines its headings
+        is_filled = f"({is_filled}) AND prefix(given_patient, '--') IS NOT TRUE"
     tidied = [f"{_tidied(name, kind, site, settings)} AS {name}" for name in columns]
     times = [name for name, wanted in columns.items() if wanted == "time"]
     ends = [f"day_end({_tidied(name, kind, site, settings)}, {name}_day) AS {name}_end" for name in times]
@@ -115,7 +139,7 @@ def typed_query(kind: str, view: str, found: dict[str, str], place: str, site: S
             )
         )
         SELECT * REPLACE (coalesce(problem, CASE {_missing(kind)} END) AS problem)
-        FROM (SELECT {_results(kind)} FROM ({STAY_ENDS if is_coded else "FROM cells"}) AS dated)
+        FROM (SELECT {_results(kind, settings, quirks)} FROM ({STAY_ENDS if is_coded else "FROM cells"}) AS dated)
     """
 
 
@@ -185,12 +209,15 @@ def _key(site: Site, settings: Tables) -> str:
     return f"{authority} || '|' || coalesce({number}, '')"
 
 
-def _results(kind: str) -> str:
+def _results(kind: str, settings: Tables, quirks: Quirks) -> str:
     """DuckDB takes a name for the table's column before it takes it for one of these, so each sees what was given."""
     columns = KINDS[kind].columns
     results = {name: name for name in ("n", *columns, "problem", "doubt") if name != "authority"} | TIMES.get(
         kind, CHARTED
     )
+    if kind in ENTERED_LATER and (minutes := round(60 * settings.delay_hours)):
+        stated = f"max(known_at) OVER (PARTITION BY {version_of(kind)})" if quirks.dated_corrections else "known_at"
+        results["known_at"] += f" + to_minutes(CASE WHEN {stated} IS NULL THEN {minutes} ELSE 0 END)"
     results |= {"assumed": "known_at IS NULL"} if "known_at" in columns else {}
     results |= {"number": "number"} if "value" in columns else {}
     if TIMES.get(kind) is CODED:

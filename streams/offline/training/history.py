@@ -67,7 +67,9 @@ def replay_history(
             chunks, homes, survey = read_files(files, site, Path(folder), progress, warn, texts=note_labels is not None)
             warehouse = None
             if catalogue.tables:
-                warehouse = stage(catalogue, site, Path(folder), warn, lambda step: progress(step, 0, None))
+                warehouse = stage(
+                    catalogue, site, Path(folder), warn, lambda step: progress(step, 0, None), judged=True
+                )
                 cut_into_shards(warehouse, homes, partial(progress, "Sorting rows by patient"))
                 survey_tables(warehouse, survey)
             elif not survey.counts["recognised"]:

@@ -25,6 +25,7 @@ def survey_tables(warehouse: Warehouse, survey: Survey) -> None:
     ]
     times.append("SELECT discharge_known_at FROM stays WHERE problem IS NULL AND discharged_at IS NOT NULL")
     query = f"SELECT count(*), epoch(max(known_at)) FROM ({' UNION ALL '.join(times)}) GROUP BY known_at::DATE"
+    survey.counts["rows_undated"] += warehouse.undated
     with warehouse.opened() as connection:
         for count, seconds in connection.execute(query).fetchall():
             at = datetime.fromtimestamp(seconds, UTC)

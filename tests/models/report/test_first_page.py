@@ -5,6 +5,7 @@ import pytest
 
 from models.document.page import metrics_of, write_report
 from models.document.sections import interval
+from models.report.ward_terms import more_of_100
 from models.stats.estimates import Estimate
 from schemas.settings.site import Site
 from tests.models.report.histories import NIGHTS, made_up, report_on
@@ -63,6 +64,21 @@ def test_a_disparity_is_a_finding_only_beyond_chance():
     sections = report_on(examples, np.where(examples.rows.feature("female") == 1, risks / 1000, risks))
     assert [one["trait"] for one in metrics_of(sections)["disparities"]["found"]] == ["sex"]
     assert any("larger share of falls where sex is Female" in section.finding for section in sections)
+
+
+def test_a_large_gain_that_may_be_chance_is_not_called_about_as_many():
+    unsure = "16 more of every 100 falls, which may be chance (1 fewer to 32 more)"
+    assert more_of_100(Estimate(0.16, 0.08, -0.01, 0.32)) == unsure
+    assert more_of_100(Estimate(0.01, 0.02, -0.03, 0.05)).startswith("about as many")
+
+
+def test_the_report_says_what_was_assumed_and_stars_no_group_for_having_no_falls():
+    examples, _ = made_up(3, 900, 0.1, 2.5)
+    examples.counts["rows_undated"], young = 1200, examples.rows.feature("age") < 40
+    examples.rows.table["ends_in_fall"][young], examples.rows.table["hours_to_fall"][young] = False, np.inf
+    sections = report_on(examples)
+    assert any("when 1,200 results" in section.finding for section in sections)
+    assert all(group["cases"] for group in metrics_of(sections)["fairness"]["rules"]["age"]["groups"])
 
 
 def test_a_difference_of_nothing_is_put_in_words():

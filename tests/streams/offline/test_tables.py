@@ -8,16 +8,19 @@ import pytest
 from typer.testing import CliRunner
 
 from schemas.read.reader import Reader
-from schemas.settings.site import load_site
+from schemas.settings.site import Site, load_site
 from streams.cli import app
-from streams.feeds.files import received_in_order, sources_in
+from streams.feeds.files import received_in_order, sources_in, split_inputs
 from tests.faulty import score
 from tests.manual import Page, blocks
 
 TABLES = {
     "patients": """patient,birth_date,sex,died_at
         1,1941-03-14,F,
-        6,1900-01-01,M,2026-03-04""",
+        6,1900-01-01,M,2026-03-04
+        11,,F,2026-03-03 00:00:00.000
+        12,,F,2026-03-02 07:00
+        13,,F,2026-03-02 09:00""",
     "stays": """patient,stay,admitted_at,discharged_at,known_at,ward,withdrawn
         1,A,2026-03-02 08:00,2026-03-05 10:00,,4W,
         1,A,2026-03-02 08:00,2026-03-04 10:00,,4W,
@@ -35,7 +38,10 @@ TABLES = {
         9,K,2026-03-02 08:00,2026-03-05 08:00,,4W,
         9,L,2026-03-03 08:00,2026-03-04 08:00,,OR,
         10,M,2026-03-02 08:00,2026-03-03 08:00,,4W,
-        10,N,2026-03-02 08:00,2026-03-04 08:00,,4W,""",
+        10,N,2026-03-02 08:00,2026-03-04 08:00,,4W,
+        11,O,2026-03-02 08:00,2026-03-03 15:00,,4W,
+        12,P,2026-03-02 08:00,2026-03-03 15:00,,4W,
+        13,Q,2026-03-02 08:00,2026-03-20 15:00,,4W,""",
     "observations": """patient,id,happened_at,known_at,code,value,withdrawn
         2,,2026-03-02 12:00,2026-03-02 12:00,59460-6,30,
         2,,2026-03-02 12:00,2026-03-02 13:00,59460-6,55,
@@ -56,7 +62,11 @@ TABLES = {
         5,o3,2026-03-02 09:00,,Zolpidem,QHS PRN""",
     "doses": """patient,happened_at,order_id,status
         5,2026-03-02 10:00,o2,Given
-        5,2026-03-02 22:00,o3,Held""",
+        5,2026-03-02 22:00,o3,Held
+        5,2026-03-02 22:10,o3,Due
+        5,2026-03-02 22:20,o3,MAR Unhold
+        5,2026-03-02 22:30,o3,Automatically Held
+        5,2026-03-02 22:40,o3,In Error""",
     "diagnoses": """patient,stay,happened_at,code,system
         1,A,2026-03-02 08:00,F03.90,ICD-10-CM
         2,C,2026-03-02 08:00,F05,ICD-10-CM
@@ -106,6 +116,9 @@ def test_a_correction_stands_and_a_repeated_late_or_withdrawn_row_does_not(extra
         ("J", [("03-02T08:00", "discharged")]),
         ("K", [("03-03T08:00", "discharged"), ("03-04T08:00", "admitted"), ("03-05T08:00", "discharged")]),
         ("G", [("03-04T23:59", "discharged")]),
+        ("O", [("03-03T15:00", "discharged")]),
+        ("P", [("03-03T15:00", "discharged")]),
+        ("Q", [("03-02T09:00", "discharged")]),
     ],
 )
 def test_a_stay_ends_when_its_last_version_says_and_not_before(extract, stay, later):
@@ -157,6 +170,11 @@ def test_what_is_published_gives_the_facts_that_the_tables_do(extract):
     for fact in read:
         fact.arrived = 0
     assert sent == read and len(sent) > 30
+
+
+def test_a_wrong_name_for_the_only_table_is_pointed_out(extract):
+    split_inputs([extract.folder / "stays.csv"], Site(tables={"stays": "FROM stayz"}), (said := []).append)
+    assert "No file has the name of a table that [tables] reads: stayz." in said[-1]
 
 
 def test_the_manual_leads_from_an_extract_to_a_score(tmp_path, monkeypatch):

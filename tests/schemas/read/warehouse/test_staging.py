@@ -21,6 +21,7 @@ SAVED = {
     "semicolons.csv": "sep=;\n" + PLAIN.replace(",", ";"),
     "tabs.txt": PLAIN.replace(",", "\t"),
     "titled [1].csv": "Visits, by ward\n\n" + PLAIN + ",,,\n\n",
+    "sql server.csv": PLAIN.replace("\n", "\n---,---,--,--\n", 1) + "\n(1 row affected)\n\nCompletion time: 2026-04\n",
     "reordered.psv": ' Ward |MRN|CSN|Admitted|\n"Süd"| 007 |{n}|2026-03-02 08:00|\n',
 }
 SECRET = "Quillfeather"
@@ -96,3 +97,27 @@ def test_a_time_is_in_its_hospitals_zone_and_shared_ids_are_pointed_out(tmp_path
     with stage(catalogue_of([tmp_path], site.tables), site, scratch, (said := []).append).opened() as connection:
         assert connection.execute("SELECT hour(admitted_at) FROM stays ORDER BY stay").fetchall() == [(13,), (14,)]
     assert any("share an `id`" in line for line in said)
+
+
+def test_a_row_that_is_judged_is_known_no_sooner_than_it_can_have_been_entered(tmp_path):
+    (tmp_path / "visits.csv").write_text("mrn,csn,admitted,ward\n7,1,2026-03-02 08:00,4W\n")
+    result = "SELECT 7 AS patient, 1 AS code, 1 AS value"
+    results = [
+        f"{result}, 'undated' AS id, '2026-03-02 09:00' AS happened_at, NULL::DOUBLE AS known_at",
+        f"{result}, 'day' AS id, TIMESTAMP '2026-03-02' AS happened_at FROM range(10)",
+        f"""{result}, '2026-03-02 09:00' AS happened_at, * FROM (
+            VALUES ('corrected', NULL), ('corrected', '2026-03-02 10:00'), ('alone', NULL)) AS rows(id, known_at)""",
+    ]
+    site = Site(timezone="Europe/Paris", tables={"authority": "ELM", "stays": STAYS, "observations": results})
+    (scratch := tmp_path / ".scratch").mkdir()
+    warehouse = stage(catalogue_of([tmp_path], site.tables), site, scratch, (said := []).append, judged=True)
+    with warehouse.opened() as connection:
+        known = connection.execute("SELECT DISTINCT id, strftime(known_at, '%d %H:%M') FROM observations").fetchall()
+    assert sorted(known) == [
+        ("alone", "02 12:00"),
+        ("corrected", "02 08:00"),
+        ("corrected", "02 09:00"),
+        ("day", "03 02:59"),
+        ("undated", "02 12:00"),
+    ]
+    assert warehouse.undated == 13 and "count only 4 hours after" in said[-1]
