@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from models.notes import reading, timing
 from schemas.read.parsed import Parsed
-from schemas.records.events import UNDATED, AnyFact, Finding, Mention, Note
+from schemas.records.events import UNDATED, AnyFact, Finding, Mention, Merge, Note
 from schemas.settings.site import Site
 from streams.engine.state import Facts
 
@@ -30,6 +30,8 @@ def entries_of(parsed: Parsed, received_at: datetime) -> tuple[list[Facts], list
                 notes.append(fact)
             fact = replace(fact, text="")
         by_patient.setdefault(fact.patient, []).append(fact)
+        if type(fact) is Merge and not fact.link:  # so that the survivor publishes nothing before the charts are one
+            by_patient.setdefault(fact.into, []).append(replace(fact))
     return [Facts(key, received_at, facts, parsed.mapping) for key, facts in by_patient.items()], notes
 
 

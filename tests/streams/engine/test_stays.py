@@ -9,6 +9,7 @@ from streams.engine.engine import Engine
 from streams.engine.intake import entries_of
 from streams.engine.packing import pack_entries, unpack_entries
 from streams.engine.publishing import Batch
+from streams.engine.state import Handover
 from tests.messages import Patient, Scored, latest, open_alerts, segment
 
 P = Patient()
@@ -154,7 +155,7 @@ def test_a_handover_repeated_after_a_crash_retires_the_old_identifier_again():
     for n, raw in enumerate([retired.admit(), retired.discharge(1), retired.merge_into(survivor, 2)]):
         for entry in entries_of(reader.read(raw), retired.time(2))[0]:
             engine.apply(entry, (n, 0), batch)
-    (packed,) = pack_entries(batch.forwards)
+    (packed,) = pack_entries([entry for entry in batch.forwards if isinstance(entry, Handover)])
     for n in (10, 11):
         engine.apply(unpack_entries(packed)[0], (n, 0), batch := Batch())
         assert {(risk.patient, risk.status) for risk in batch.outputs} == {
