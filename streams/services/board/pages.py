@@ -1,5 +1,6 @@
 """The pages that show the history."""
 
+import asyncio
 import re
 from typing import TypeVar
 
@@ -199,4 +200,4 @@ async def quality_file(request: web.Request) -> web.Response:
     headers = {"Content-Disposition": f'attachment; filename="falls-by-ward-and-month.{form}"'}
     if form == "csv":
         return web.Response(body=as_csv(figures, ward), content_type="text/csv", charset="utf-8", headers=headers)
-    return web.Response(body=as_xlsx(figures, ward), content_type=XLSX, headers=headers)
+    return web.Response(body=await asyncio.to_thread(as_xlsx, figures, ward), content_type=XLSX, headers=headers)
