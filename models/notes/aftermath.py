@@ -2,6 +2,7 @@
 
 import re
 
+from models.notes.layout import form_around
 from models.notes.lexicon import GROUPS
 from models.notes.places import ARRIVAL, ELSEWHERE
 from models.notes.timing import names_a_clock_time
@@ -13,12 +14,12 @@ _SIGNS = tuple(
         r"\b(?:found|discovered) by:",
         r"\bhead[ -]?(?:strike|injury)|\b(?:hit\w*|struck|strik\w+|bump\w*|bang\w*) (?:\w+ )?head|\bct (?:head|brain)",
         r"\b(?:un)?injur|\bharm\b|\bunhurt|\b(?:graze|abrasion|laceration|skin tear|bump on|lump on|ha?ematoma)",
-        r"\b(?:hoist|hoyer|hover ?jack|raizer|lift(?:ed|ing)?\b|got(?:ten)? up\b)|\b(?:assisted|helped) (?:back|up)\b"
-        r"|\bback (?:in)?to bed",
+        r"\b(?:hoist|hoyer|hover ?jack|raizer|lift(?:ed|ing)?\b|got(?:ten)? up\b(?! (?:to|at|in)\b))"
+        r"|\b(?:assisted|helped) (?:back|up)\b|\bback (?:in)?to bed",
         r"\bneuro(?:logical)? ?(?:obs|checks?)|\bhuddle|\bdebrief|\bswarm|\b(?:inpatient|new) fall\b",
         r"\b(?:datix|riskman|iims|ulysses|incident (?:report|form)|(?:event|safety|occurrence) report|candour)",
         r"\b(?:md|mo|dr|doctor|provider|np|hospitalist|family|nok|supervisor)\b[\w .]{0,16}\b(?:notified|informed"
-        r"|paged)",
+        r"|paged|notification)",
         r"\bactivity (?:at|before|prior)|\b(?:patient|pt|they|s?he) (?:doing|trying to do)|\bfootwear",
     )
 )
@@ -39,8 +40,12 @@ _RESPONSE = re.compile(
 )
 _NOT_DONE = re.compile(r"\b(?:if|no|never|when|will|should|must|911|999|bed \d)\b", re.IGNORECASE)
 _IN_THE_STAY = re.compile(
-    r"\b(?:last night|this (?:morning|afternoon|evening|am|pm)|shift|(?:this|the) admission)\b", re.IGNORECASE
+    r"\b(?:last night|this (?:morning|afternoon|evening|am|pm)|shift|(?:this|the) admission"
+    r"|on (?:pod|hd|(?:hospital|post-?op\w*) day) ?#?\d+)\b",
+    re.IGNORECASE,
 )
+_A_CAUSE = re.compile(r"\b(?:legs?|knees?) (?:\w+ )?(?:gave|buckled)|\blost (?:\w+ )?(?:balance|footing)", re.I)
+_CALLED_A_FALL = re.compile(r"\bf[ae]ll", re.IGNORECASE)
 _GOING_DOWN = frozenset(
     word
     for group in ("fell", "fall", "falls", "descent", "ground", "posture", "down")
@@ -57,6 +62,10 @@ def signs(text: str) -> int:
     return sum(sign.search(text) is not None for sign in _SIGNS)
 
 
+def has_someone_going_down(words: str) -> bool:
+    return not _GOING_DOWN.isdisjoint(_WORD.findall(words.lower()))
+
+
 def is_a_response(text: str, start: int, end: int) -> bool:
     """Say whether a sentence tells of a fall only by what was done about it, as "Paged for fall" does."""
     response = _RESPONSE.search(text, start, end)
@@ -68,15 +77,18 @@ def is_a_response(text: str, start: int, end: int) -> bool:
 def borne_out(score: float, text: str, start: int, end: int) -> float:
     """Raise the odds of a passage that has someone going down, for each sign near it and for a time in this stay."""
     own, near = text[start:end], _around(text, start, end)
-    if _GOING_DOWN.isdisjoint(_WORD.findall(own.lower())) or _has_another_cause(near):
+    if not has_someone_going_down(own) or _has_another_cause(near):
         return score
     is_timed = names_a_clock_time(own) or bool(_IN_THE_STAY.search(own))
-    raised: float = score * _ODDS_A_SIGN ** min(signs(near) + is_timed, _MOST_SIGNS)
+    # A cause shows that it was a fall. If it is called one, the doubt is about where, and a cause does not help.
+    is_explained = bool(_A_CAUSE.search(own)) and not _CALLED_A_FALL.search(own)
+    raised: float = score * _ODDS_A_SIGN ** min(signs(near) + is_timed + is_explained, _MOST_SIGNS)
     return raised / (raised + 1 - score)
 
 
 def _around(text: str, start: int, end: int) -> str:
-    return text[max(start - _CHARS_AROUND, 0) : end + _CHARS_AROUND]
+    first, last = form_around(text, start, end)
+    return text[max(start - _CHARS_AROUND, first) : min(end + _CHARS_AROUND, last)]
 
 
 def _has_another_cause(text: str) -> bool:

@@ -4,7 +4,9 @@ import re
 from bisect import bisect_right
 from enum import Enum, auto
 
+from models.notes.layout import is_part_of_a_form
 from models.notes.places import ELSEWHERE, IN_HOSPITAL, THIS_STAY, is_put_before_the_stay
+from models.notes.scenes import is_in_an_arrivals_form, is_set_outside
 from models.notes.timing import is_repeat, names_a_clock_time
 
 
@@ -56,14 +58,7 @@ _ANOTHER_PERSON = re.compile(
     r"|\A\W*(?:staff|employee|visitor|relative) (?:injury|incident|accident|fall)\b[\w ]*$",
     re.IGNORECASE | re.MULTILINE,
 )
-_OF_AN_ARRIVAL = re.compile(r"[^\n.:]{0,30}\b(?:clerking|triage|h ?& ?p|pre-?admission|clinic)\b", re.IGNORECASE)
 _ACRONYM = re.compile(r"[A-Z]{2,4}")
-_PLACED_ELSEWHERE = re.compile(
-    r"[^\n]{0,80}(?:\n[^\n]{0,80}){0,2}\n\W*(?:location|place|where|setting)(?: of (?:the )?fall)?[:?] *"
-    r"(?:[\w']+,? ){0,3}(?:home|community)\b|(?:[^\n]{0,80}\n){1,6}\W*(?:arrived by|mode of arrival)\W+(?:ambulance"
-    r"|ems)",
-    re.IGNORECASE,
-)
 _TOLD = re.compile(r"\b(?:was|were|had|stated|states|denie[sd]|c/o|notified|informed|noted)\b", re.IGNORECASE)
 _REASSESSED = re.compile(r"[\WxX]*(?:following|after) an? fall", re.IGNORECASE)
 _SOME_DAY = re.compile(r"\b(?:today|tonight|overnight)\b", re.IGNORECASE)
@@ -114,12 +109,13 @@ class Headings:
             return Under.EARLIER
         if self._is_anothers and not re.search(r"(?i)\b(?:patient|pt)\b(?!'s| involved)", self._text[start:end]):
             return Under.EARLIER
-        if _PLACED_ELSEWHERE.match(self._text, start) and not THIS_STAY.search(self._text, start, end):
+        is_a_forms = is_answer or is_part_of_a_form(self._text, start, end)
+        if is_a_forms and is_set_outside(self._text, start, end):
             return Under.EARLIER
         kind, top = self._sections[bisect_right(self._starts, end - 1) - 1]
-        if is_answer and not kind and _OF_AN_ARRIVAL.match(self._text):
-            kind = Under.BACKGROUND
         words = self._text[start:end]
+        if is_a_forms and kind in (None, Under.BACKGROUND) and is_in_an_arrivals_form(self._text, start, end):
+            return None if is_answer and THIS_STAY.search(words) else Under.BACKGROUND
         if kind is Under.ORDERS:
             line = words + self._text[end : end + 100].partition("\n")[0]
             is_back = is_answer or names_a_clock_time(line) or _TOLD.search(line) or _SOME_DAY.search(line)

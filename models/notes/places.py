@@ -18,12 +18,14 @@ IN_HOSPITAL = re.compile(
     rf"{THIS_STAY.pattern.replace(_LATELY, '')}"
     r"|\b(?:ward|unit|bay|bedside|call (?:light|bell)|(?:bed|chair) alarm|(?:bed|side) ?rails?|iv pole|drip stand|"
     r"stretcher|trolley|gurney|nurses?|rn|cna|hca|pct|tech|staff|writer|sitter|rounds?|rounding|room \d+|radiology|"
-    r"(?:in|the) hospital|datix|incident (?:report|form)|post[ -]?fall|(?:after|on|since) arriv\w+)\b",
+    r"(?:in|the) hospital|datix|incident (?:report|form)|post[ -]?fall|(?:after|on|since) arriv\w+"
+    r"|in (?:the )?(?:department|ed|waiting room))\b",
     re.IGNORECASE,
 )
 ELSEWHERE = re.compile(
     r"\b(?:(?:at|in|from) (?:\w+ )?home|(?:location|where|place)\b[\w ]{0,12}\W{1,4}(?:own )?home|community|"
-    r"(?:prior to|before|pre)[ -]?(?:this |the )?(?:admi\w+|arrival|hospital\w*)|pta|(?:previous|prior|last) admission|"
+    r"(?:prior to|before|pre)[ -]?(?:this |the )?(?:admi\w+|arrival|hospital\w*|entry)|pta|"
+    r"(?:previous|prior|last) admission|pendant|"
     r"(?:nursing|care|residential) home|(?:outside|other|another|referring|sending) (?:hospital|facility)|at work|"
     r"(?:weeks?|months?|years?) ago|last (?:month|year)|kitchen|garden|driveway|street|sidewalk|pavement)\b",
     re.IGNORECASE,

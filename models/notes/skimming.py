@@ -35,6 +35,8 @@ class Skim(NamedTuple):
     """These record one that is in this stay only if its date is."""
     unread: list[sentences.Span]
     """These may record one, and the rules cannot tell."""
+    answered_no: list[sentences.Span]
+    """These ask about a fall, and have a No."""
 
     def span(self, at: int) -> sentences.Span:
         return self.edges[2 * at], self.edges[2 * at + 1]
@@ -78,7 +80,7 @@ def _skim(screen: Screen, texts: Sequence[str]) -> list[Skim]:
     forms = list(map(read_form, texts))
     spans = [sentences.split(form.prose) for form in forms]
     skims = [
-        Skim(array("i", chain.from_iterable(own)), {}, form.falls, form.if_dated, form.unread)
+        Skim(array("i", chain.from_iterable(own)), {}, form.falls, form.if_dated, form.unread, form.answered_no)
         for own, form in zip(spans, forms, strict=True)
     ]
     every = [text[start:end] for text, own in zip(texts, spans, strict=True) for start, end in own]

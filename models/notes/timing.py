@@ -3,14 +3,14 @@
 import re
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from models.notes.dates import FALL_WORD, take_dates
+from models.notes.dates import FALL_WORD, WEEKDAY, distance, names_a_day, relative_day, take_dates
 
 Span = tuple[float, float]
 
 _HOUR = 3600
 _COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "ten": 10}
 _DAYS_IN = {"week": 7, "month": 30, "year": 365}
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+_WEEKDAYS = "mon tue wed thu fri sat sun".split()  # noqa: SIM905
 
 # Hours from the named day's midnight. They overlap, because writers do not agree on when an evening starts.
 _PARTS_OF_DAY = {"morning": (0, 12), "afternoon": (12, 18), "evening": (16, 24), "night": (18, 32)}
@@ -30,7 +30,7 @@ _MEASURE = re.compile(
 _AGO = re.compile(
     rf"\b(\d{{1,3}}|{'|'.join(_COUNTS)})\s*(min(?:ute)?|h(?:ou)?r?|d(?:ay)?|night|week|month|year|/7)s? ago\b"
 )
-_WEEKDAY = re.compile(rf"\b({'|'.join(_WEEKDAYS)})\b(?: ({_PART}))?")
+_WEEKDAY = re.compile(rf"\b(last )?({WEEKDAY})\b(?: ({_PART}))?")
 _YESTERDAY = re.compile(rf"\b(?:(day before )?yesterday|yday)(?: ({_PART}))?|\blast (evening)")
 _LAST_NIGHT = re.compile(r"\b(?:last (?:night|noc|nite)|overnight|(?:during|in) the night|o/n)\b")
 _TODAY = re.compile(r"\b(?:this (morning|afternoon|evening|am|pm|a\.m|p\.m)|today|(tonight))\b")
@@ -64,12 +64,13 @@ _ACCOUNT = re.compile(
 
 def fall_time(evidence: str, written_at: float, zone: tzinfo) -> Span | None:
     """Return the earliest and latest epoch second at which the evidence puts the fall, or None if it does not say."""
-    text = _plain(evidence)
+    text = _last_fall(evidence)
     now = datetime.fromtimestamp(written_at, zone)
     dates, undated = take_dates(text, now.date())
     if len(dates) > 1:
         return None
-    span = _hours_of(dates.pop(), 0, 24, now) if dates else _relative_span(undated, now)
+    day = relative_day(undated)
+    span = _hours_of(dates.pop(), 0, 24, now) if dates else _relative_span(f"on {day[0]}" if day else undated, now)
     if span and span[0] > written_at:
         return None
     latest = min(span[1], written_at) if span else written_at
@@ -80,9 +81,13 @@ def fall_time(evidence: str, written_at: float, zone: tzinfo) -> Span | None:
     return (span[0], latest) if span else None
 
 
-def is_dated(evidence: str, written_at: float, zone: tzinfo) -> bool:
-    """Say whether a calendar date gives the fall's time. Unlike "yesterday", it stays true when the text is copied."""
-    return len(take_dates(_plain(evidence), datetime.fromtimestamp(written_at, zone).date())[0]) == 1
+def latest_day(evidence: str, written_at: float, zone: tzinfo) -> Span | None:
+    """Return the latest day that the evidence gives for a fall, even if it has two, or one that reads in two ways."""
+    text, now = _last_fall(evidence), datetime.fromtimestamp(written_at, zone)
+    if dates := take_dates(text, now.date())[0]:
+        return _hours_of(max(dates), 0, 24, now)
+    day = relative_day(text)
+    return _relative_span(f"on {day[0]}", now) if day else None
 
 
 def is_repeat(evidence: str) -> bool:
@@ -102,6 +107,17 @@ def names_a_clock_time(evidence: str) -> bool:
 
 def _plain(evidence: str) -> str:
     return " ".join(evidence.lower().split())
+
+
+def _last_fall(evidence: str) -> str:
+    """Of "fell on Monday and again last night", only the second fall is timed."""
+    text = _plain(evidence)
+    _, again, rest = text.rpartition(" again ")
+    last = f"fell {rest}"
+    is_timed = (
+        _TODAY.match(rest) or _LAST_NIGHT.match(rest) or (rest.startswith(("on ", "yesterday")) and names_a_day(last))
+    )
+    return last if again and is_timed and is_repeat(text) else text
 
 
 def _relative_span(text: str, now: datetime) -> Span | None:
@@ -128,7 +144,11 @@ def _relative_span(text: str, now: datetime) -> Span | None:
             return _hours_of(now.date(), 12, 24, now)
         return days_ago(0, "morning" if match[1] in ("am", "a.m") else match[1])
     if match := _WEEKDAY.search(text):
-        return days_ago((now.weekday() - _WEEKDAYS.index(match[1])) % 7, match[2])
+        return days_ago((now.weekday() - _WEEKDAYS.index(match[2][:3])) % 7 or (7 if match[1] else 0), match[3])
+    if re.search(r"\b(?:over the|at the|last) weekend\b", text):
+        return days_ago(now.weekday() + 2)[0], days_ago(now.weekday() + 1)[1]
+    if re.search(r"\blast week\b", text):
+        return days_ago(now.weekday() + 7)[0], days_ago(now.weekday() + 1)[1]
     return None
 
 
@@ -140,13 +160,9 @@ def _hours_of(day: date, first_hour: int, last_hour: int, now: datetime) -> Span
 def _clock_nearest_the_fall(text: str) -> list[time]:
     """Return the times of day that the clock time closest to the fall could mean: "at 8:40" is morning or evening."""
     clocks = [(match, times) for match in _CLOCK.finditer(text) if (times := _times_of_day(match))]
-    falls = [match.start() for match in FALL_WORD.finditer(text)] or [0]
-
-    def distance(clock: re.Match[str]) -> int:
-        gaps = (text[min(fall, clock.end()) : max(fall, clock.start())] for fall in falls)
-        return min(len(gap) + 40 * len(re.findall(r"[.;,] ", gap)) for gap in gaps)
-
-    return min(clocks, key=lambda clock: distance(clock[0]))[1] if clocks else []
+    falls = list(FALL_WORD.finditer(text))
+    nearest = min(clocks, key=lambda clock: min((distance(fall, clock[0]) for fall in falls), default=0), default=None)
+    return nearest[1] if nearest else []
 
 
 def _times_of_day(match: re.Match[str]) -> list[time]:

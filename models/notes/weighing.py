@@ -1,7 +1,10 @@
-"""Weighs what the rules and the encoder found in a note against the rest of it: headings, signs and retractions."""
+"""Weighs what the rules and the encoder found in a note against the rest of it: headings, signs and denials."""
 
 from models.notes.aftermath import borne_out, is_a_response
+from models.notes.denials import is_gainsaid
+from models.notes.forms.dated import with_its_date
 from models.notes.headings import Headings, Under
+from models.notes.layout import is_part_of_a_form
 from models.notes.mentions import Scored
 from models.notes.places import is_told_in_a_history
 from models.notes.retractions import retracted
@@ -37,8 +40,10 @@ def weighed(text: str, skim: Skim, scores: dict[Span, float], if_dated: dict[Spa
             score = max(score, _IMPLIED)
         elif _SLIGHT <= score < _IMPLIED:
             score = min(borne_out(score, text, *span), _IMPLIED)
+        in_doubt = in_doubt or (score >= _SLIGHT and is_gainsaid(text, span, skim.answered_no, is_answer=is_answer))
+        quote = with_its_date(text, span) if is_answer or is_part_of_a_form(text, *span) else span
         if any(start <= span[0] < end for start, end in taken_back):
-            scored.append(Scored(*span, score, in_doubt=True))
+            scored.append(Scored(*quote, score, in_doubt=True))
         else:
-            scored.append(Scored(*span, score, if_dated.get(span, 0.0), in_doubt, span in unread and not under))
-    return scored
+            scored.append(Scored(*quote, score, if_dated.get(span, 0.0), in_doubt, span in unread and not under))
+    return sorted(scored, key=lambda one: (one.start, one.end))

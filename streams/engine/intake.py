@@ -93,6 +93,6 @@ def timed(mention: Mention, note: Note, zone: tzinfo) -> Mention:
         return mention
     if note.utc_offset_minutes is not None:
         zone = timezone(timedelta(minutes=note.utc_offset_minutes))
-    span = timing.fall_time(mention.evidence, note.at.timestamp(), zone)
-    times = span and (datetime.fromtimestamp(span[0], UTC), datetime.fromtimestamp(span[1], UTC))
-    return replace(mention, span=times, dated=timing.is_dated(mention.evidence, note.at.timestamp(), zone))
+    spans = (read(mention.evidence, note.at.timestamp(), zone) for read in (timing.fall_time, timing.latest_day))
+    span, day = (one and (datetime.fromtimestamp(one[0], UTC), datetime.fromtimestamp(one[1], UTC)) for one in spans)
+    return replace(mention, span=span, day=day)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from models.notes.dates import names_a_month
 from models.notes.reading import Reading
 from models.patient.mentions import is_in_stay
 from schemas.read.documents import offset_minutes, plain_text
@@ -53,8 +54,8 @@ def verdict(loose: LooseNote, reading: Reading, zone: tzinfo) -> dict[str, objec
     for found in reading.mentions:
         mention = timed(as_fact(found), note, zone)
         if note.at == UNDATED and admitted_at:
-            later = timed(mention, replace(note, at=admitted_at + LONG_STAY), zone)
-            mention = later if later.dated else mention
+            later = replace(note, at=admitted_at + LONG_STAY)
+            mention = timed(mention, later, zone) if names_a_month(found.evidence) else mention
         if is_in_stay(mention, note, admitted_at, age=None):
             counted.append(found)
     likeliest = max(counted, key=lambda mention: mention.probability, default=None)

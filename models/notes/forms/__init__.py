@@ -13,6 +13,7 @@ from models.notes.forms.dated import dated_causes
 from models.notes.forms.fields import fields
 from models.notes.forms.items import Item
 from models.notes.forms.keys import keys
+from models.notes.forms.logs import logs
 from models.notes.forms.onset import onsets
 from models.notes.forms.reports import reports
 from models.notes.forms.tables import tables
@@ -26,6 +27,7 @@ _FOLLOW_ON = re.compile(
     r"[^\n:?]{0,40}[:?][^\n]*){1,6}",
     re.IGNORECASE,
 )
+_RECURRENCE = re.compile(r"\W*(?:any )?(?:recurrence|further (?:event|episode)s?) since", re.IGNORECASE)
 
 
 class Form(NamedTuple):
@@ -37,6 +39,8 @@ class Form(NamedTuple):
     """These record a fall that is in this stay only if its date is."""
     unread: list[Span]
     """These may record one, and the rules cannot tell."""
+    answered_no: list[Span]
+    """These ask whether the patient fell, and have a No."""
 
 
 def read_form(text: str) -> Form:
@@ -45,22 +49,24 @@ def read_form(text: str) -> Form:
     names_a_fall = any(word in lower for word in ("fall", "fell", "floor", "ground"))  # A pattern would be slower.
     if names_a_fall:
         text = _without(text, examples(text))
-    prose, is_denied = text, False
+    prose = text
+    answered_no: list[Span] = []
     earlier: list[Span] = []
-    for read in (keys, codes, onsets, counts, tables, boxes, fields) if names_a_fall else (tables, boxes, fields):
+    for read in (keys, codes, onsets, counts, logs, tables, boxes, fields) if names_a_fall else (tables, boxes, fields):
         settled: list[Span] = []
         for item in read(prose):
             verdict = verdict_on(item, text)
             if verdict is Verdict.NO_FALL:
                 settled += item.spans
                 earlier += _about_an_earlier_fall(item, text)
-                is_denied |= says(item.answer) is Says.NO and _rules_out_a_fall(item.question)
+                if says(item.answer) is Says.NO and _rules_out_a_fall(item.question):
+                    answered_no.append(item.quote)
             else:
                 quotes[verdict].append(item.quote)
         prose = _without(prose, [*settled, *earlier])
     idle = list(unfilled(prose))
     quotes[Verdict.FALL] = _left_in(_without(text, earlier), quotes[Verdict.FALL])
-    is_answered = is_denied or bool(quotes[Verdict.FALL])
+    is_answered = bool(answered_no or quotes[Verdict.FALL])
     for span, verdict in reports(text, prose) if names_a_fall or "witness" in lower or "got up" in lower else ():
         if verdict is Verdict.NO_FALL:
             idle.append(span)
@@ -68,7 +74,8 @@ def read_form(text: str) -> Form:
             quotes[verdict].append(span)
     prose = _without(prose, idle)
     unread = [] if quotes[Verdict.FALL] else _left_in(prose, quotes[Verdict.UNREAD])
-    return Form(prose, *(_trimmed(text, spans) for spans in (quotes[Verdict.FALL], dated_causes(prose), unread)))
+    found = quotes[Verdict.FALL], dated_causes(prose), unread, answered_no
+    return Form(prose, *(_trimmed(text, spans) for spans in found))
 
 
 def _left_in(text: str, spans: list[Span]) -> list[Span]:
@@ -76,7 +83,8 @@ def _left_in(text: str, spans: list[Span]) -> list[Span]:
 
 
 def _rules_out_a_fall(question: str) -> bool:
-    return asks(question) is Asks.WHETHER and not re.search(r"(?i)witnessed|assisted|injury", question)
+    is_asked = asks(question) is Asks.WHETHER or _RECURRENCE.match(question) is not None
+    return is_asked and not re.search(r"(?i)witnessed|assisted|injury", question)
 
 
 def _about_an_earlier_fall(item: Item, text: str) -> list[Span]:

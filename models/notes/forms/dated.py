@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from models.notes.dates import names_a_day
 from models.notes.forms.items import lines_of
 from models.notes.forms.wording import FALL
+from models.notes.layout import form_around
+from models.notes.places import THIS_STAY
 from models.notes.reading import MAX_EVIDENCE_CHARS
 from models.notes.sentences import Span
 
@@ -14,23 +17,41 @@ _CAUSE = re.compile(
     re.IGNORECASE,
 )
 _WHEN = re.compile(
-    r"\W*(?:(?:date|time)(?:[ /&]+(?:and )?time)? of (?:the )?(?:injury|fall|event|incident)|when|doi"
-    r"|(?:injury|fall|event|incident) date(?:/time)?)[:?]\s*(?=\d|[a-z]{3,9} \d)",
-    re.IGNORECASE,
+    r"^[^\w\n]*(?:(?:date|time)(?:[ /&]+(?:and )?time)? of (?:the )?(?:injury|fall|event|incident)|when|doi"
+    r"|(?:injury|fall|event|incident) date(?:/time)?|(?P<bare>date(?:/time)?))[:?] *(?=\w).*",
+    re.IGNORECASE | re.MULTILINE,
 )
 _LAST_FALL = re.compile(r"\W*(?:date of )?(?:last|latest|most recent)(?: known)? fall(?: date)?: *\w+\W\w", re.I)
-_LINES_APART = 3
+_OF_AN_INJURY = re.compile(r"[^:?]*\b(?:injury|doi)\b", re.IGNORECASE)
+_A_FALLS_FORM = re.compile(r"[^\n.:]{0,40}\bfall (?:details|report|event|incident)", re.IGNORECASE)
 
 
 def dated_causes(prose: str) -> Iterator[Span]:
     lines = lines_of(prose) if "fall" in (lower := prose.lower()) or "fell" in lower else []
-    for at, line in enumerate(lines):
-        if _LAST_FALL.match(line.text) and len(line.text) <= MAX_EVIDENCE_CHARS:
-            yield line.start, line.end
-        if not (_CAUSE.match(line.text) and FALL.search(line.text)):
-            continue
-        for other in lines[max(at - _LINES_APART, 0) : at + _LINES_APART + 1]:
-            start, end = min(line.start, other.start), max(line.end, other.end)
-            if _WHEN.match(other.text) and end - start <= MAX_EVIDENCE_CHARS:
-                yield start, end
-                break
+    for line in lines:
+        own = line.start, line.end
+        is_a_cause = _CAUSE.match(line.text) and FALL.search(line.text)
+        if _LAST_FALL.match(line.text) or (is_a_cause and names_a_day(prose[slice(*with_its_date(prose, own))])):
+            yield own
+
+
+def with_its_date(text: str, span: Span) -> Span:
+    """Stretch a part of a form to take in the form's date for the fall.
+
+    A bare "Date" is mostly that of the writing, and an injury's date is that of its cause and of no other fall.
+    """
+    own = text[slice(*span)]
+    if names_a_day(own) or THIS_STAY.search(own):
+        return span
+    first, last = form_around(text, *span)
+    dates = [
+        field
+        for field in _WHEN.finditer(text, first, last)
+        if names_a_day(f"fall {field[0]}")
+        and (not field["bare"] or _A_FALLS_FORM.match(text, first))
+        and (not _OF_AN_INJURY.match(field[0]) or _CAUSE.match(own))
+    ]
+    if len(dates) != 1:
+        return span
+    start, end = min(span[0], dates[0].start()), max(span[1], dates[0].end())
+    return (start, end) if end - start <= MAX_EVIDENCE_CHARS else span

@@ -1,4 +1,4 @@
-"""Reads a form or a log that is kept only after a fall. Filled in, it records one. Left empty, its title is idle."""
+"""Reads a form that is kept only after a fall. Filled in, it records one. Left empty, its title is idle."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,9 @@ from models.notes.aftermath import ANOTHER_INCIDENT, signs
 from models.notes.forms.blanks import BLANK
 from models.notes.forms.boxes import BOX
 from models.notes.forms.items import Line, field_of, lines_of
+from models.notes.forms.logs import is_an_entry
 from models.notes.forms.wording import Asks, Says, Verdict, asks, says
+from models.notes.layout import form_around
 from models.notes.places import ARRIVAL, ELSEWHERE
 from models.notes.sentences import Span
 from models.notes.timing import names_a_clock_time
@@ -29,7 +31,6 @@ _ONLY_AFTER_A_FALL = re.compile(
     r"|falls? (?:event|swarm|huddle|debrief|incident|report|data|details|investigation|log|diary|register|record)",
     re.IGNORECASE,
 )
-_LOG = re.compile(r"falls? (?:\w+ )?(?:log|diary|register|record)", re.IGNORECASE)
 _ADVICE = re.compile(
     r"(?:after|following) (?:an?|any) |protocol|pathway|guid|procedure|instruction|plan|card", re.IGNORECASE
 )
@@ -57,9 +58,7 @@ _NOT_A_PATIENTS_FALL = re.compile(
     re.IGNORECASE,
 )
 _CELLS = re.compile(r"[|│\t]| {2,}")
-_DATED = re.compile(r"[\s|│]*(?:#?\d[\s.|│]+)?(?:\d{1,4}[/.-]\d\d?\b|\d\d? [A-Za-z]{3}|[A-Za-z]{3,9} \d\d?\b)")
 _NO_ENTRIES = re.compile(r"\W*(?:(?:no|nil) (?:entries|data|records?|rows)\b.*|none|nil|n/a|not applicable)?\W*", re.I)
-_AT_HOME_OR_NONE = re.compile(r"\bhome\b|\b(?:no|nil) falls?\b", re.IGNORECASE)
 _A_VALUE = re.compile(r":|\d\b(?! ?(?:min|h))")
 _NOT_A_VALUE = re.compile(r"\W*|/ ?\d+|.*[:?]|(?:[\w ]+ / )+[\w ]+")
 _LABEL = re.compile(r"[^.:?]*[:?]\s*")
@@ -86,8 +85,11 @@ def reports(text: str, prose: str) -> Iterator[tuple[Span, Verdict]]:
             found = list(_titled(title, section, [states[line] for line in section]))
             after = at + 1 + len(section) if found else after
             yield from found
-    if not after:
-        yield from _untitled(text, [line for line in lines if states[line] is _State.FILLED and field_of(line.text)])
+    given = [] if after else [line for line in lines if states[line] is _State.FILLED and field_of(line.text)]
+    while given:
+        first, last = form_around(text, given[0].start, given[0].end)
+        yield from _untitled(text[first:last], [line for line in given if line.start < last])
+        given = [line for line in given if line.start >= last]
 
 
 def _with_answers(lines: list[Line]) -> Iterator[Line]:
@@ -128,7 +130,7 @@ def _section(lines: list[Line]) -> list[Line]:
 def _titled(title: Line, section: list[Line], states: list[_State]) -> Iterator[tuple[Span, Verdict]]:
     own = title.start, title.end
     filled = [line for line, state in zip(section, states, strict=True) if state is _State.FILLED]
-    whole = "\n".join(line.text for line in [title, *section])
+    whole = "\n".join(line.text for line in [title, *section] if len(line.text) <= _LONGEST_LABEL)
     empty = states.count(_State.EMPTY)
     if not filled:
         if (empty > 2 or states[:1] == [_State.EMPTY]) and not names_a_clock_time(title.text):
@@ -137,10 +139,7 @@ def _titled(title: Line, section: list[Line], states: list[_State]) -> Iterator[
             yield from (((line.start, line.end), Verdict.NO_FALL) for line in labels if _LABEL.fullmatch(line.text))
     elif not _ONLY_AFTER_A_FALL.search(title.text) or _NOT_A_PATIENTS_FALL.search(whole):
         return
-    elif _LOG.search(title.text) and (rows := [line for line in filled if _is_an_entry(line.text)]):
-        yield own, Verdict.NO_FALL
-        yield from (((row.start, row.end), _entry(row.text, title.text)) for row in rows)
-    elif not (ELSEWHERE.search(whole) or ARRIVAL.search(title.text)):
+    elif not (ELSEWHERE.search(title.text) or ARRIVAL.search(title.text)):
         is_timed = any(_has_a_time(line.text) for line in filled)
         if is_timed or not _ADVICE.search(title.text):
             yield own, Verdict.FALL if len(filled) > 1 or (is_timed and empty < 3) else Verdict.UNREAD
@@ -148,16 +147,6 @@ def _titled(title: Line, section: list[Line], states: list[_State]) -> Iterator[
 
 def _has_a_time(line: str) -> bool:
     return names_a_clock_time(line) or bool(_CLOCK.fullmatch(line.partition(":")[2]))
-
-
-def _is_an_entry(line: str) -> bool:
-    return bool(_DATED.match(line)) or names_a_clock_time(line[:8])
-
-
-def _entry(row: str, title: str) -> Verdict:
-    if _AT_HOME_OR_NONE.search(row) or ELSEWHERE.search(f"{title} {row}"):
-        return Verdict.NO_FALL
-    return Verdict.PROSE if any(asks(cell) is Asks.ASIDE for cell in _CELLS.split(row)[:3]) else Verdict.FALL
 
 
 def _state(line: str) -> _State:
@@ -168,7 +157,7 @@ def _state(line: str) -> _State:
         return _State.EMPTY
     cells = [cell.strip() for cell in _CELLS.split(line) if cell.strip()]
     label, value = field_of(line) or ("", "")
-    if _is_an_entry(line) and (len(cells) > 1 or not _CELLS.search(line)) and len(line.split()) > 2:
+    if is_an_entry(line) and (len(cells) > 1 or not _CELLS.search(line)) and len(line.split()) > 2:
         return _State.FILLED if any(map(_is_given, cells[1:] or cells)) else _State.EMPTY
     is_top_row = len(cells) > 2 and not _A_VALUE.search(line) and all(says(cell) is Says.TEXT for cell in cells)
     if is_top_row or _NO_ENTRIES.fullmatch(line) or BLANK.search(line) or (label and not _is_given(value)):
@@ -181,10 +170,10 @@ def _is_given(value: str) -> bool:
     return says(value) is not Says.NOTHING and not _NOT_A_VALUE.fullmatch(value.strip())
 
 
-def _untitled(text: str, given: list[Line]) -> Iterator[tuple[Span, Verdict]]:
+def _untitled(form: str, given: list[Line]) -> Iterator[tuple[Span, Verdict]]:
     """Under any title, fields that only follow a fall record one: more surely if one has the patient on the floor."""
     signed = [line for line in given if signs(line.text)]
-    if not given or any(words.search(text) for words in (ELSEWHERE, ARRIVAL, ANOTHER_INCIDENT)):
+    if any(words.search(form) for words in (ELSEWHERE, ARRIVAL, ANOTHER_INCIDENT)):
         return
     if asked := next((line for line in given if _PRESUMES_A_FALL.match(line.text)), None):
         yield (asked.start, asked.end), Verdict.FALL

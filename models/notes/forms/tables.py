@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from models.notes.forms.boxes import BOX
 from models.notes.forms.items import Item, Line, lines_of
+from models.notes.forms.logs import is_an_entry
 from models.notes.forms.wording import FALL, Asks, Says, asks, says
 from models.notes.reading import MAX_EVIDENCE_CHARS
 
@@ -14,7 +15,14 @@ _WORDS = re.compile(r"\[ \]|\( \)|\S+(?: \S+)*")
 _RULE = re.compile(r"[-=+|:_─━┼├┤ \t]+")
 _YES_AND_NO = re.compile(r"\b(?:y(?:es)?[\s|│]+no?|no?[\s|│]+y(?:es)?)\b", re.IGNORECASE)
 _EVENTS = re.compile(
-    r"(?:^|[|│\t,]|  ) ?(?:\w+ )?(?:event|incident|variance|complication|position|location)s? ?(?:$|[|│\t,]|  )", re.I
+    r"(?:^|[|│\t,]|  ) ?(?:\w+ ){0,2}(?:event|incident|variance|complication|position|location|type|kind|category)s?"
+    r" ?(?:$|[|│\t,]|  )",
+    re.IGNORECASE,
+)
+_TYPE = re.compile(r"(?:event |incident )?(?:type|kind|category)", re.IGNORECASE)
+# A list of alerts or of care plans has a column of types too, and none of these.
+_OF_AN_EVENT = re.compile(
+    r"\b(?:event|incident|time|harm|injury|grade|outcome|location|place|witness\w*)\b", re.IGNORECASE
 )
 _CLOCK = re.compile(r"[0-2]\d:?[0-5]\d")
 _FURNITURE = re.compile(r"\b(?:bed|chair|toilet)\b", re.IGNORECASE)
@@ -127,7 +135,11 @@ def _columns(top: Line, headings: list[Cell], rows: list[tuple[Line, list[Cell]]
         cells = [_under(headings, at, cells, divider) for _, cells in rows]
         if not FALL.search(heading.text):
             named = [(line, cell.text) for (line, _), cell in zip(rows, cells, strict=True) if cell]
-            yield from _named_in_rows(heading.text, named) if at else ()
+            if _TYPE.fullmatch(heading.text):
+                dated = [(line, cell) for line, cell in named if _is_dated(line, divider)]
+                yield from _named_in_rows("event", dated) if _OF_AN_EVENT.search(top.text) else ()
+            elif at:
+                yield from _named_in_rows(heading.text, named)
             continue
         if all(says(_answer(cell)) is Says.TEXT for cell in cells):
             continue
@@ -138,6 +150,10 @@ def _columns(top: Line, headings: list[Cell], rows: list[tuple[Line, list[Cell]]
                 start = top.start if number == 0 and line.end - top.start <= MAX_EVIDENCE_CHARS else line.start
                 own = line.start + cell.column, line.start + cell.end
                 yield Item(heading.text, _answer(cell), (own,), (start, line.end))
+
+
+def _is_dated(row: Line, divider: str) -> bool:
+    return any(is_an_entry(cell.text) for cell in _cells(row, divider))
 
 
 def _named_in_rows(heading: str, cells: list[tuple[Line, str]]) -> Iterator[Item]:

@@ -37,6 +37,12 @@ _NEVER_AN_EVENT = re.compile(
     r"visitors?|relatives?|roommate|staff (?:member|falls?)|employee|bab(?:y|ies)|infant|newborn|hazards?|clutter|"
     r"present(?:ed|ing)?(?= with| to| complaint)|reason for (?:admission|referral|visit)|diagnos[ie]s)\b"
 )
+_A_THING_ON_THE_FLOOR = re.compile(
+    r"^\W*(?:[\w-]+ )?(?:(?:bed|cot|mattress|feet|foot|bag|tubing|cords?|water|spills?|urine|items?|objects?|equipment)"
+    r"(?: (?:is|are|was|kept|left|placed|not|lowered|low|down|flat|close))+ (?:on|to)"
+    r"|(?:mattress|feet|bag|tubing|cords?|water|spills?|urine|items?|objects?|equipment|play\w*) on) (?:the )?floor"
+    r"|\bfloor level\W*$"
+)
 _HISTORY = re.compile(
     r"\b(?:history|hx|h/o|pmh|previous(?! shift| \d+ ?h)|prior(?! shift)|recent(?:ly)?|ever|recurrent|frequent|"
     r"last fall|months?|mos?|years?|yrs?|(?<!this )weeks?|\d\d+ days|\d+/(?:12|52)|\d+ ?m(?:th)?s?|admitted"
@@ -114,7 +120,7 @@ def asks(question: str) -> Asks:
     if _BEGUN.search(words):
         return Asks.DETAIL
     now = THIS_STAY.search(words)
-    if _NEVER_AN_EVENT.search(words) or is_history(words):
+    if _NEVER_AN_EVENT.search(words) or _A_THING_ON_THE_FLOOR.search(words) or is_history(words):
         return Asks.ASIDE
     if _DETAIL.search(words):
         return Asks.DETAIL

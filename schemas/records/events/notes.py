@@ -37,7 +37,7 @@ class Mention(Struct, frozen=True, omit_defaults=True, gc=False):
     refers_back: bool = False
     head_strike: bool = False
     injury: bool = False
-    dated: Annotated[bool, Meta(description="A calendar date gives the span.")] = False
+    day: Annotated[tuple[Time, Time] | None, Meta(description="The latest day that it gives for a fall.")] = None
     needs_date: Annotated[bool, Meta(description="It counts only if its span is within the stay.")] = False
     in_hospital: Annotated[bool, Meta(description="Its wording puts the fall in a hospital.")] = False
     of_baby: Annotated[bool, Meta(description="It was a baby who fell.")] = False

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.notes.timing import fall_time, is_repeat, refers_back
+from models.notes.timing import fall_time, is_repeat, latest_day, refers_back
 
 ZONE = ZoneInfo("Europe/London")
 
@@ -56,6 +56,12 @@ def test_a_clock_time_is_the_latest_such_moment(evidence: str, moment: str) -> N
         ("Fall on June 14th, 2026", "06-14 00:00", "06-14 23:59:59"),
         ("Fall 2026-06-14", "06-14 00:00", "06-14 23:59:59"),
         ("Fall on 6/14", "06-14 00:00", "06-14 23:59:59"),
+        ("Fell on the 27th", "05-27 00:00", "05-27 23:59:59"),
+        ("Fell on 6/14, and a CT on 6/16 was clear", "06-14 00:00", "06-14 23:59:59"),
+        ("Tripped Mon night", "06-15 18:00", "06-16 07:59:59"),
+        ("Fell last Wednesday", "06-10 00:00", "06-10 23:59:59"),
+        ("Fell over the weekend", "06-13 00:00", "06-14 23:59:59"),
+        ("Fell on 6/9 and again last night", "06-16 18:00", "06-17 07:59:59"),
     ],
 )
 def test_a_day_or_part_of_one_is_a_span(evidence: str, first: str, last: str) -> None:
@@ -72,10 +78,22 @@ def test_a_day_or_part_of_one_is_a_span(evidence: str, first: str, last: str) ->
         "Fell in room 0412, now 1:1",
         "Fell, on the floor for 2 hours",
         "Fell on 05/06/2026",
+        "Fell on the 2nd step",
+        "Fell 2/2 orthostasis",
+        "Fell in room 4/3.",
+        "Fell, last seen by PT on the 9th",
     ],
 )
 def test_other_numbers_and_ambiguous_dates_give_no_time(evidence: str) -> None:
     assert fall_time(evidence, WRITTEN, ZONE) is None
+
+
+@pytest.mark.parametrize(
+    ("evidence", "day"),
+    [("Fell on 05/06/2026", "06-05"), ("Fell twice (6/13, 6/15)", "06-15"), ("Falls on 13/6 and 14/6", "06-14")],
+)
+def test_of_two_days_or_two_readings_the_latest_is_kept(evidence: str, day: str) -> None:
+    assert latest_day(evidence, WRITTEN, ZONE) == (at(f"{day} 00:00"), at(f"{day} 23:59:59"))
 
 
 @given(st.lists(st.sampled_from([*"0123456789:./- ", "at ", "pm", "fell ", " ago", "days", " may ", "today", "on "])))

@@ -95,6 +95,59 @@ def test_an_answer_that_cannot_be_read_is_never_taken_for_no(detector: Detector,
     assert detector.read([text])[0].mentions
 
 
+WARD_NOTE = (
+    "NURSING NOTE\n\nCame by ambulance. Lives at home.\n\n{}\n\nDischarge planning\nSetting: home\nTransport: car"
+)
+
+
+@pytest.mark.parametrize(
+    ("form", "fall"),
+    [
+        ("Fell: Yes\nInjury: wrist\nPain: 3\nFootwear: boots\nSplint: on\nWhere did it happen? Ice rink", False),
+        ("Fell: Yes\nInjury: wrist\nPain: 3\nFootwear: boots\nSplint: on\nWhere did it happen? Corridor", True),
+        ("Fall: Yes\nLocation: 3 Park Wing", True),
+        ("Site: Park View\nFall: Yes", True),
+        ("Location: ward 5\nReferrer: Dr Amin\nFell: Yes\nWhere: golf club", False),
+        ("Fall: Yes\nMechanism: slipped in a pool of urine", True),
+        ("Fall: Yes\nEmployer: Acme Freight", False),
+        ("Ambulance handover\nFall: Yes", False),
+        ("Ambulance handover\nFall since arrival: Yes", True),
+        ("Trauma ICU flowsheet\nFall: Yes", True),
+        ("Fall: Yes\nRecurrence since admission: no", False),
+        ("Fall: Yes\nPrevious falls this admission: 0", True),
+        ("Falls this admission: 0\nNarrative: At 0540 pt found on floor beside bed.", True),
+        ("Bed lowered to floor: Yes", False),
+        ("Slid up the bed: x2 with slide sheet\nFalls: 0", False),
+        ("Falls this admission\n+------+------+\n| Date | Harm |\n+------+------+\n|      |      |", False),
+        ("Falls this admission\n+------+------+\n| Date | Harm |\n+------+------+\n| 4 May | graze |", True),
+        ("when,kind,harm\n0220,patient fall,none", True),
+        ("Alerts\nDate | Category | Set by\n2/2 | Fall | RN", False),
+        ("Loud crash from room at 0320. Pt in bed. Confirms he did not get up or fall.", False),
+        ("Loud crash from room at 0320. Pt on the floor by the sink. Says he did not fall.", True),
+    ],
+)
+def test_a_whole_form_decides_and_the_note_around_it_does_not(detector: Detector, form: str, fall: bool) -> None:
+    assert detector.read([WARD_NOTE.format(form)])[0].fall is fall
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Wrist still sore since she fell on the 12th.",
+        "She fell on 6/8 and again on 6/12.",
+        "He fell on 12/06 getting out of bed.",
+        "She slid off the bed on Friday and has been sore since.",
+        "She fell on hospital day 9 and broke her hip.",
+        "Fall: Yes\nDate of fall: 6/12",
+    ],
+)
+def test_the_admission_decides_whose_stay_a_day_was_in(detector: Detector, text: str) -> None:
+    (reading,) = detector.read([text])
+    for admitted_at, fall in [("2026-06-02", True), ("2026-06-13", False), ("2026-06-12T21:00", False)]:
+        note = loose_note({"id": 1, "text": text, "admitted_at": admitted_at, "written_at": "2026-06-17"}, UTC)
+        assert verdict(note, reading, UTC)["fall"] is fall
+
+
 def test_a_date_in_another_field_decides_whose_stay_the_fall_was_in(detector: Detector) -> None:
     text = "Mechanism: fall from standing\nSide: left\nDate of injury: 17/03/2026 03:15"
     (reading,) = detector.read([text])
