@@ -45,7 +45,7 @@ def fit_cox(form: Form, rows: Rows, within: Mask, seed: int, without: tuple[str,
     sample, weights = _case_cohort(rows, within, seed)
     terms = [term for term in terms_of(form, rows, within) if term.feature not in without]
     if not terms:
-        raise TooLittleData("its predictors do not vary among the patients who fell")
+        raise TooLittleData("its predictors do not vary among the patients who fell, or record the falls")
     design = np.hstack([_design(term, rows, sample) for term in terms])
     start, stop = _whole_hours(rows, sample)
     used = start < stop

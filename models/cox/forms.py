@@ -29,6 +29,8 @@ class Form(NamedTuple):
     caps: dict[str, float] = {}
     against_median: tuple[str, ...] = ()
     """These features are set against their median, and not against 0."""
+    barred: frozenset[str] = frozenset()
+    """These features get no term, since they record falls."""
 
 
 _CLINICAL = ("delirium", "dementia", "impaired_gait", "fall_history", "coded_fall", "new_sedative")
@@ -48,7 +50,7 @@ FORMS = {form.name: form for form in _FORMS}
 """The forms run from the simplest to the richest. `forms_for` adds a site's scales, measures and factors."""
 
 
-def forms_for(site: Site, rows: Rows) -> dict[str, Form]:
+def forms_for(site: Site, rows: Rows, barred: frozenset[str] = frozenset()) -> dict[str, Form]:
     """Return the forms, with every scale of the site, and its own measures and factors, in the extended one.
 
     A measure whose values are words is left out, since they have no order for a slope to follow.
@@ -58,7 +60,10 @@ def forms_for(site: Site, rows: Rows) -> dict[str, Form]:
     factors = [flag for name in site.factors if (flag := f"has:{name}") not in taken and flag in rows.names]
     measures = tuple(name for name, measure in site.measures.items() if not measure.answers and name not in taken)
     features = (*extended.features, *site.scales, *factors, *measures)
-    return FORMS | {"extended": extended._replace(features=features, against_median=measures)}
+    forms = FORMS | {"extended": extended._replace(features=features, against_median=measures)}
+    if any(name.startswith(GROUPED) for name in barred):  # the published model reads these
+        barred |= {"published"}
+    return {name: form._replace(barred=barred) for name, form in forms.items()}
 
 
 def terms_of(form: Form, rows: Rows, within: Mask) -> list[Term]:
@@ -73,7 +78,7 @@ def terms_of(form: Form, rows: Rows, within: Mask) -> list[Term]:
         counts = {name: _counts(rows, name, within) for name in names}
         if feature in GROUPED and names:
             names.remove(max(names, key=lambda name: counts[name][1:].sum()))
-        for name in names:
+        for name in (name for name in names if name not in form.barred):
             cap = form.caps.get(name, math.inf)
             if term := _term(name, rows.levels(name)[0], counts[name], _counts(rows, name, fell), cap):
                 terms.append(replace(term, against_median=name in form.against_median))

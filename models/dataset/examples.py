@@ -35,7 +35,7 @@ class FallExample(NamedTuple):
 
 
 class Suspect(NamedTuple):
-    """A feature or a signal that was left out of the boosted model, or that was kept and looks too good."""
+    """A feature or a signal that was left out of every model, or that was kept and looks too good."""
 
     feature: str
     title: str
@@ -63,7 +63,11 @@ class Examples:
     unchosen: list[frozenset[str]] = field(default_factory=list)
     """For each fold, and last for the whole history, these features of signals were not chosen without it."""
 
+    @property
+    def leaks(self) -> frozenset[str]:
+        """No model may use these features, since they record the fall or follow it."""
+        return frozenset(suspect.feature for suspect in self.suspects if suspect.left_out)
+
     def barred(self, fold: int = -1) -> tuple[str, ...]:
-        """Return the features that a model may not use if it is to be judged on a fold, or by default on none."""
-        left_out = (suspect.feature for suspect in self.suspects if suspect.left_out)
-        return (*left_out, *(self.unchosen[fold] if self.unchosen else ()))
+        """Return the features that trees may not use if they are to be judged on a fold, or by default on none."""
+        return (*self.leaks, *(self.unchosen[fold] if self.unchosen else ()))

@@ -42,7 +42,10 @@ def overlap_with_training(bundle: Bundle, examples: Examples) -> list[str]:
 
 
 def too_good(bundle: Bundle, examples: Examples) -> list[str]:
-    """Only the boosted model reads the features that training suspects and keeps."""
-    if bundle.validated == "boosted" and any(not suspect.left_out for suspect in examples.suspects):
+    """Say so if the model that may set the band reads a feature that training suspected and kept."""
+    kept = {suspect.feature for suspect in examples.suspects if not suspect.left_out}
+    if bundle.validated == "cox" and bundle.cox:
+        kept &= {term.feature for term in bundle.cox.fit.terms}
+    if bundle.validated and kept:
         return ["It reads something that predicts falls too well, and may record them: see the findings overleaf."]
     return []

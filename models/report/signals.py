@@ -21,7 +21,7 @@ def signals_section(bundle: Bundle, examples: Examples) -> Section:
         blocks.append(Table("What the live feed must carry", headings, rows))
     if suspects:
         rows = [(one.title, "Left out" if one.left_out else "Kept: check it", one.why) for one in suspects]
-        blocks.append(Table("Left out of the boosted model, or too good", ("Feature", "", "Why"), rows))
+        blocks.append(Table("Left out of the models, or too good", ("Feature", "", "Why"), rows))
     metrics = {
         "tried": tried,
         "used": [need.name for need in used],
@@ -37,7 +37,7 @@ def _finding(suspects: list[Suspect]) -> str:
     sentences = []
     if left_out:
         sentences.append(
-            f"Left out of the boosted model, as it seems to record the fall or follow it: {_few(left_out)}."
+            f"Left out of the models, as it seems to record the fall or follow it: {_few(left_out)}."
         )
     if kept:
         sentences.append(

@@ -1,6 +1,6 @@
 """The paper's multi-view ensemble: two learners a view, stacked by a logistic regression."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import expit
 from models.dataset.examples import FallExample
 from models.severity import learners
 from models.severity.learners import Learner, matrix_of
-from models.severity.views import VIEWS, Values
+from models.severity.views import VIEWS, Values, without
 from models.severity.wrapper import choose
 from models.stats.arrays import Floats, Ints, Mask
 from models.stats.cells import SMALLEST_CELL
@@ -25,9 +25,9 @@ class Falls(NamedTuple):
     patients: Ints
 
     @classmethod
-    def of(cls, falls: Sequence[FallExample], *, with_race: bool) -> "Falls":
+    def of(cls, falls: Sequence[FallExample], *, with_race: bool, unread: Collection[str] = ()) -> "Falls":
         wanted = {name: view for name, view in VIEWS.items() if with_race or name != "race"}
-        views = {name: [view(fall.inputs) for fall in falls] for name, view in wanted.items()}
+        views = {name: [without(unread, view(fall.inputs)) for fall in falls] for name, view in wanted.items()}
         return cls(views, np.array([f.harmful for f in falls], bool), np.array([f.patient for f in falls], np.int64))
 
     def take(self, which: Mask) -> "Falls":

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from models.dataset.examples import FallExample
 from models.dataset.rows import TooLittleData
@@ -10,6 +11,7 @@ from models.severity.comparison import held_out_risks
 from models.severity.ensemble import PARTS, Ensemble, Falls, FittedView, fit_ensemble
 from models.severity.index import SeverityIndex, Share, Wave
 from models.severity.learners import WAVES, youden_threshold
+from models.severity.views import names_behind
 from models.stats.arrays import Floats
 from models.stats.discrimination import auc
 from models.stats.splits import numbered
@@ -35,21 +37,29 @@ def is_enough(falls: list[FallExample]) -> bool:
 
 
 def fit_severity(
-    falls: list[FallExample], seed: int, *, quick: bool = False, with_race: bool = False
+    falls: list[FallExample],
+    seed: int,
+    *,
+    quick: bool = False,
+    with_race: bool = False,
+    barred: frozenset[str] = frozenset(),
 ) -> FittedSeverity:
     """The index may be high only if it beats chance with the whole fit repeated in each fold.
 
-    The stack's own out-of-fold risks cannot show that: it was chosen on them, so on noise they often pass.
+    The stack's own out-of-fold risks cannot show that: it was chosen on them, so on noise they often pass. It reads
+    nothing that gives one of the `barred` features.
     """
     if not is_enough(falls := usable(falls)):
         raise TooLittleData(
             f"No severity index: it needs {FEWEST_OF_EACH} falls with moderate harm or worse and as many without, each "
             f"by {FEWEST_PATIENTS} patients, and the history has too few whose harm is recorded."
         )
-    table = Falls.of(falls, with_race=with_race)
+    unread = tuple(sorted({name for fall in falls for name in names_behind(barred, fall.inputs)}))
+    table = Falls.of(falls, with_race=with_race, unread=unread)
     held_out = held_out_risks(table, seed, quick=quick)
     beats_chance = auc(held_out["index"], table.harmful, numbered(table.patients)).estimate.low > 0.5
-    return FittedSeverity(index_of(fit_ensemble(table, seed, quick=quick), table, may_be_high=beats_chance), held_out)
+    index = index_of(fit_ensemble(table, seed, quick=quick), table, may_be_high=beats_chance)
+    return FittedSeverity(replace(index, unread=unread), held_out)
 
 
 def index_of(ensemble: Ensemble, falls: Falls, *, may_be_high: bool = True) -> SeverityIndex:

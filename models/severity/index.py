@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from msgspec import Struct
 
 from models.patient.inputs import Inputs
-from models.severity.views import VIEWS, Values
+from models.severity.views import VIEWS, Values, without
 from schemas.records.outputs import SeverityScore
 
 
@@ -50,6 +50,8 @@ class SeverityIndex(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """These are the outputs and flags that the wrapper chose."""
     high_from: float | None
     """This is None where the index did no better than chance: it then raises no alert."""
+    unread: tuple[str, ...] = ()
+    """Training found that these record the fall, so they are taken out of every view."""
 
     def __post_init__(self) -> None:
         if not self.views.keys() <= VIEWS.keys():
@@ -58,7 +60,10 @@ class SeverityIndex(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     @cached_property
     def _scorers(self) -> list[tuple[Callable[[Inputs], Values], Callable[[Values], float]]]:
         """Pair each view with its share, which is cached because most messages change no view."""
-        return [(VIEWS[name], lru_cache(8192)(share.log_odds)) for name, share in self.views.items()]
+        return [(VIEWS[name], lru_cache(8192)(partial(self._added, share))) for name, share in self.views.items()]
+
+    def _added(self, share: Share, given: Values) -> float:
+        return share.log_odds(without(self.unread, given))
 
     def score(self, inputs: Inputs) -> SeverityScore | None:
         """Return the chance of harm if the patient falls, or None where the age is not known."""

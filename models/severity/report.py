@@ -44,7 +44,7 @@ def severity_section(
 ) -> Section:
     """`held_out` is from `fit_severity`, where the index was fitted on these falls. Without it they are new to it."""
     falls = usable(falls)
-    table = Falls.of(falls, with_race=site.models.severity_uses_race)
+    table = Falls.of(falls, with_race=site.models.severity_uses_race, unread=index.unread)
     harmful = table.harmful
     if not _can_be_shown(harmful):
         return Section(TITLE, ["Too few falls have their harm recorded to judge the severity index."])

@@ -3,8 +3,11 @@
 A view gives named numbers of about unit size, or nothing where it is missing. A name with a colon is a flag.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
+from msgspec.structs import replace
+
+from models.features.schema import FEATURES_OF, procedure_flag
 from models.patient.inputs import Inputs
 from models.patient.totals import FEMALE
 
@@ -44,6 +47,23 @@ def race(inputs: Inputs) -> Values:
 VIEWS: dict[str, Callable[[Inputs], Values]] = {
     view.__name__: view for view in (demographics, diagnoses, procedures, bone_density, drugs, race)
 }
+
+
+def names_behind(features: frozenset[str], inputs: Inputs) -> set[str]:
+    """Return the views' names for those of a patient's inputs that give the risk models any of these features."""
+    of_diagnosis = ((fact, FEATURES_OF["diagnoses"](replace(inputs, diagnoses=[fact]))) for fact in inputs.diagnoses)
+    only = replace(
+        inputs,
+        diagnoses=[fact for fact, given in of_diagnosis if not features.isdisjoint(given)],
+        procedures=[fact for fact in inputs.procedures if procedure_flag(fact.code) in features],
+        measures={name: fact for name, fact in inputs.measures.items() if name in features},
+    )
+    names = {name for view in (diagnoses, procedures, bone_density) for name, _ in view(only)}
+    return names | {name for name, _ in drugs(inputs) if name in features}
+
+
+def without(names: Collection[str], values: Values) -> Values:
+    return tuple([value for value in values if value[0] not in names]) if names else values
 
 
 def _category(code: str, system: str) -> tuple[str, float]:

@@ -25,7 +25,6 @@ from models.stats.splits import patient_folds
 from schemas.settings.site import Site
 
 MOST_THREADS = 4  # each holds a copy of its training rows
-SECONDS_BETWEEN_REPORTS = 5
 
 Variants = dict[str, tuple[str, ...]]
 """A model is cross-validated once for each name here, without the features that the name lists."""
@@ -39,7 +38,8 @@ def develop(
     found, folds = RiskModels(), patient_folds(rows["patient"], rows["ends_in_fall"], FOLDS, seed)
     pool = ThreadPoolExecutor(min(cpu_count(), MOST_THREADS))
     try:
-        cox = pool.submit(_develop_cox, found, forms_for(site, rows), _variants("cox", at, site), rows, folds, seed)
+        forms = forms_for(site, rows, examples.leaks)
+        cox = pool.submit(_develop_cox, found, forms, _variants("cox", at, site), rows, folds, seed)
         try:
             data = TrainingSet(rows, seed)
             whole = pool.submit(_fit_boosted, data, trials, examples)
@@ -55,7 +55,7 @@ def develop(
         running = set(jobs)
         while running:
             progress("Fitting and cross-validating", len(jobs) - len(running), len(jobs))
-            done, running = wait(running, SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED)
+            done, running = wait(running, return_when=FIRST_COMPLETED)
             for job in done:
                 job.result()
         progress("Fitting and cross-validating", len(jobs), len(jobs))

@@ -77,7 +77,9 @@ def judge_bundle(
 def _bundled(models: RiskModels, examples: Examples, at: Landmarks, site: Site, seed: int, *, quick: bool) -> Bundle:
     try:
         with_race = site.models.severity_uses_race
-        severity, models.harm_risks = fit_severity(examples.falls, seed, quick=quick, with_race=with_race)
+        severity, models.harm_risks = fit_severity(
+            examples.falls, seed, quick=quick, with_race=with_race, barred=examples.leaks
+        )
     except TooLittleData as reason:
         severity = None
         models.left_out.append(str(reason))

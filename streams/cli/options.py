@@ -31,7 +31,7 @@ CompleteUntil = Annotated[
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # in one write, since two threads may speak
 
 
 def write_lines(lines: Iterable[bytes]) -> None:

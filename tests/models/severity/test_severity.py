@@ -170,6 +170,18 @@ def test_a_new_view_is_one_definition_and_race_is_used_only_if_asked_for(monkeyp
     assert plain.high_from and asked.high_from
 
 
+def test_a_diagnosis_that_records_the_fall_changes_no_index():
+    def bruised(fall):
+        diagnoses = [*fall.inputs.diagnoses, Diagnosis(**FACT, code="S00.93")]
+        return fall._replace(inputs=msgspec.structs.replace(fall.inputs, diagnoses=diagnoses))
+
+    falls = draw_falls(400, 6)
+    leaky = [bruised(fall) if fall.harmful else fall for fall in falls]
+    clean, index = (fit_severity(some, 1, quick=True, barred=frozenset({"icd:S009"})).model for some in (falls, leaky))
+    assert "diagnoses" in index.views and index.views == clean.views
+    assert all(index.score(bruised(fall).inputs) == clean.score(fall.inputs) for fall in falls)
+
+
 def test_too_few_falls_give_no_index():
     with pytest.raises(TooLittleData, match="needs 30 falls"):
         fit_severity(draw_falls(100, 1), 1)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,11 +10,13 @@ import pytest
 
 from models.boosted.search import DEFAULT
 from models.cox.forms import forms_for
-from models.dataset.landmarks import features_of_scale
+from models.dataset.examples import Suspect
+from models.dataset.landmarks import Landmarks, features_of_scale
 from models.document.page import write_report
 from models.federated.runs import learn_from_others
 from models.progress import unwatched
 from models.simulation import write_history
+from models.training.development import develop
 from models.training.runs import fit_and_judge, judge_bundle
 from schemas.settings.site import Site
 from streams.offline.training.history import replay_history
@@ -88,6 +91,14 @@ def test_live_scoring_reads_the_sites_scale_and_sets_a_measure_against_its_media
     median = terms["pulse"].fill
     assert terms["pulse"].against_median and not terms["jhfrat"].against_median
     assert hazard(50, median) / hazard(0, median) == pytest.approx(np.exp(50 * terms["jhfrat"].betas[0]), rel=1e-2)
+
+
+def test_a_feature_that_records_the_fall_enters_no_form_of_the_cox_model(own):
+    suspects = [Suspect(name, name, "", left_out=True) for name in ("has:wanders", "service:MED", "service:SUR")]
+    examples, rows = replace(own.examples, suspects=suspects), own.examples.rows
+    found = develop(examples, Landmarks(rows, SITE), SITE, [DEFAULT._replace(rounds=2)], 1, unwatched)
+    read = {term.feature for form in found.forms if form.fitted for term in form.fitted.fit.terms}
+    assert "jhfrat" in read and read.isdisjoint({*examples.leaks, "published"})
 
 
 def test_a_measure_in_words_has_no_slope_in_the_cox_model(own):
