@@ -71,12 +71,9 @@ def prepare(folder, admissions, seed, fall_rate):
             db.execute(f"COPY ({query} WHERE subject_id % 10 {digit} ORDER BY 1, 2 NULLS FIRST) TO '{folder / name}'")
 
 
-def fallwatch(folder, replayed):
-    """Run the commands as a user would. Training includes its cross-validation, its other models and its report.
-
-    `replayed` patients go through the alert rules to count pages, which MEDS-Tab has nothing like.
-    """
-    command, site = [sys.executable, "-m", "streams"], ["--site", "history/site.toml", "--replay", replayed]
+def fallwatch(folder):
+    """Run the commands with their defaults. Training includes cross-validation, other models, pages and a report."""
+    command, site = [sys.executable, "-m", "streams"], ["--site", "history/site.toml"]
     seconds = {
         "train": cpu_seconds([*command, "train", "seen", *site, "--out", "bundle"], folder),
         "evaluate": cpu_seconds(
@@ -120,13 +117,12 @@ def main():
     parser.add_argument("--admissions", type=int, default=6000)
     parser.add_argument("--fall-rate", type=float, default=8, help="Multiplies every hazard.")
     parser.add_argument("--trials", type=int, default=20, help="Settings of XGBoost that MEDS-Tab tries.")
-    parser.add_argument("--replay", type=int, default=0, help="Patients that Fallwatch replays to count pages.")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         prepare(folder := Path(name), options.admissions, options.seed, options.fall_rate)
         results = {
-            "fallwatch": fallwatch(folder, options.replay),
+            "fallwatch": fallwatch(folder),
             "meds_tab": meds_tab(folder, options.programs.resolve(), options.trials),
         }
     print(json.dumps(results, indent=2))

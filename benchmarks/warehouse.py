@@ -1,8 +1,8 @@
 """Times `fallwatch train` on a large warehouse: python -m benchmarks.warehouse --admissions 100000 --rows 100000000
 
 The warehouse is made cheaply. A few thousand simulated admissions are repeated under new identifiers, and filled up to
-the number of rows with random results under 200 made-up codes. It has a hospital's size and mix of rows, but each
-patient is in it many times, so the accuracy in its report means nothing.
+the number of rows with random results under 200 made-up codes, which are drawn afresh for each copy. It has a
+hospital's size and mix of rows, but each patient is in it many times, so the figures in its report mean nothing.
 """
 
 import argparse
@@ -33,7 +33,7 @@ FILLER = f"""
     FROM (
         SELECT *, hash(stay, nth) AS chance, floor({FILLER_CODES} * ((chance >> 40) % 1000 / 1000) ** 3)::INT AS item,
             admitted_at + to_minutes((nth * minutes / results)::BIGINT) AS happened_at
-        FROM (SELECT *, unnest(range(results)) AS nth FROM filled)
+        FROM (SELECT *, unnest(range(results)) AS nth FROM filled_copy)
     )
 """
 
@@ -45,7 +45,8 @@ def make_warehouse(folder, admissions, rows, simulated, suffix):
         folder / "simulated", admissions // copies, 1, format="tables", realistic=True, unmapped=True
     )
     (folder / "site.toml").write_text(summary.site.read_text())
-    database = duckdb.connect(config={"threads": 1})
+    database = duckdb.connect()
+    database.execute("SET enable_progress_bar = false")
     for file in summary.files:
         names = COLUMNS[file.stem].split()
         types = {name: next((kind for kind, ends in TYPES.items() if name.endswith(ends)), "VARCHAR") for name in names}
@@ -54,15 +55,23 @@ def make_warehouse(folder, admissions, rows, simulated, suffix):
         f"""CREATE TABLE filled AS SELECT *, epoch(discharged_at - admitted_at) / 60 AS minutes,
         ceil({max(rows / copies - summary.messages, 0)} * minutes / sum(minutes) OVER ())::INT AS results FROM stays"""
     )
-    database.execute(f"INSERT INTO observations BY NAME {FILLER}")
-    written = 0
-    for name, columns in COLUMNS.items():
-        (folder / "warehouse" / name).mkdir(parents=True)
-        for copy in range(copies):
-            renamed = ", ".join(f"{one} || '-{copy}' AS {one}" for one in RENAMED if one in columns.split())
-            part = folder / "warehouse" / name / f"part-{copy}.{suffix}"
-            written += database.execute(f"COPY (SELECT * REPLACE ({renamed}) FROM {name}) TO '{part}'").fetchone()[0]
+    written, unfinished = 0, folder / "unfinished"
+    for copy in range(copies):
+        database.execute(f"CREATE OR REPLACE TABLE filled_copy AS {renamed('filled', RENAMED, copy)}")
+        for name, columns in COLUMNS.items():
+            query = renamed(name, columns.split(), copy)
+            if name == "observations":
+                query += f" UNION ALL BY NAME {FILLER}"
+            (unfinished / name).mkdir(parents=True, exist_ok=True)
+            part = unfinished / name / f"part-{copy}.{suffix}"
+            written += database.execute(f"COPY ({query}) TO '{part}'").fetchone()[0]
+    unfinished.rename(folder / "warehouse")
     return summary.admissions * copies, written
+
+
+def renamed(table, columns, copy):
+    names = ", ".join(f"{one} || '-{copy}' AS {one}" for one in RENAMED if one in columns)
+    return f"SELECT * REPLACE ({names}) FROM {table}"
 
 
 def time_training(folder, out):
@@ -100,13 +109,18 @@ def main():
     parser.add_argument("--simulated", type=int, default=5000, help="the most admissions that are not copies")
     parser.add_argument("--format", choices=("parquet", "csv"), default="parquet")
     parser.add_argument("--keep", type=Path, help="a folder to keep the warehouse in, or to find it in")
+    parser.add_argument("--make-only", action="store_true", help="make the warehouse in --keep, and do not train")
     given = parser.parse_args()
+    if given.make_only and not given.keep:
+        parser.error("--make-only needs --keep")
     with tempfile.TemporaryDirectory() as scratch:
         folder = given.keep or Path(scratch)
         if not (folder / "warehouse").exists():
             rows = given.rows or 1000 * given.admissions
             admissions, rows = make_warehouse(folder, given.admissions, rows, given.simulated, given.format)
             print(f"{admissions:,} admissions and {rows:,} rows, as {given.format}", flush=True)
+        if given.make_only:
+            return
         seconds, cpu, peak, silence = time_training(folder, str(Path(scratch) / "bundle"))
     print(f"{seconds:.0f} s, {cpu:.0f} CPU seconds, {peak:.1f} GB at most, silent for {silence:.0f} s at most")
 

@@ -8,10 +8,9 @@ from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 
 from models.stats.arrays import Floats, Ints, Mask
-from models.stats.splits import patient_folds
+from models.stats.splits import numbered, patient_folds
 
 INNER_FOLDS = 3
 PATIENCE = 15
@@ -27,6 +26,8 @@ class Trial(NamedTuple):
 
 
 DEFAULT = Trial({"eta": 0.1, "max_depth": 2, "min_child_weight": 4, "colsample_bytree": 0.6, "lambda": 5}, 300)
+ADDITIVE = Trial(DEFAULT.settings | {"eta": 0.2, "max_depth": 1}, DEFAULT.rounds)
+"""Trees of one split have no interactions, which a few hundred falls can seldom tell from chance."""
 # The paper gives no number of rounds, so this is XGBoost's default.
 PAPER = Trial(
     {"eta": 0.0089, "num_parallel_tree": 97, "max_depth": 5, "min_child_weight": 3, "colsample_bytree": 0.578}, 10
@@ -53,7 +54,7 @@ class Sample(NamedTuple):
 
 
 def random_trials(count: int, seed: int) -> list[Trial]:
-    """Draw settings to try. The first trial is always the default."""
+    """Draw settings to try. The first two are always the default and the additive model."""
     rng = np.random.default_rng(seed)
 
     def between(low: float, high: float) -> float:
@@ -68,14 +69,14 @@ def random_trials(count: int, seed: int) -> list[Trial]:
             "lambda": between(1, 100),
         }
 
-    return [DEFAULT, *(Trial(draw(), DEFAULT.rounds) for _ in range(count - 1))]
+    return [DEFAULT, ADDITIVE, *(Trial(draw(), DEFAULT.rounds) for _ in range(count - 2))][:count]
 
 
 def choose(trials: list[Trial], sample: Sample, seed: int) -> Choice:
-    """Return the trial with the best AUC on patients that it has not seen."""
+    """Return the shallowest trial that does about as well as the best on patients that it has not seen."""
     folds = patient_folds(sample.patients, sample.fell, INNER_FOLDS, seed)
     splits = [(sample.take(folds != k).data(), sample.take(folds == k).data()) for k in range(INNER_FOLDS)]
-    results = []
+    tried, held_out_margins = [], []
     for trial in trials:
         margins, rounds = np.empty(len(folds)), 0
         for k, (training, held_out) in enumerate(splits):
@@ -89,10 +90,19 @@ def choose(trials: list[Trial], sample: Sample, seed: int) -> Choice:
             )
             rounds += (best := booster.best_iteration + 1)
             margins[folds == k] = booster.predict(held_out, output_margin=True, iteration_range=(0, best))
-        area = roc_auc_score(sample.fell, margins, sample_weight=sample.weights)
-        results.append((area, Trial(trial.settings, round(rounds / INNER_FOLDS)), margins))
-    _, trial, margins = max(results, key=lambda result: result[0])
-    return Choice(trial, *platt(margins, sample))
+        tried.append(Trial(trial.settings, round(rounds / INNER_FOLDS)))
+        held_out_margins.append(margins)
+    chosen = min(near_the_best(held_out_margins, sample), key=lambda n: tried[n].settings["max_depth"])
+    return Choice(tried[chosen], *platt(held_out_margins[chosen], sample))
+
+
+def near_the_best(margins: list[Floats], sample: Sample) -> list[int]:
+    """Return the trials whose log loss is within one standard error of the least, paired by patient, best first."""
+    who, sign = numbered(sample.patients), np.where(sample.fell, -1, 1)
+    losses = np.array([np.bincount(who, sample.weights * np.logaddexp(0, sign * one)) for one in margins])
+    order = np.argsort(losses.sum(axis=1), kind="stable")
+    excess = losses[order] - losses[order[0]]
+    return list(map(int, order[excess.sum(axis=1) <= excess.std(axis=1) * np.sqrt(excess.shape[1])]))
 
 
 def platt(margins: Floats, sample: Sample) -> tuple[float, float]:

@@ -50,6 +50,10 @@ class CoxModel:
         all_missing = math.exp(sum(term.effect(math.nan) for term in fit.terms) + self._reference)
         self._daily = [rate * all_missing * fit.day_factor for rate in fit.daily_baseline()]
 
+    def __reduce__(self) -> tuple[type["CoxModel"], tuple[CoxFit]]:
+        """Send another process the fit alone, since a cache cannot be sent."""
+        return CoxModel, (self.fit,)
+
     def score(self, inputs: Inputs) -> CoxScore | None:
         """Score a patient against the same reference as the published model. Return None where the age is not known."""
         if inputs.age is None:

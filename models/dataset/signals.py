@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, Protocol
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -11,6 +12,8 @@ from models.dataset.rows import Rows
 from models.patient.windows import Series, Values, windows
 from models.stats.arrays import Ints
 from schemas.records.signals import Signal
+
+MOST_THREADS = 4  # each holds a batch of values
 
 Owner = Literal["patient", "stay"]
 Block = tuple[Ints, sparse.csr_array]
@@ -44,15 +47,23 @@ def signal_blocks(
     blocks: list[Block] = []
     is_done = np.zeros(len(moments), bool)
     done, total = 0, sum(source.batches for source in sources)
+
+    def block_of(values: Values, order: Ints, owners: Ints, times: Ints) -> Block:
+        moment, feature, value = windows(values, series, owners, times)
+        kept = columns[feature] >= 0
+        places, row = np.unique(order[moment[kept]], return_inverse=True)
+        where = row.astype(np.int32), columns[feature[kept]]
+        return places, sparse.csr_array((value[kept], where), shape=(len(places), len(features)))
+
     for source in sources if features and len(moments) else ():
         order = np.lexsort((moments["at"], moments[source.owner]))
+        if not len(order := order[~is_done[order]]):
+            break
         owners, times = moments[source.owner][order], moments["at"][order]
-        for values in source.values(series):
-            moment, feature, value = windows(values, series, owners, times)
-            kept = (columns[feature] >= 0) & ~is_done[order[moment]]
-            places, row = np.unique(order[moment[kept]], return_inverse=True)
-            where = row.astype(np.int32), columns[feature[kept]]
-            blocks.append((places, sparse.csr_array((value[kept], where), shape=(len(places), len(features)))))
+        jobs = (delayed(block_of)(values, order, owners, times) for values in source.values(series))
+        threads = Parallel(min(cpu_count(), MOST_THREADS), "threading", return_as="generator", batch_size=1)
+        for places, block in threads(jobs):
+            blocks.append((places, block))
             is_done[places] = True
             advance(done := done + 1, total)
     return blocks

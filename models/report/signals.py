@@ -36,9 +36,7 @@ def _finding(suspects: list[Suspect]) -> str:
     kept = [one.title for one in suspects if not one.left_out]
     sentences = []
     if left_out:
-        sentences.append(
-            f"Left out of the models, as it seems to record the fall or follow it: {_few(left_out)}."
-        )
+        sentences.append(f"Left out of the models, as it seems to record the fall or follow it: {_few(left_out)}.")
     if kept:
         sentences.append(
             f"Too good to be true, unless you know why: {_few(kept)}. If a row is charted because of a fall, map its "

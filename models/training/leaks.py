@@ -27,6 +27,8 @@ JUMP, TOO_GOOD = 3, 10
 """These are ratios of shares: between two times around the falls, and between those who fall and those who do not."""
 SURE = 20
 """Chance gives so large a G statistic once in 130,000 times."""
+LIKELY = 4
+"""Chance gives this one once in 20 times. It is asked only of a feature that is already sure to look too good."""
 MOST_FALLS, MOST_CONTROLS = 3000, 10_000
 
 ABOUT_FALLS = re.compile(
@@ -109,7 +111,8 @@ def suspects_among(
         cuts = just_before.cuts(column)
         later, earlier, usual = (group.tails(column, cuts) for group in (just_before, long_before, controls))
         if (cut := _widest(later, usual, TOO_GOOD, later.shares > 0.05)) is not None:
-            is_sudden = bool(later.shares[cut] >= JUMP * earlier.shares[cut])
+            has_jumped = later.shares[cut] >= JUMP * earlier.shares[cut]
+            is_sudden = bool(has_jumped and evidence(later, earlier)[cut] >= LIKELY)
             why = f"it looks too good: {_share(later, cut)} of fallers had it at the recorded time of the fall"
             why += f", {_share(earlier, cut)} two days before, and {_share(usual, cut)} of other patients"
             yield Suspect(feature, title(feature), why, is_sudden)

@@ -43,9 +43,10 @@ def fit_and_judge(
     with threadpool_limits(1):
         at = Landmarks(examples.rows, site)
         models = develop(examples, at, site, trials, seed, progress)
-        progress("Writing the report", 0, None)
+        progress("Fitting the severity index", 0, None)
         bundle = _bundled(models, examples, at, site, seed, quick=False)
         options = options_of(bundle, examples.rows, at, rehearse)
+        progress("Writing the report", 0, None)
         bundle.data.update(baseline_of(options, at))
         sections = sections_of(
             bundle, models, options, examples, at, site, seed, too_good(bundle, examples), trained_here=True
@@ -64,11 +65,12 @@ def judge_bundle(
     bundle: Bundle, examples: Examples, site: Site, progress: Progress, rehearse: Rehearse | None = None
 ) -> list[Section]:
     """With an empty bundle, this audits the rules."""
-    progress("Writing the report", 0, None)
+    progress("Scoring each midnight", 0, None)
     with threadpool_limits(1):
         at = Landmarks(examples.rows, site)
         models = judge(bundle, examples.rows, at, site)
         options = options_of(bundle, examples.rows, at, rehearse)
+        progress("Writing the report", 0, None)
         doubts = [*overlap_with_training(bundle, examples), *lacked_in(bundle, examples.rows, site)]
         sections = sections_of(bundle, models, options, examples, at, site, 1, doubts, trained_here=False)
     return [*sections, evaluation_method(bundle, doubts, site) if bundle.data else audit_method()]

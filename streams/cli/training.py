@@ -10,7 +10,10 @@ from streams.cli.progress import watched
 
 app = typer.Typer()
 Sample = Annotated[
-    int, typer.Option("--replay", min=0, metavar="N", help="How many patients to replay to count pages; 0 for none.")
+    int | None,
+    typer.Option(
+        "--replay", min=0, metavar="N", help="Patients to replay to count pages; 0 for none, by default up to 2,000."
+    ),
 ]
 
 
@@ -32,7 +35,7 @@ def train(
         str | None,
         typer.Option(metavar="MODEL", help="Where the note paper's method starts; Bio_ClinicalBERT by default."),
     ] = None,
-    sample: Sample = 2000,
+    sample: Sample = None,
 ) -> None:
     """Fit every model that the history supports, and write the bundle and report.html."""
     from streams.offline import training
@@ -66,7 +69,7 @@ def evaluate(
         typer.Option(metavar="DIR", help="Where to write report.html; evaluation/ by default, in the bundle if any."),
     ] = None,
     site_file: SiteFile = None,
-    sample: Sample = 2000,
+    sample: Sample = None,
 ) -> None:
     """Judge a bundle on history that it was not trained on, or with no bundle audit the rules."""
     from streams.offline import training

@@ -28,7 +28,7 @@ from streams.feeds.files import Warn, fall_lists_in, split_inputs
 from streams.feeds.tally import Tally
 from streams.offline.training.common_facts import CommonFacts
 from streams.offline.training.notes import Labels, StayNotes, notes_by_stay, sample_notes
-from streams.offline.training.rehearsal import Draw, share_of_draw
+from streams.offline.training.rehearsal import MOST_REPLAYED, Draw, as_many_as_needed, share_of_draw
 from streams.offline.training.reviewed_falls import (
     FallLines,
     decisions_in_lines,
@@ -52,14 +52,15 @@ def replay_history(
     warn: Warn = lambda _: None,
     note_labels: Labels | None = None,
     signals: Path | None = None,
-    sample: int = 0,
+    sample: int | None = 0,
 ) -> Examples:
     """The result does not depend on the number of cores. The scratch folder is private, and is removed.
 
     Notes' text is kept only if `note_labels` is given, though it may be empty. The signals that the site reads are
-    left in the folder `signals`. The facts of `sample` patients are kept whole.
+    left in the folder `signals`. The facts of `sample` patients are kept whole, or with None of as many as pages need.
     """
     parts: list[Examples] = []
+    most = MOST_REPLAYED if sample is None else sample
     lines = read_fall_lists(fall_lists := fall_lists_in(paths := list(paths)))
     try:
         with TemporaryDirectory(prefix="fallwatch-") as folder:
@@ -76,7 +77,7 @@ def replay_history(
                 raise UserError(NOTHING_READ)
             shards = write_shards(chunks, homes, Path(folder), progress, warehouse)
             ends_at = _end_of(survey)
-            drawn = share_of_draw(sample, len(shards))
+            drawn = share_of_draw(most, len(shards))
             jobs = (
                 delayed(_replay_shard)(shard, n, warehouse, site, ends_at, note_labels, signals, drawn, lines)
                 for n, shard in enumerate(shards)
@@ -94,7 +95,7 @@ def replay_history(
     notes = [note for part in parts for note in part.notes]
     if note_labels and (unused := len(note_labels) - sum(note["label"] is not None for note in notes)) > 0:
         warn(f"Labels whose id matches no note of an inpatient stay: {unused:,} of {len(note_labels):,}.")
-    people = dict(nlargest(sample, (person for part in parts for person in part.sample.items())))
+    people = dict(nlargest(most, (person for part in parts for person in part.sample.items())))
     for line in reviewed_in_words(counts, lines):
         warn(line)
     rows = Rows.joined([parts.pop(0).rows for _ in shards])
@@ -103,6 +104,8 @@ def replay_history(
     if (left_out := unreported(rows)).any():
         counts["days_unreported"] = round((rows["stop"] - rows["start"])[left_out].sum(dtype=float) / 24)
         rows = rows.take(~left_out)
+    if sample is None:
+        people = as_many_as_needed(people, rows)
     return Examples(rows, falls, counts, simulated, ends_at, notes, sample=people)
 
 

@@ -7,10 +7,12 @@ from datetime import datetime
 from itertools import count
 
 import msgspec
+import numpy as np
+from joblib import Parallel, delayed
 from msgspec.structs import replace
 
 from models.bundle import Bundle
-from models.dataset.rows import hashed
+from models.dataset.rows import Rows, hashed
 from models.judging.rehearsal import Rehearsal
 from models.judging.traits import nights_of, traits_of
 from models.progress import Progress
@@ -28,7 +30,10 @@ from streams.engine.state import Entry, Facts, PatientState, Tick, new_state
 from streams.offline.training.common_facts import CommonFacts
 from streams.offline.training.timeline import timeline
 
-PATIENTS_REPLAYED = 2000
+MOST_REPLAYED = 2000
+FEWEST_NIGHTS, SHARE_OF_NIGHTS = 3000, 0.1
+"""So many nights give the rate of pages, and a baseline for drift. A long history gets more, for each ward's rate."""
+PEOPLE_A_JOB = 100
 
 
 class Person(msgspec.Struct, array_like=True):
@@ -87,12 +92,35 @@ def _completed(packed: bytes, common: CommonFacts, meanings: Meanings) -> Person
     return person
 
 
+def as_many_as_needed(sample: dict[int, bytes], rows: Rows) -> dict[int, bytes]:
+    """Return the first people of the draw who between them spent enough nights in a bed."""
+    patients, counts = np.unique(rows["patient"][rows.at_landmark], return_counts=True)
+    nights, kept = dict(zip(patients.tolist(), counts.tolist(), strict=True)), {}
+    wanted = max(FEWEST_NIGHTS, SHARE_OF_NIGHTS * counts.sum())
+    for lot in sorted(sample, reverse=True):
+        kept[lot] = sample[lot]
+        if (wanted := wanted - nights.get(lot, 0)) <= 0:
+            break
+    return kept
+
+
 def rehearse(sample: dict[int, bytes], ends_at: datetime, site: Site, progress: Progress, bundle: Bundle) -> Rehearsal:
     """Replay each person alone, with the band set by the bundle's validated model if it has one."""
     site = site.model_copy(update={"models": site.models.model_copy(update={"sets_band": True})})
     site = site.with_signals(bundle.needs.signals if bundle.boosted else ())
+    found, people = Rehearsal(), list(sample.values())
+    groups = [people[first : first + PEOPLE_A_JOB] for first in range(0, len(people), PEOPLE_A_JOB)]
+    jobs = (delayed(_rehearse_some)(group, ends_at, site, bundle) for group in groups)
+    for part in Parallel(n_jobs=-1 if len(groups) > 2 else 1, return_as="generator", batch_size=1)(jobs):
+        found.pages |= part.pages
+        found.traits += part.traits
+        progress("Replaying the alert rules", len(found.pages), len(sample))
+    return found
+
+
+def _rehearse_some(people: list[bytes], ends_at: datetime, site: Site, bundle: Bundle) -> Rehearsal:
     found, meanings, wanted = Rehearsal(), Meanings(site), WantedSignals(site.models)
-    for done, person in enumerate(map(_decode, sample.values()), 1):
+    for person in map(_decode, people):
         engine = Engine(site, bundle, load=person.state_of)
         engine.meanings = meanings  # so that what it remembers of codes serves everyone
         pages = found.pages[hashed(person.key)] = []
@@ -105,7 +133,6 @@ def rehearse(sample: dict[int, bytes], ends_at: datetime, site: Site, progress: 
                     for _ in nights_of(before, record.as_of, site):
                         found.traits.update(traits_of(before, site))
                 last[record.stay] = record
-        progress("Replaying the alert rules", done, len(sample))
     return found
 
 

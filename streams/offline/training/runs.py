@@ -20,7 +20,7 @@ from schemas.errors import UserError, writing
 from schemas.settings.site import Site
 from streams.feeds.files import Warn
 from streams.offline.training.notes import NoteTraining, train_notes
-from streams.offline.training.rehearsal import PATIENTS_REPLAYED, rehearse
+from streams.offline.training.rehearsal import rehearse
 from streams.offline.training.whole_chart import examples_for, examples_to_learn_from
 
 TRIALS = 6
@@ -38,9 +38,11 @@ def train(
     trials: int = TRIALS,
     paper_parameters: bool = False,
     notes: NoteTraining | None = None,
-    sample: int = PATIENTS_REPLAYED,
+    sample: int | None = None,
 ) -> Bundle:
     """Fit every model that the history supports, and write the bundle and its report. `warn` is told the findings.
+
+    `sample` patients are replayed to count pages, or by default as many as are needed.
 
     `quick` fits only the boosted and severity models, with no search, validation or report. The smallest simulated
     history that reliably gives it both is `write_history(folder, 2000, seed, reported_share=1, fall_rate=12)`, whose
@@ -94,7 +96,7 @@ def evaluate(
     *,
     progress: Progress = unwatched,
     warn: Warn = lambda _: None,
-    sample: int = PATIENTS_REPLAYED,
+    sample: int | None = None,
 ) -> None:
     """Write the report on this history for the bundle in `folder`, which is not changed, or else for the rules."""
     from models.document.page import metrics_beside, metrics_of

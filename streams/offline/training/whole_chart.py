@@ -27,7 +27,7 @@ def examples_to_learn_from(
     progress: Progress = unwatched,
     warn: Warn = lambda _: None,
     note_labels: Labels | None = None,
-    sample: int = 0,
+    sample: int | None = 0,
 ) -> Examples:
     """Read every signal, and choose among them."""
     from models.training.signal_choice import with_chosen_signals
@@ -46,7 +46,7 @@ def examples_for(
     site: Site,
     progress: Progress = unwatched,
     warn: Warn = lambda _: None,
-    sample: int = 0,
+    sample: int | None = 0,
 ) -> Examples:
     """Read the signals that a bundle asks for, as the live stream does."""
     from models.training.signal_choice import with_signals

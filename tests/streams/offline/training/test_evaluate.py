@@ -1,4 +1,5 @@
 import json
+import pickle
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from models.simulation import write_history
 from schemas.settings.site import Site
 from streams.cli import app
 from streams.feeds.files import sources_in
+from streams.offline.training import rehearsal
 from streams.offline.training.history import replay_history
 from streams.offline.training.rehearsal import rehearse
 from tests.messages import Patient, Scored
@@ -81,3 +83,16 @@ def test_a_bundle_has_a_card_with_each_attribute_filled_in_or_left_for_the_site(
     assert f"{trained.metrics['auc']['cox']:.3f}" in attributes[21]["known"] and not attributes[21]["for_the_site"]
     assert [bool(attributes[n]["known"]) for n in (2, 23, 27)] == [False, False, False]
     assert "For the site to complete" in (trained.out / "model-card.html").read_text()
+
+
+def test_only_the_patients_needed_are_replayed_and_sharing_them_out_changes_no_page(history, monkeypatch):
+    monkeypatch.setattr(rehearsal, "FEWEST_NIGHTS", 100)
+    examples = replay_history([history / "messages"], Site(), sample=None)
+    patients = examples.rows["patient"][examples.rows.at_landmark].tolist()
+    nights = [patients.count(patient) for patient in examples.sample]
+    assert sum(nights[:-1]) < 100 <= sum(nights) < len(patients)
+    bundle = load_bundle(BUNDLE)
+    whole = rehearse(examples.sample, examples.ends_at, Site(), unwatched, bundle)
+    monkeypatch.setattr(rehearsal, "PEOPLE_A_JOB", len(nights) // 2 + 1)
+    assert rehearse(examples.sample, examples.ends_at, Site(), unwatched, pickle.loads(pickle.dumps(bundle))) == whole
+    assert any(whole.pages.values())

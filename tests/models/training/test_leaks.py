@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from models.training.leaks import suspects_among
+
+
+@pytest.mark.parametrize("falls", [15, 60, 1000])
+def test_no_result_that_is_noise_is_taken_to_follow_falls(falls):
+    rng, names = np.random.default_rng(falls), list(map(str, range(300)))
+    shares = rng.random(len(names))
+    sizes = 2000, falls, falls, falls, falls // 3
+    drawn = (rng.random((size, len(names))) * (rng.random((size, len(names))) < shares) for size in sizes)
+    assert not list(suspects_among(names, list(map(sparse.csr_array, drawn)), str, are_signals=True))
+
+
+@pytest.mark.parametrize(("long_stays", "left_out"), [(2, False), (30, True)])
+def test_a_strong_feature_is_left_out_only_if_enough_stays_show_that_it_came_suddenly(long_stays, left_out):
+    counts = (20, 1000), (20, 40), (20, 40), (0, 40), (0, long_stays)
+    matrices = [sparse.csr_array((np.arange(size) < had)[:, None].astype(float)) for had, size in counts]
+    [suspect] = suspects_among(["has:delirium"], matrices, str, are_signals=False)
+    assert suspect.left_out == left_out
