@@ -1,5 +1,6 @@
 """Chooses the trees' settings by random search, and their calibration, from cross-validation on a weighted sample."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ def choose(trials: list[Trial], sample: Sample, seed: int) -> Choice:
     return Choice(tried[chosen], *platt(held_out_margins[chosen], sample))
 
 
-def near_the_best(margins: list[Floats], sample: Sample) -> list[int]:
+def near_the_best(margins: Sequence[Floats], sample: Sample) -> list[int]:
     """Return the trials whose log loss is within one standard error of the least, paired by patient, best first."""
     who, sign = numbered(sample.patients), np.where(sample.fell, -1, 1)
     losses = np.array([np.bincount(who, sample.weights * np.logaddexp(0, sign * one)) for one in margins])
