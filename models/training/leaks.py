@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import chdtri
 
 from models.dataset.examples import Suspect
 from models.dataset.rows import Rows
 from models.stats.arrays import Ints
 from models.stats.cells import is_small
-from models.stats.tails import Group, Tails, evidence
+from models.stats.tails import QUANTILES, Group, Tails, evidence
 from schemas.records.signals import Signal
 
 HOUR = 3600
@@ -27,6 +28,8 @@ JUMP, TOO_GOOD = 3, 10
 """These are ratios of shares: between two times around the falls, and between those who fall and those who do not."""
 SURE = 20
 """Chance gives so large a G statistic once in 130,000 times."""
+FALSE_ALARMS = 0.01
+"""With many features the bar rises, by Bonferroni's rule, so that chance flags one in this share of histories."""
 LIKELY = 4
 """Chance gives this one once in 20 times. It is asked only of a feature that is already sure to look too good."""
 MOST_FALLS, MOST_CONTROLS = 3000, 10_000
@@ -100,17 +103,19 @@ def suspects_among(
     for that alone.
     """
     controls, just_before, after, before, long_before = map(Group, matrices)
+    comparisons = max(len(features), 1) * 4 * (len(QUANTILES) + 1)  # two tests of two tails at each cut
+    sure = max(SURE, chdtri(1, FALSE_ALARMS / comparisons))
     for column, feature in enumerate(features):
         if are_signals:
             cuts = after.cuts(column)
             later, earlier, usual = (group.tails(column, cuts) for group in (after, before, controls))
-            if (cut := _widest(later, earlier, JUMP, later.shares >= JUMP * usual.shares)) is not None:
+            if (cut := _widest(later, earlier, JUMP, later.shares >= JUMP * usual.shares, sure)) is not None:
                 why = f"it follows falls: {_share(later, cut)} of fallers had it 12 hours after the recorded time"
                 yield Suspect(feature, title(feature), f"{why}, and {_share(earlier, cut)} 12 hours before", True)
                 continue
         cuts = just_before.cuts(column)
         later, earlier, usual = (group.tails(column, cuts) for group in (just_before, long_before, controls))
-        if (cut := _widest(later, usual, TOO_GOOD, later.shares > 0.05)) is not None:
+        if (cut := _widest(later, usual, TOO_GOOD, later.shares > 0.05, sure)) is not None:
             has_jumped = later.shares[cut] >= JUMP * earlier.shares[cut]
             is_sudden = bool(has_jumped and evidence(later, earlier)[cut] >= LIKELY)
             why = f"it looks too good: {_share(later, cut)} of fallers had it at the recorded time of the fall"
@@ -118,10 +123,10 @@ def suspects_among(
             yield Suspect(feature, title(feature), why, is_sudden)
 
 
-def _widest(one: Tails, other: Tails, ratio: float, allowed: NDArray[np.bool_]) -> int | None:
+def _widest(one: Tails, other: Tails, ratio: float, allowed: NDArray[np.bool_], sure: float) -> int | None:
     """Return the cut at which the first share is most surely so many times the other, if there is one."""
     strength = np.where(allowed & (one.shares >= ratio * other.shares), evidence(one, other), 0)
-    return int(strength.argmax()) if strength.max() >= SURE else None
+    return int(strength.argmax()) if strength.max() >= sure else None
 
 
 def _share(tails: Tails, cut: int) -> str:

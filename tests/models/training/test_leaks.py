@@ -20,3 +20,10 @@ def test_a_strong_feature_is_left_out_only_if_enough_stays_show_that_it_came_sud
     matrices = [sparse.csr_array((np.arange(size) < had)[:, None].astype(float)) for had, size in counts]
     [suspect] = suspects_among(["has:delirium"], matrices, str, are_signals=False)
     assert suspect.left_out == left_out
+
+
+@pytest.mark.parametrize(("features", "flagged"), [(1, 1), (800, 0)])
+def test_what_chance_gives_one_of_many_features_is_no_finding(features, flagged):
+    counts = (70, 10_000), (7, 86), (0, 78), (0, 78), (0, 62)
+    matrices = [sparse.csr_array((np.ones(n), (range(n), np.zeros(n))), shape=(size, features)) for n, size in counts]
+    assert len(list(suspects_among(list(map(str, range(features))), matrices, str, are_signals=True))) == flagged
