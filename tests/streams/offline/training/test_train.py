@@ -180,7 +180,7 @@ def frail():
 
 def well(patient=None):
     patient = patient or Patient(born="19960101")
-    return [patient.admit(f10="SUR", f14="1"), patient.morse(50, 2)]
+    return [patient.admit(f10="SUR", f14="1"), patient.morse(45, 2)]
 
 
 def test_live_scores_equal_those_that_were_judged(trained, tmp_path):
