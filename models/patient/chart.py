@@ -118,9 +118,13 @@ class Chart(Struct, omit_defaults=True):
         return True
 
     def _note_first(self, fact: Diagnosis, current: Diagnosis) -> None:
-        first = self.first_diagnosed.pop(fact.id, current.known_at)
+        """A message that is delivered twice must leave the chart as it was."""
         if fact.code == current.code and not (fact.withdrawn or current.withdrawn):
-            self.first_diagnosed[fact.id] = min(first, fact.known_at)
+            first = min(self.first_diagnosed.get(fact.id, current.known_at), fact.known_at)
+            if first < max(fact.known_at, current.known_at):
+                self.first_diagnosed[fact.id] = first
+        elif fact.known_at >= current.known_at:
+            self.first_diagnosed.pop(fact.id, None)
 
     def deleted_by(self, deletion: Deletion) -> list[AnyFact]:
         """A tombstone for each fact that came from the deleted resource."""

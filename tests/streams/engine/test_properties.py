@@ -163,3 +163,10 @@ def test_a_month_after_discharge_a_patient_is_a_small_record_that_a_late_update_
     assert all(state.rests_until == END_OF_TIME for state in scored.states.values())
     assert max(len(pack_state(state)) for state in scored.states.values()) < 2000
     assert latest(scored.of("risk"), "patient")[patient.key]["status"] == "discharged"
+
+
+def test_a_diagnosis_that_is_delivered_twice_leaves_the_whole_chart_as_it_was():
+    patient = Patient()
+    messages = [patient.admit(), patient.diagnose("F05", 1)]
+    once, twice = (Scored(*some).states[patient.key].record.chart for some in (messages, [*messages, messages[-1]]))
+    assert twice == once

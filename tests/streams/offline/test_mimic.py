@@ -107,6 +107,15 @@ def test_every_hospital_stay_is_scored_once_from_its_start_to_its_end_on_named_w
     assert len(export.stays) > 100 and len(parts) > 100 and parts.isdisjoint(risks)
 
 
+def test_its_own_dates_in_the_next_century_are_read_as_they_are(export, shared, folder):
+    names = ("Patient", "Location", "Encounter", "EncounterICU", "Condition")
+    printed = score(
+        *(shared / "mimic" / "fhir" / f"Mimic{name}.ndjson.gz" for name in names), site=folder / "site.toml"
+    )
+    years = {risk["stay"]: int(risk["as_of"][:4]) for risk in printed.of("risk") if risk["status"] == "discharged"}
+    assert years.keys() == export.stays.keys() and min(years.values()) > 2100
+
+
 def test_the_sedatives_that_were_given_are_among_the_stays_drugs(export, risks):
     given = set(export.sedatives_given())
     seen = {

@@ -63,6 +63,7 @@ def test_a_reviewer_links_corrects_dismisses_and_restores(ward, page, tmp_path):
     page.get_by_role("link", name="link them").click()
     page.get_by_label("Reported fall").check()
     page.get_by_role("button", name="Link as one fall").click()
+    expect(page.locator("#fall h2")).to_have_text("Reported fall")
     page.get_by_label("When it happened").fill("2026-03-02T10:05")
     page.get_by_label("Harm").first.select_option("minor")
     ward.feed(until=25)
