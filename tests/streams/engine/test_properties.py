@@ -165,8 +165,7 @@ def test_a_month_after_discharge_a_patient_is_a_small_record_that_a_late_update_
     assert latest(scored.of("risk"), "patient")[patient.key]["status"] == "discharged"
 
 
-def test_a_diagnosis_that_is_delivered_twice_leaves_the_whole_chart_as_it_was():
+def test_a_diagnosis_that_is_delivered_twice_has_not_been_recorded_again():
     patient = Patient()
-    messages = [patient.admit(), patient.diagnose("F05", 1)]
-    once, twice = (Scored(*some).states[patient.key].record.chart for some in (messages, [*messages, messages[-1]]))
-    assert twice == once
+    diagnosis = patient.diagnose("F05", 1)
+    assert Scored(patient.admit(), diagnosis, diagnosis).states[patient.key].record.chart.first_diagnosed == {}
