@@ -116,7 +116,7 @@ def main(
         print(f"Seed {seed}: {sizes} simulated messages. Load average {os.getloadavg()[0]:.1f}.")
         site = load_site(folder / "realistic" / "site.toml")
         site.kafka.broker, site.models.bundle = f"127.0.0.1:{port}", folder / "models"
-        if set(parts) - {"files", "mllp"}:  # both versions can open a bundle that the older one has trained
+        if set(parts) - {"files", "mllp", "board"}:  # both versions can open a bundle that the older one has trained
             cost_of(release, "-c", TRAIN.format(folder=str(folder), seed=seed + 1))
         for name, messages in feeds.items() if "bytewax" in parts else ():
             beside_bytewax(name, messages, site, release, folder, rounds)

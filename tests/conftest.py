@@ -82,7 +82,10 @@ def in_starting_order(groups):
     def has(group, marker):
         return any(item.get_closest_marker(marker) for item in group)
 
-    waiting = sorted((group for group in groups if has(group, "kafka")), key=lambda group: not has(group, "slow"))
+    def length(group):
+        return has(group, "timeout"), has(group, "slow"), len(group)
+
+    waiting = sorted((group for group in groups if has(group, "kafka")), key=length, reverse=True)
     others = [group for group in groups if not has(group, "kafka")]
     computing = sorted((group for group in others if has(group, "slow")), key=len, reverse=True)
     quick = [group for group in others if not has(group, "slow")]
