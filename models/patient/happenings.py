@@ -22,7 +22,7 @@ def happenings_of(stay: Stay, evidence: list[Timed], window: Window, site: Site)
     found = [Happening(at, "move", detail, stay.began_at < at >= window.earliest) for at, detail in _moves(stay)]
     orders = [fact for _, fact in evidence if isinstance(fact, Medication) and fact.status == "ordered"]
     for at, fact in evidence:
-        if detail := _in_words(fact, orders, site):
+        if at >= window.earliest - LOOK_BACK and (detail := _in_words(fact, orders, site)):
             charted_at = fact.known_at if fact.known_at > window.latest else None
             found.append(Happening(at, KINDS.get(type(fact), "factor"), detail, at >= window.earliest, charted_at))
     distinct: dict[tuple[datetime, str], Happening] = {}

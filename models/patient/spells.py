@@ -24,4 +24,4 @@ def spells_of(stay: Stay) -> tuple[Spell, ...]:
 
 
 def _is_on_leave(stay: Stay, at: datetime) -> bool:
-    return sum(edge <= at for edge in stay.leaves) % 2 == 1
+    return bool(stay.leaves) and sum(edge <= at for edge in stay.leaves) % 2 == 1

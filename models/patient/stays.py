@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from datetime import datetime, timedelta
 from functools import lru_cache
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ LEAD_IN = timedelta(hours=24)
 SILENT_VISIT = timedelta(hours=72)
 """An emergency visit with nothing charted for this long is over."""
 DEATH_RECORDED_WITHIN = timedelta(hours=24)
+_AT = attrgetter("at")
 
 
 class Stay(Struct, omit_defaults=True):
@@ -76,7 +78,7 @@ class Stay(Struct, omit_defaults=True):
         return name == self.id or name in self.aliases
 
     def place_at(self, at: datetime) -> Place | None:
-        begun = bisect_right(self.places, at, key=lambda place: place.at)
+        begun = bisect_right(self.places, at, key=_AT)
         return self.places[max(begun - 1, 0)] if self.places else None
 
     def ward_at(self, at: datetime) -> str:

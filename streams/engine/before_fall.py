@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import get_args
 
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from models.patient.past import Evidence, Timed, Window, evidence_before, record
 from models.patient.record import Record
 from models.patient.retention import SCORES_KEPT, VALUES_KEPT, is_score
 from models.patient.stays import Stay
-from schemas.records.events import Deletion, Medication, Observation, Resource
+from schemas.records.events import UNDATED, Deletion, Medication, Observation, Resource
 from schemas.records.outputs import Before, Plan, Risk, digest
 from schemas.records.outputs.falls import InDoubt
 from schemas.settings.measures import POST_FALL_MEASURES
@@ -26,8 +27,10 @@ from streams.engine.state import Addressed, Basis, Facts, PatientState
 AROUND_FALLS = "around_falls"
 """Among the names of sections that have changed, this says that a fall's record may have changed with them."""
 BASES_KEPT = 8
+MOVES_SEEN_FOR = timedelta(days=2)
 MOMENTS_TRIED = 12
 """Within the time in which a fall may have happened, the band is worked out after this many of the last changes."""
+_ID = attrgetter("id")
 EVERYTHING: tuple[InDoubt, ...] = get_args(InDoubt)
 
 
@@ -37,9 +40,9 @@ def bearing_on_falls(state: PatientState, entry: Addressed) -> set[str]:
     may_change_any = not facts or any(type(fact) in (Resource, Deletion) for fact in facts)
     is_changed = may_change_any or any(type(f) is Observation and f.measure in POST_FALL_MEASURES for f in facts)
     names = {fact.id for fact in facts if isinstance(fact, Evidence)}
+    earliest = min([fact.at for fact in facts], default=UNDATED)
     for basis in state.bases.values():
-        is_backdated = any(fact.at <= basis.latest for fact in facts)
-        if may_change_any or is_backdated or (names and any(fact.id in names for fact in basis.facts)):
+        if may_change_any or earliest <= basis.latest or (names and not names.isdisjoint(map(_ID, basis.facts))):
             basis.is_outdated = is_changed = True
     return {AROUND_FALLS} if is_changed else set()
 
@@ -47,7 +50,8 @@ def bearing_on_falls(state: PatientState, entry: Addressed) -> set[str]:
 def before_falls(state: PatientState, site: Site, bundle: Bundle) -> dict[str, Before]:
     """Return it for each fall that is in a known stay. The latest falls keep the facts that it rests on."""
     record, found, bases = state.record, {}, {}
-    stays = {stay.id: stay for stay in record.stays}
+    named = {fall.stay for fall in record.falls}
+    stays = {stay.id: stay for stay in record.stays if stay.id in named}
     for n, fall in enumerate(record.falls):
         if not (stay := stays.get(fall.stay)):
             continue
@@ -66,10 +70,10 @@ def before_falls(state: PatientState, site: Site, bundle: Bundle) -> dict[str, B
 
 
 def _moves(stay: Stay, window: Window) -> list[object]:
-    return [
-        [place for place in stay.places if place.at <= window.latest],
-        [t for t in stay.leaves if t <= window.latest],
-    ]
+    """Older moves are left out, since a long stay forgets them one by one and that changes nothing here."""
+    since = window.earliest - MOVES_SEEN_FOR
+    places = [place for place in stay.places if since <= place.at <= window.latest]
+    return [places, places or stay.place_at(window.latest), [at for at in stay.leaves if since <= at <= window.latest]]
 
 
 def _earlier(record: Record, n: int) -> list[tuple[str, str]]:
