@@ -33,7 +33,9 @@ def withdraw_deleted(everyone: PatientState, entry: Addressed, position: Positio
 
 
 def concerns(state: PatientState, entry: Facts) -> bool:
-    return any(isinstance(fact, Deletion) and state.record.chart.deleted_by(fact) for fact in entry.facts)
+    return any(
+        isinstance(fact, Deletion) and (state.waiting or state.record.chart.deleted_by(fact)) for fact in entry.facts
+    )
 
 
 def is_lasting(entry: Facts) -> bool:

@@ -8,9 +8,9 @@ from schemas.meaning.meanings import Meanings
 from schemas.records.events import END_OF_TIME, UNDATED
 from schemas.records.keys import EVERYONE, is_provisional
 from schemas.settings.site import Site, hours
-from streams.engine import alerts, deletions, merging, paging
+from streams.engine import alerts, deletions, merging, paging, shared_numbers
 from streams.engine.assessment import Assessment, Assessor
-from streams.engine.folding import fold, kept_until, remap, shrink_if_due
+from streams.engine.folding import fold, fold_now, kept_until, remap, shrink_if_due
 from streams.engine.needs_watch import NeedsWatch
 from streams.engine.publishing import Batch, publish
 from streams.engine.references import Resolver
@@ -106,10 +106,12 @@ class Engine:
             assessment = self._publish(state, batch)
             wanted = alerts.wanted_alerts(state.record, assessment, state.clock, UNDATED, self.site)
             settled = alerts.is_settled(state, wanted, self.site.alerts)
-            state.due = self._next_due(state, assessment) if settled else state.clock
+            state.due = self._next_due(state, assessment) if settled and not state.waiting else state.clock
 
     def tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
         state.clock = max(state.clock, tick.at)
+        if state.waiting:
+            fold_now(state, shared_numbers.released(state, tick.at), batch, self.meanings)
         state.stale, state.behind = tick.stale, False
         if not _may_publish(state):
             state.due = state.awaits_reports_until = None

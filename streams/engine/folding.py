@@ -49,9 +49,13 @@ def fold(state: PatientState, entry: Addressed, batch: Batch, meanings: Meanings
     if entry.received_at > state.heard_at and is_from_feed(entry):
         state.heard_at = entry.received_at
     if state.shared_until and isinstance(entry, Facts):
-        if entry.received_at < state.shared_until:
-            return False
-        state.shared_until = None
+        gathered = shared_numbers.gathered(state, entry)
+        return gathered is not None and fold_now(state, gathered, batch, meanings)
+    return fold_now(state, entry, batch, meanings)
+
+
+def fold_now(state: PatientState, entry: Addressed, batch: Batch, meanings: Meanings) -> bool:
+    """Do the work of `fold` for an entry that is this chart's, and need not wait."""
     resolver, last = Resolver(state, meanings), state.record.stays[-1:]
     changed = remap(state, resolver, meanings) | _take(state, entry, batch, resolver, meanings.site)
     if state.home:
@@ -155,7 +159,7 @@ def _take_facts(state: PatientState, entry: Facts, batch: Batch, resolver: Resol
     state.clock = max(state.clock, min(entry.received_at, max([fact.known_at for fact in entry.facts])))
     if changed and is_from_feed(entry):
         state.behind = is_late(entry)
-    if cause := shared_numbers.why_shared(state, entry, changed):
+    if not state.shared_until and (cause := shared_numbers.why_shared(state, entry, changed)):
         batch.outputs.append(shared_numbers.set_aside(state, cause, entry.received_at))
         changed.add("person")
     if "merges" in changed:

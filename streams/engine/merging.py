@@ -75,7 +75,7 @@ def absorb(state: PatientState, other: PatientState) -> set[str]:
         state.record.chart.first_diagnosed |= other.record.chart.first_diagnosed
         mine.notified |= theirs.notified
         state.unpublished |= other.unpublished
-    changed = state.record.fold(other.record.chart.versions())
+    changed = state.record.fold([*other.record.chart.versions(), *other.waiting])
     state.record.derive({"merges"})
     return changed | {"merges"}
 

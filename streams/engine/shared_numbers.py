@@ -1,6 +1,7 @@
 """Notices a record number that is plainly several people's, as a placeholder for unidentified patients becomes.
 
-Such a chart means nothing, and its messages would hold up everyone else's. They are passed over, and reported.
+Such a chart means nothing, so it is reported and given no band. Its messages are folded many at a time, since one by
+one they would hold up everyone else's.
 """
 
 from datetime import datetime, timedelta
@@ -9,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from models.patient.chart import standing
-from schemas.records.events import Demographics
+from schemas.records.events import Demographics, Merge
 from schemas.records.outputs import DeadLetter, Unread, to_json
 from streams.engine.assessment import Assessment
 from streams.engine.state import Facts, PatientState
@@ -18,7 +19,9 @@ BIRTH_DATES = 5
 OPEN_VISITS = 10
 FALL_REPORTS = 50
 WITHIN = timedelta(days=7)
-PASSED_OVER_FOR = timedelta(hours=1)
+SET_ASIDE_FOR = timedelta(hours=1)
+FOLDED_TOGETHER = 50
+"""A chart has room for more fall reports than this, so each is published before later ones push it out."""
 UNREAD = Unread("patient", "this record number is shared by several people")
 
 
@@ -42,8 +45,8 @@ def why_shared(state: PatientState, entry: Facts, changed: set[str]) -> str:
 
 
 def set_aside(state: PatientState, cause: str, now: datetime) -> DeadLetter:
-    """After an hour the messages are taken again, so the number is reported again for as long as it is misused."""
-    state.shared_until = now + PASSED_OVER_FOR
+    """After an hour the chart is scored again, so the number is reported again for as long as it is misused."""
+    state.shared_until = now + SET_ASIDE_FOR
     return DeadLetter(
         code="shared_record_number",
         reason=f"one record number has {cause}, so it is not scored: have the sender give each patient their own",
@@ -51,6 +54,25 @@ def set_aside(state: PatientState, cause: str, now: datetime) -> DeadLetter:
         original=to_json({"patient": state.record.patient}),
         truncated=True,
     )
+
+
+def gathered(state: PatientState, entry: Facts) -> Facts | None:
+    """Return the entry joined to those that wait, or None if it too is to wait for the next tick.
+
+    A merge never waits, since a tick cannot hand a chart over.
+    """
+    state.waiting += entry.facts
+    if state.shared_until and entry.received_at >= state.shared_until:
+        state.shared_until = None
+    elif len(state.waiting) < FOLDED_TOGETHER and not any(type(fact) is Merge for fact in entry.facts):
+        state.due = state.clock
+        return None
+    return released(state, entry.received_at)
+
+
+def released(state: PatientState, now: datetime) -> Facts:
+    facts, state.waiting = state.waiting, []
+    return Facts(state.key, now, facts)
 
 
 def withheld(assessment: Assessment) -> Assessment:

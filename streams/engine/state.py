@@ -106,7 +106,9 @@ class PatientState(Struct, omit_defaults=True, dict=True):
     birth_dates: dict[str, list[str]] = {}
     """The different ones that have come under each identifier."""
     shared_until: datetime | None = None
-    """The record number is plainly several people's, so its messages are passed over until then."""
+    """The record number is plainly several people's, so it has no band until then."""
+    waiting: list[AnyFact] = []
+    """These facts came under such a number, and are folded at the next tick."""
     unread: tuple[str, ...] = ()
     """The kinds of thing that the last risk record listed as unread."""
     sequence: int = 0

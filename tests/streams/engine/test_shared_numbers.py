@@ -1,4 +1,4 @@
-"""A record number that is plainly several people's is reported and passed over, and an ordinary one never is."""
+"""A record number that is plainly several people's is reported and has no band, and an ordinary one never is."""
 
 import pytest
 
@@ -8,16 +8,16 @@ from tests.messages import Patient, Scored
 ODILE = Patient()
 
 
-def born_apart(n):
-    return Patient("999", born=f"{1930 + n % 60}0101").adt("A08", n / 1000)
+def born_apart(n, hours):
+    return Patient("999", born=f"{1930 + n % 60}0101").adt("A08", hours)
 
 
-def in_beds_together(n):
-    return Patient("999", born="", visit=f"V{n}").admit(n / 1000)
+def in_beds_together(n, hours):
+    return Patient("999", born="", visit=f"V{n}").admit(hours)
 
 
-def falling_together(n):
-    return Patient("999").report_fall(n / 1000, f"I{n}")
+def falling_together(n, hours):
+    return Patient("999").report_fall(hours, f"I{n}")
 
 
 def reported(scored):
@@ -38,12 +38,12 @@ def test_a_shared_number_is_reported_once_and_others_are_paged_as_if_it_were_not
     own = [ODILE.admit(), ODILE.diagnose("F05", 0.25)]
     alone, folded, take = Scored(*own, until=ODILE.time(0.5)), [], folding._take
     monkeypatch.setattr(folding, "_take", lambda state, *rest: folded.append(state.key) or take(state, *rest))
-    flood = [Patient("999").admit(), *map(message, range(500))]
+    flood = [Patient("999").admit(), *(message(n, 0.2 if n < 250 else 0.3) for n in range(500))]
     scored = Scored(own[0], *flood[:251], own[1], *flood[251:], until=ODILE.time(0.5))
 
     [reason] = reported(scored)
     assert cause in reason and "999" not in reason
-    assert folded.count("ELM|999") <= most
+    assert folded.count("ELM|999") <= most + 21  # the rest, of two facts each, are folded 25 at a time
     assert [record for record in scored.records if record.get("patient") == ODILE.key] == alone.records
     assert ("high_risk", "raised", "notify") in alone.alerts
     last = [risk for risk in scored.of("risk") if risk["patient"] == "ELM|999"][-1]
@@ -51,9 +51,25 @@ def test_a_shared_number_is_reported_once_and_others_are_paged_as_if_it_were_not
 
 
 def test_a_number_is_reported_again_for_as_long_as_it_is_misused_and_then_is_scored():
-    misused = [Patient("999").admit(), *(born_apart(n) for n in range(0, 2500, 101))]
+    misused = [Patient("999").admit(), *(born_apart(n, n / 1000) for n in range(0, 2500, 101))]
     assert len(reported(Scored(*misused))) >= 2
     assert Scored(*misused, Patient("999").morse(85, 30)).risk["band"] == "high"
+
+
+def test_a_fall_and_a_discharge_under_a_shared_number_are_not_lost():
+    unknown = Patient("999", born="")
+    misused = [unknown.admit(), *(born_apart(n, 0.1) for n in range(6))]
+    scored = Scored(*misused, unknown.report_fall(0.2), unknown.report_fall(0.6, "I2"), unknown.discharge(0.7))
+    assert len(reported(scored)) == 1 and [len(fall["reports"]) for fall in scored.falls] == [1, 1]
+    assert scored.alerts.count(("post_fall", "raised", "notify")) == 2 and scored.risk["status"] == "discharged"
+
+
+@pytest.mark.parametrize("shared_is_merged", [True, False])
+def test_what_waits_under_a_shared_number_goes_with_it_in_a_merge(shared_is_merged):
+    unknown = Patient("999", born="")
+    merge = unknown.merge_into(ODILE, 0.2) if shared_is_merged else ODILE.merge_into(unknown, 0.2)
+    misused = [unknown.admit(), *(born_apart(n, 0.1) for n in range(6))]
+    assert len(Scored(*misused, unknown.report_fall(0.2), merge).falls) == 1
 
 
 def test_a_birth_date_that_is_corrected_to_and_fro_is_one_persons():
