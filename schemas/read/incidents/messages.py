@@ -33,7 +33,7 @@ def now() -> datetime:
 
 
 def _version(changed_at: datetime, published_at: datetime) -> int:
-    """Orders by the minute in which the row says that it changed, and then by when it was published.
+    """Orders by the minute in which the row changed, or else its file was saved, and then by when it was published.
 
     The order has to be in the version: files reach different partitions, and a corrected date can move `known_at` back.
     """
@@ -93,11 +93,15 @@ class Versions:
         self._published_at = published_at
         self._all_timed = all(_changed_at(export.incidents) > UNDATED for export in exports if export.incidents)
         self._standing: dict[str, Standing] = {}
+        self._saved_at = UNDATED
+        """When the exports so far were last saved. A folder that was copied has its files' times in any order."""
 
     def reports(
         self, export: Export, as_of: datetime, settings: Incidents, warn: Callable[[str], None]
     ) -> list[tuple[int, FallReport]]:
         """Return the reports with their row numbers, in the order that they became known."""
+        saved_at = datetime.fromtimestamp(export.file.stat().st_mtime, UTC)
+        self._saved_at = max(self._saved_at, saved_at, export.made_after)
         by_id = defaultdict(list)
         for incident in export.incidents:
             by_id[incident.id].append(incident)
@@ -109,7 +113,7 @@ class Versions:
             last, before = _last_word(rows), self._standing.get(name, Standing(0, None))
             number, report = (last.row, last.report) if last else (0, None)
             changed_at = _changed_at(rows) if _changed_at(rows) > UNDATED else export_changed_at
-            version = _version(changed_at if self._all_timed else self._published_at, self._published_at)
+            version = _version(changed_at if self._all_timed else self._saved_at, self._published_at)
             if version // STEPS < before.version // STEPS:
                 continue
             if version <= before.version:

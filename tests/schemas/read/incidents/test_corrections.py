@@ -1,5 +1,8 @@
 """A correction stands whether the exports are published apart or read together, and however Kafka interleaves them."""
 
+import os
+from datetime import timedelta
+
 import pytest
 
 from schemas.settings.site import Site
@@ -76,6 +79,14 @@ def test_read_together_the_export_with_newer_incidents_stands_and_a_warning_name
     sources_in(written, SITE, said.append)
     assert falls(published(*written)) == [("03-04", "death")]
     assert any(line.startswith(f"{written[0]}: row 2 taken to correct another export") for line in said)
+
+
+@pytest.mark.parametrize(("exports", "expected"), CORRECTIONS + NEWEST_REMOVED)
+def test_an_old_export_that_is_published_again_alone_undoes_nothing(files, clock, exports, expected):
+    written = files(exports)
+    for days_ago, file in enumerate(reversed(written), 1):
+        os.utime(file, (saved := (clock.at - timedelta(days=days_ago)).timestamp(), saved))
+    assert falls(apart([*written, *written[:-1]])) == expected
 
 
 def test_a_rows_own_time_of_change_outranks_publication_and_other_rows(files):
