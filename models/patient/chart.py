@@ -88,7 +88,7 @@ class Chart(Struct, omit_defaults=True):
             _insert(facts, fact)
             return True
         is_backdated = False
-        if type(fact) is Diagnosis and type(current) is Diagnosis and fact.groups:
+        if type(fact) is Diagnosis and type(current) is Diagnosis and (fact.groups or fact.final):
             is_backdated = current.final and fact.known_at < self.first_diagnosed.get(fact.id, current.known_at)
             self._note_first(fact, current)
         key = f"{section}/{fact.id}"

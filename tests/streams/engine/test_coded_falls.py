@@ -219,3 +219,12 @@ def test_a_claim_that_names_no_encounter_is_placed_only_by_its_billed_period(per
 def test_a_fall_that_final_coding_names_late_is_no_factor_while_it_waits_for_its_flag(messages, counts):
     factors = {factor["name"] for factor in Scored(ANN.admit(), *messages, until=ANN.time(62)).risk["factors"]}
     assert (factors != {factor["name"] for factor in Scored(ANN.admit()).risk["factors"]}) == counts
+
+
+@pytest.mark.parametrize(("kind_on_admission", "counts_from"), [("F", 60), ("A", 84)])
+def test_a_late_fall_code_whose_flag_never_comes_is_not_lost(kind_on_admission, counts_from):
+    pneumonia = dg1("J18.9", "", kind_on_admission)
+    coding = [ANN.adt("A08", 1, pneumonia), *(ANN.adt("A08", at, pneumonia, dg1(FALL, "")) for at in (60, 70))]
+    risks = Scored(ANN.admit(), *coding, until=ANN.time(90)).of("risk")
+    first = next(risk for risk in risks if any(FALL in factor["detail"] for factor in risk["factors"]))
+    assert first["as_of"] == f"{ANN.time(counts_from):%Y-%m-%dT%H:%M:%SZ}"
