@@ -16,6 +16,7 @@ from streams.engine import paging
 from streams.engine.after_fall import left_to_do, surely_reassessed_until
 from streams.engine.assessment import Assessment
 from streams.engine.publishing import retraction
+from streams.engine.recurrence import as_screened
 from streams.engine.state import OpenAlert, PatientState
 
 RISK_KINDS = ("high_risk", "high_injury_risk", "new_factor")
@@ -47,7 +48,7 @@ def wanted_alerts(
         and assessment.rules
         and assessment.risk.status == "admitted"
     ):
-        wanted += _risk_alerts(assessment, site)
+        wanted += _risk_alerts(record, assessment, site)
     settled = surely_reassessed_until(assessment, site) if assessment and record.falls else UNDATED
     for fall in record.falls:
         if fall.status in UNREPORTED or fall.at >= settled or fall.known_at >= settled:
@@ -55,9 +56,12 @@ def wanted_alerts(
     return {f"{alert.kind}/{alert.fall or alert.stay}": alert for alert in wanted} if wanted else {}
 
 
-def _risk_alerts(assessment: Assessment, site: Site) -> list[Wanted]:
+def _risk_alerts(record: Record, assessment: Assessment, site: Site) -> list[Wanted]:
     risk, factors, rules = assessment.risk, assessment.factors, assessment.rules
     met = {name: factors[name] for rule in rules for name in rule}
+    may_page = {name: True for name in met if site.factor_table[name].pages}
+    for name in may_page:
+        met[name], may_page[name] = as_screened(name, met[name], record, assessment.inputs, site)
     evidence = tuple(
         [
             found.detail if name in SELF_EXPLAINING else f"{site.factor_label(name)}: {found.detail}"
@@ -68,7 +72,7 @@ def _risk_alerts(assessment: Assessment, site: Site) -> list[Wanted]:
     news = {
         f"{risk.stay}/{name}/{part}": found.since + fresh_for if found.since else END_OF_TIME
         for name, found in met.items()
-        if site.factor_table[name].pages
+        if may_page.get(name)
         for part in found.parts or [""]
     }
     sources = tuple([source for rule in rules for source in factors[rule[0]].sources])

@@ -60,6 +60,30 @@ def test_delirium_that_returns_after_a_day_without_it_pages_again(back_at, count
     assert len(pages(Scored(P.admit(), *screens, P.result("CAM", "Positive", back_at, kind="ST")))) == count
 
 
+@pytest.mark.parametrize(
+    ("screens", "paged_at"),
+    [
+        ({2: "Positive", 14: "Positive", 60: "Positive"}, ["02T09"]),
+        ({14: "Negative", 26: "Positive"}, ["02T09"]),
+        ({14: "Negative", 26: "Negative", 48: "Positive"}, ["02T09", "04T08"]),
+    ],
+)
+def test_diagnosed_delirium_pages_again_when_it_returns_after_a_day_of_negative_screens(screens, paged_at):
+    results = [P.result("CAM", answer, at, kind="ST") for at, answer in screens.items()]
+    assert [at for at, _ in pages(Scored(P.admit(), P.diagnose("F05", 1), *results))] == paged_at
+
+
+def test_a_positive_screen_pages_though_the_diagnosis_came_too_late_to():
+    late = P.adt("A08", 30, f"DG1|1||F05^^I10||{P.stamp(1)}")
+    [(at, reason)] = pages(Scored(P.admit(), late, P.result("CAM", "Positive", 32, kind="ST")))
+    assert at == "03T16" and "diagnosis F05, CAM positive" in reason
+
+
+def test_an_undated_diagnosis_that_is_only_repeated_does_not_page_again():
+    first, again = (P.adt("A08", at, "DG1|1||F05^^I10") for at in (1, 60))
+    assert len(pages(Scored(P.admit(), first, P.result("CAM", "Negative", 14, kind="ST"), again))) == 1
+
+
 def test_true_delirium_pages_after_a_positive_screen_that_was_charted_in_error():
     wrong = [P.result("CAM", "Positive", 1, kind="ST"), P.result("CAM", "Negative", 1, kind="ST", sent=2, status="C")]
     assert len(pages(Scored(P.admit(), *wrong, P.result("CAM", "Positive", 7, kind="ST")))) == 2
