@@ -1,10 +1,11 @@
-"""Patient-days: the time that a stay spent in each ward's beds, in each of the site's calendar months."""
+"""Patient-days: the time that a stay spent in each ward's beds, in each calendar month."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
-from schemas.records.outputs import Risk
+from schemas.records.outputs import Fall, Risk
+from schemas.settings.site import Site
 from streams.services.board.database import NO_WARD
 
 DAY = 86400.0
@@ -34,6 +35,10 @@ def spans(risk: Risk, places: Sequence[Place]) -> Iterator[tuple[str, float, flo
 
 def month_of(at: float, zone: tzinfo) -> str:
     return datetime.fromtimestamp(at, zone).isoformat()[:7]
+
+
+def month_of_fall(fall: Fall, site: Site) -> str:
+    return month_of(fall.at.timestamp(), site.at(fall.facility).zone)
 
 
 def by_month(start: float, end: float, zone: tzinfo) -> Iterator[tuple[str, float]]:

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from schemas.records.outputs import OPEN, to_json
 from schemas.write.sheets import XLSX
-from streams.services.board.bed_days import month_of
+from streams.services.board.bed_days import month_of, month_of_fall
 from streams.services.board.board import BOARD, RIGHTS, USER, patient_url
 from streams.services.board.charts import stay_chart
 from streams.services.board.database import NO_WARD
@@ -142,7 +142,7 @@ async def register(request: web.Request) -> web.Response:
     else:
         held = board.history.register()
         listed, left_out = [fall for _, fall in held], {fall.fall: why_left_out(token, fall) for token, fall in held}
-    listed = [fall for fall in listed if month_of(fall.at.timestamp(), board.site.zone) == month]
+    listed = [fall for fall in listed if month_of_fall(fall, board.site) == month]
     wards = {fall.ward or NO_WARD for fall in listed} | {one.ward for one in board.history.census()}
     wards = {one for one in wards if one in request[WARDS]}
     listed = [fall for fall in listed if name in (None, fall.ward or NO_WARD)]

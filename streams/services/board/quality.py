@@ -10,12 +10,13 @@ from typing import NamedTuple, get_args
 from schemas.records.events import Harm
 from schemas.records.outputs import Fall
 from schemas.settings.site import Site
-from streams.services.board.bed_days import DAY, by_month, month_of
-from streams.services.board.coverage import partial_months
+from streams.services.board.bed_days import by_month, month_of_fall
+from streams.services.board.coverage import months_held, partial_months
 from streams.services.board.database import NO_WARD
 from streams.services.board.history import History
 from streams.services.board.review import UNDECIDED
 from streams.services.board.rights import Wards
+from streams.services.board.ward_names import zone_of
 
 HARMFUL_SCORE = 6
 """Harm begins here on the AHRQ scale, for a report that gives a score and no level."""
@@ -87,15 +88,15 @@ def quality_of(
 ) -> Quality:
     """A caller that has already read the history's register passes it in."""
     cells: dict[tuple[str, str], Tally] = defaultdict(Tally)
-    oldest, current = (month_of(now.timestamp() - days * DAY, site.zone) for days in (site.board.register_days, 0))
+    oldest, current = months_held(now.timestamp(), site)
     for ward, month, days, raised, notified in history.totals():
         cells[ward, month] = Tally(days, Counter(alerts=raised, notifying_alerts=notified))
     for ward, since in history.in_beds_since():
-        for month, days in by_month(since, now.timestamp(), site.zone):
+        for month, days in by_month(since, now.timestamp(), zone_of(ward, history.db, site)):
             cells[ward, month].days += days
     fallen, left_out = set(), Counter[tuple[str, str]]()
     for token, fall in register or history.register():
-        key = fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)
+        key = fall.ward or NO_WARD, month_of_fall(fall, site)
         if why_left_out(token, fall):
             left_out[key] += 1
             continue
@@ -105,7 +106,7 @@ def quality_of(
         if fall.status not in UNDECIDED:
             fallen.add(token)
     kept = {key: cells[key] for key in sorted(cells) if oldest < key[1] <= current and _is_a_ward(cells[key])}
-    partial = partial_months({month for _, month in kept}, history.presence(), now.timestamp(), site.zone)
+    partial = partial_months({month for _, month in kept}, history.presence(), now.timestamp(), site)
     return Quality(kept, partial, left_out)
 
 

@@ -22,7 +22,7 @@ from streams.services.board.history import EVERYTHING, FALLS, History, ward_scop
 from streams.services.board.names import decode_names, keep_names
 from streams.services.board.performance import ledger
 from streams.services.board.pruning import prune
-from streams.services.board.ward_names import WardNames
+from streams.services.board.ward_names import WardNames, zone_of
 
 OF_STAYS = ("stays", "scores", "places", "bed_days", "falls", "alerts", "alert_log")
 
@@ -149,7 +149,7 @@ class Store:
             )
 
     def _month_raised(self, alert: Alert) -> str:
-        return month_of((alert.raised_at or alert.as_of).timestamp(), self._site.zone)
+        return month_of((alert.raised_at or alert.as_of).timestamp(), self._site.at(alert.facility).zone)
 
     def _claim(self, risk: Risk) -> None:
         """A stay's named record takes the place of the census's."""
@@ -231,7 +231,7 @@ class Store:
             if end == FOREVER:
                 since = start
                 continue
-            for month, share in by_month(start, end, self._site.zone):
+            for month, share in by_month(start, end, zone_of(ward, self._db, self._site)):
                 days[ward, month] += share
         self._db.execute("UPDATE stays SET since = ? WHERE stay = ?", (since, token))
         self._db.execute("DELETE FROM bed_days WHERE stay = ?", (token,))

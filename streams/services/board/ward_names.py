@@ -2,17 +2,28 @@
 
 import sqlite3
 from collections.abc import Mapping
+from datetime import tzinfo
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from schemas.records.outputs import Alert, Fall, Risk
+from schemas.settings.site import Site
 
 Record = TypeVar("Record", bound=Risk | Fall | Alert)
 
 
 def shown_as(ward: str, facility: str, owner: str) -> str:
     return ward if facility == owner else f"{ward} ({facility})"
+
+
+def zone_of(ward: str, db: sqlite3.Connection, site: Site) -> tzinfo:
+    """Return the zone in which a ward's months turn, which is its facility's. The name is as the board shows it."""
+    if not site.facilities:
+        return site.zone
+    owner = db.execute("SELECT facility FROM ward_names WHERE ward = ?", (ward,)).fetchone()
+    named = (facility for facility in site.facilities if ward.endswith(f" ({facility})"))
+    return site.at(owner[0] if owner else next(named, None)).zone
 
 
 class WardNames:

@@ -7,12 +7,13 @@ import sqlite3
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import tzinfo
 
 import msgspec
 from msgspec import Struct
 
+from schemas.settings.site import Site
 from streams.services.board.bed_days import FOREVER, by_month
+from streams.services.board.ward_names import zone_of
 
 Span = tuple[str, float, float]
 Change = tuple[float, bool]
@@ -56,7 +57,7 @@ def course_of(db: sqlite3.Connection, stay: str) -> Course:
 
 
 def update_course(
-    db: sqlite3.Connection, stay: str, changes: list[Change], spans: list[Span] | None, zone: tzinfo
+    db: sqlite3.Connection, stay: str, changes: list[Change], spans: list[Span] | None, site: Site
 ) -> None:
     """Add changes of band, replace the spans if they are given, and move the totals by the difference."""
     old = course_of(db, stay)
@@ -69,7 +70,7 @@ def update_course(
     moved: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0.0, 0.0])
     for sign, course in ((-1, old), (1, new)):
         for ward, start, end, is_high in course.stretches():
-            for month, days in by_month(start, end, zone):
+            for month, days in by_month(start, end, zone_of(ward, db, site)):
                 moved[ward, month][0] += sign * days
                 moved[ward, month][1] += sign * days if is_high else 0
     db.executemany(

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from schemas.records.outputs import Fall
 from schemas.settings.site import Site
-from streams.services.board.bed_days import DAY, by_month, month_of
-from streams.services.board.coverage import partial_months
+from streams.services.board.bed_days import DAY, by_month, month_of_fall
+from streams.services.board.coverage import months_held, partial_months
 from streams.services.board.database import NO_WARD, census_token
 from streams.services.board.history import History
 from streams.services.board.performance.band_days import course_of
 from streams.services.board.quality import why_left_out
 from streams.services.board.rights import Wards
+from streams.services.board.ward_names import zone_of
 
 FOLLOWED_BY_A_FALL = f"""
 SELECT model, ward, month, level, count(*) FROM (
@@ -109,7 +110,7 @@ def performance_of(history: History, model: str | None, wards: Wards, now: datet
     for ward, month, days, *_ in history.totals():
         cells[ward, month].days = days
     for ward, since in history.in_beds_since():
-        for month, days in by_month(since, now.timestamp(), site.zone):
+        for month, days in by_month(since, now.timestamp(), zone_of(ward, history.db, site)):
             cells[ward, month].days += days
     for ward, month, days, high in db.execute("SELECT ward, month, round(days, 6), round(high, 6) FROM band_totals"):
         cells[ward, month].banded_days, cells[ward, month].high_days = days, high
@@ -118,11 +119,9 @@ def performance_of(history: History, model: str | None, wards: Wards, now: datet
     fallen = set()
     for token, fall in history.register():
         if fall.status in ("reported", "confirmed") and not fall.between and not why_left_out(token, fall):
-            _add_fall(
-                cells[fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)], fall, token not in fallen, db
-            )
+            _add_fall(cells[fall.ward or NO_WARD, month_of_fall(fall, site)], fall, token not in fallen, db)
             fallen.add(token)
-    oldest, current = (month_of(now.timestamp() - days * DAY, site.zone) for days in (site.board.register_days, 0))
+    oldest, current = months_held(now.timestamp(), site)
     kept = {
         (ward, month): sums
         for (ward, month), sums in cells.items()
@@ -133,7 +132,7 @@ def performance_of(history: History, model: str | None, wards: Wards, now: datet
     nights = [night for night in _nights(db, model) if (night.ward, night.month) in kept] if model else []
     for night in nights:
         _add_night(kept[night.ward, night.month], night)
-    partial = partial_months({month for _, month in kept}, history.presence(), now.timestamp(), site.zone)
+    partial = partial_months({month for _, month in kept}, history.presence(), now.timestamp(), site)
     return Performance(kept, nights, partial)
 
 

@@ -34,10 +34,10 @@ class Ledger:
         at, stay = risk.as_of.timestamp(), census_token(risk.patient, risk.stay)
         until = at if risk.status in OPEN else float("inf")
         wards = [(ward, start, min(end, until)) for ward, start, end in spans(risk, places)]
-        update_course(self._db, stay, [(at, risk.band == "high")] if is_changed else [], wards, self._site.zone)
+        update_course(self._db, stay, [(at, risk.band == "high")] if is_changed else [], wards, self._site)
         if risk.merged_into and risk.merged_into != risk.patient:
             survivor, earlier = census_token(risk.merged_into, risk.stay), course_of(self._db, stay).changes
-            update_course(self._db, survivor, earlier, None, self._site.zone)
+            update_course(self._db, survivor, earlier, None, self._site)
         if last and (is_moved or risk.status not in OPEN):
             self._move_nights(token, wards)
         for night in nights:
@@ -46,7 +46,7 @@ class Ledger:
 
     def add_change(self, change: BandChange) -> None:
         stay = census_token(ERASED, change.stay)
-        update_course(self._db, stay, [(change.at.timestamp(), change.high)], None, self._site.zone)
+        update_course(self._db, stay, [(change.at.timestamp(), change.high)], None, self._site)
 
     def add_alert(self, alert: Alert) -> None:
         """An alert that is still open may page again, and each page counts where and when it went out."""
@@ -56,11 +56,11 @@ class Ledger:
         if self._db.execute("INSERT OR IGNORE INTO pages VALUES (?, ?)", (alert.alert, at)).rowcount:
             self._db.execute(
                 "INSERT INTO page_totals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET pages = pages + 1",
-                (alert.ward or NO_WARD, month_of(at, self._site.zone)),
+                (alert.ward or NO_WARD, month_of(at, self._site.at(alert.facility).zone)),
             )
 
     def _add_night(self, token: str, at: float, ward: str, risk: Risk) -> None:
-        month = month_of(at, self._site.zone)
+        month = month_of(at, self._site.at(risk.facility).zone)
         self._db.executemany(
             "INSERT INTO trait_totals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET nights = nights + 1",
             [(month, trait) for trait in traits_of(risk, self._site)],

@@ -9,7 +9,7 @@ from schemas.records.outputs import Before, Fall
 from schemas.records.outputs.anonymous import ERASED
 from schemas.settings.site import Site
 from schemas.write.sheets import Cell, Sheet, Verbatim
-from streams.services.board.bed_days import month_of
+from streams.services.board.bed_days import month_of_fall
 from streams.services.board.database import NO_WARD
 from streams.services.board.history import History
 from streams.services.board.needs import check_label
@@ -48,7 +48,7 @@ class Line(NamedTuple):
 def lines_of(register: list[tuple[str | None, Fall]], quality: Quality, scope: Scope, site: Site) -> Iterator[Line]:
     """Yield the falls of the Quality page, oldest first, with those that it leaves out of its rates."""
     for token, fall in register:
-        ward, month = fall.ward or NO_WARD, month_of(fall.at.timestamp(), site.zone)
+        ward, month = fall.ward or NO_WARD, month_of_fall(fall, site)
         if scope.has(ward, month):
             why_not = why_left_out(token, fall) or ("" if (ward, month) in quality.cells else "Outside the months held")
             kind = {"reported": REPORTED, "confirmed": FOUND}.get(fall.status, UNREVIEWED)

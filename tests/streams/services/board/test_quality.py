@@ -25,6 +25,7 @@ from streams.services.board.store import Published, Store
 from tests.messages import START, Patient, Scored, latest
 
 NOW = Patient().time(24 * 400)
+SITE = Site()
 
 
 def on(month, day, year=2026):
@@ -32,15 +33,15 @@ def on(month, day, year=2026):
     return (START.replace(year=year, month=month, day=day, hour=0) - START).total_seconds() / 3600
 
 
-def quality(*topics):
+def quality(*topics, site=SITE):
     db = sqlite3.connect(":memory:")
     db.executescript((files("streams.services.board") / "tables.sql").read_text())
-    Store(db, Site()).take(
+    Store(db, site).take(
         Published(name, 0, 0, 0, record if isinstance(record, bytes) else json.dumps(record).encode())
         for name, records in topics
         for record in records
     )
-    return quality_of(History(db), NOW, Site())
+    return quality_of(History(db), NOW, site)
 
 
 def figures(*topics):
@@ -91,6 +92,22 @@ def test_a_month_with_two_days_of_data_stays_partial_after_an_earlier_back_fill(
     live, earlier = stay("V2", on(10, 30), on(1, 20, 2027)), stay("V1", on(4, 10), on(6, 20))
     found = quality(published_late(*live, *earlier))
     assert {month for _, month in found.cells} - found.partial == {"2026-05", "2026-11", "2026-12"}
+
+
+def test_a_month_turns_at_midnight_in_the_wards_own_facility():
+    site, turn = Site(facilities={"OAK": {"timezone": "America/New_York"}}), on(4, 1)
+    messages = []
+    for patient, facility in ((Patient(), "ELM"), (Patient("2", visit="V2"), "OAK")):
+        bed = {"f3": f"4W^1^A^{facility}"}
+        leaving = patient.adt("A03", turn + 10, f45=patient.stamp(turn + 10), **bed)
+        messages += [patient.admit(turn - 2, **bed), patient.report_fall(turn + 2), leaving]
+    cells = quality(("risk", Scored(*messages, site=site, notes=False).records), site=site).cells
+    assert {key: (round(24 * one.days), one.counts["reported"]) for key, one in cells.items()} == {
+        ("4W", "2026-03"): (2, 0),
+        ("4W", "2026-04"): (10, 1),
+        ("4W (OAK)", "2026-03"): (6, 1),
+        ("4W (OAK)", "2026-04"): (6, 0),
+    }
 
 
 def test_two_facilities_with_one_ward_name_have_two_wards():
