@@ -1,4 +1,4 @@
-# One machine, with a single Kafka node that only these containers can reach. See docs/deployment.md.
+# One machine, with a single Kafka node that only these containers can reach. See docs/reference/operations.md.
 x-role: &role
   image: fallwatch:cpu
   restart: unless-stopped

@@ -6,7 +6,8 @@ from pathlib import Path
 
 NOTHING_READ = (
     "Nothing could be read: the input holds no HL7 v2, FHIR JSON or Fallwatch event. "
-    "A warehouse's tables are read only where a query in the site file's [tables] names them: see docs/tables.md."
+    "A warehouse's tables are read only where a query in the site file's [tables] names them: "
+    "see docs/reference/tables.md."
 )
 
 

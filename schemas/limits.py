@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. docs/messages.md lists them for users."""
+"""Sizes past which input is refused. docs/reference/messages.md lists them for users."""
 
 MESSAGE_BYTES = 32 * 2**20
 KAFKA_RECORD_BYTES = 48 * 2**20  # a dead letter holds its message in base64

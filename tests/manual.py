@@ -10,22 +10,19 @@ from streams.admin.broker import free_port
 from streams.runtime.processes import end_with_parent, stop_all
 
 ROOT = Path(__file__).parents[1]
-PAGES = {file.stem: file for file in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {file.stem: file for file in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
 
 # A block that no test has to run, by its page and its first words, with the reason.
 NOT_RUN = {
     ("README", "make demo"): "It installs everything, and then runs these tests",
     ("README", "pip install ."): "It downloads packages. The lines after it are run",
-    ("deployment", "docker build"): "It needs a Docker engine",
-    ("deployment", "cd deploy"): "It needs a Docker engine",
-    ("deployment", "docker save"): "It needs a Docker engine",
-    ("deployment", "pip wheel"): "It downloads packages",
-    ("first-install", "useradd"): "It needs root and systemd",
+    ("operations", "docker build"): "It needs a Docker engine",
+    ("operations", "cd deploy"): "It needs a Docker engine",
+    ("operations", "pip wheel"): "It downloads packages",
+    ("operator", "useradd"): "It needs root and systemd",
     ("note-model", "hf download"): "It downloads a model",
     ("note-training", "python -m models.notes.build"): "It takes many minutes, and replaces the shipped weights",
     ("points-score", "fallwatch points BDSinfo.txt"): "Its table is a download. test_development.py has these options",
-    ("security", "kafka-acls.sh"): "It needs Kafka's own scripts and a cluster's administrator",
-    ("board-setup", "fallwatch train"): "It downloads Bio_ClinicalBERT. notes/test_site.py trains with a small BERT",
 }
 
 # All that is swapped in a command: these sizes, and the addresses in `Page`.
@@ -37,8 +34,19 @@ SMALLER = {
 }
 
 
+def anchor(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def text_of(name):
+    """The name is a page's, or as in `training#signals` that of one of its sections."""
+    page, _, section = name.partition("#")
+    text = PAGES[page].read_text()
+    return {anchor(part.partition("\n")[0]): part for part in text.split("\n## ")}[section] if section else text
+
+
 def blocks(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[name].read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", text_of(name), re.DOTALL)
 
 
 def commands_in(block):
@@ -46,12 +54,12 @@ def commands_in(block):
 
 
 def commands_to_run(name):
-    excused = tuple(start for page, start in NOT_RUN if page == name)
+    excused = tuple(start for page, start in NOT_RUN if page == name.partition("#")[0])
     return [command for block in blocks(name, "sh") if not block.startswith(excused) for command in commands_in(block)]
 
 
 class Page:
-    """As a context manager, it fails if the test leaves any of the page's commands unrun."""
+    """As a context manager, it fails if the test leaves any command of the page, or of its section, unrun."""
 
     def __init__(self, name, folder, site=None):
         self.name, self.folder, self.unrun, self.processes = name, folder, set(commands_to_run(name)), []
@@ -80,7 +88,7 @@ class Page:
 
     def __exit__(self, failure, *_):
         stop_all(self.processes)
-        assert failure or not self.unrun, f"run these commands of {self.name}.md, or list them in NOT_RUN: {self.unrun}"
+        assert failure or not self.unrun, f"run these commands of {self.name}, or list them in NOT_RUN: {self.unrun}"
 
     def command(self, words):
         """The page's one command that has these words."""

@@ -12,7 +12,7 @@ import typer
 from schemas.settings.site import Site
 from streams.cli import app
 from streams.offline.training.notes import read_labels
-from tests.manual import NOT_RUN, PAGES, ROOT, Page, blocks, commands_in, commands_to_run
+from tests.manual import NOT_RUN, PAGES, ROOT, Page, anchor, blocks, commands_in, commands_to_run
 from tests.messages import Patient
 from tests.models.points.clinic import TRUE_PREDICTORS, clinic
 from tests.services import eventually, json_lines, write_outputs
@@ -43,7 +43,7 @@ def test_the_readme_profiles_and_scores_a_folder(tmp_path):
 
 @pytest.mark.slow
 def test_going_live_leads_from_sample_files_to_a_patient(tmp_path):
-    with Page("go-live", tmp_path) as page:
+    with Page("integration-engineer", tmp_path) as page:
         page.run("fallwatch simulate")
         page.run("fallwatch profile")
         page.run("fallwatch score")
@@ -64,7 +64,7 @@ def test_the_simulator_writes_the_files_that_its_page_lists(tmp_path):
 
 def test_a_code_that_profile_finds_is_mapped_and_then_explains_the_band(services, tmp_path):
     messages = [ODILE.admit(), *(ODILE.result("30400^Morse score (ward)^L", *one) for one in ((30, 1), (60, 8)))]
-    with Page("profile-and-explain", tmp_path, services.site) as page:
+    with Page("messages", tmp_path, services.site) as page:
         page.write("feed/messages.hl7", *messages)
         assert "30400" in page.run("--draft site.toml").stdout
         page.write("site.toml", re.sub(r'(?m)^# *(?=.*30400.* = "morse")', "", page.read("site.toml")))
@@ -114,7 +114,7 @@ def test_the_gateway_stores_what_curl_posts(services, tmp_path):
 
 def test_the_board_gives_curl_its_labels_and_a_score(kafka_site, tmp_path):
     write_outputs(kafka_site, [noted_fall(ODILE, 1, "Fell.", "confirmed") | {"notes": ["D1"]}])
-    with Page("board-setup", tmp_path, kafka_site) as page:
+    with Page("board", tmp_path, kafka_site) as page:
         wait_for(page.start("fallwatch run"), page.ports[8480])
         eventually(lambda: page.run("/review/labels.jsonl") and page.read("labels.jsonl"))
         assert read_labels(tmp_path / "labels.jsonl", kafka_site) == {"D1": True}
@@ -124,7 +124,9 @@ def test_the_board_gives_curl_its_labels_and_a_score(kafka_site, tmp_path):
 
 def test_every_page_with_commands_has_a_test_that_runs_them():
     tests = "".join(file.read_text() for file in (ROOT / "tests").rglob("test_*.py"))
-    untested = {name: commands_to_run(name) for name in PAGES if f'with Page("{name}"' not in tests}
+    untested = {name: set(commands_to_run(name)) for name in PAGES}
+    for name in re.findall(r'with Page\("([\w#-]+)"', tests):
+        untested[name.partition("#")[0]] -= set(commands_to_run(name))
     assert not any(untested.values()), "run them with a Page, or list them in NOT_RUN"
 
 
@@ -141,8 +143,7 @@ def fallwatch_commands(name):
 
 
 def anchors(file):
-    headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return set(map(anchor, re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)))
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -153,18 +154,20 @@ def test_every_command_option_link_and_setting_exists(name):
             command = command.commands[words.pop(0)]
         known = {"--help", *(option for parameter in command.params for option in parameter.opts)}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, words
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[name].read_text()):
+    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[name].read_text()):
         file = PAGES[name].parent / target if target else PAGES[name]
-        assert file.exists() and (not anchor or anchor in anchors(file)), (target, anchor)
+        assert file.exists() and (not heading or heading in anchors(file)), (target, heading)
     for text in blocks(name, "toml"):
         Site(**tomllib.loads(text))
 
 
 def test_every_page_that_the_code_names_exists():
-    files = [file for package in ("schemas", "models", "streams") for file in (ROOT / package).rglob("*.py")]
-    named = {name for file in files for name in re.findall(r"docs/([\w-]+)\.md", file.read_text())}
-    assert named and named <= PAGES.keys()
+    folders = (ROOT / name for name in ("schemas", "models", "streams", "deploy", "benchmarks"))
+    files = [file for one in folders for file in one.rglob("*") if file.suffix in (".py", ".toml", ".yml", ".yaml")]
+    named = {ROOT / name for file in files for name in re.findall(r"docs/[\w/-]+\.md", file.read_text())}
+    assert named and named <= set(PAGES.values())
 
 
 def test_the_readme_leads_to_every_page():
-    assert [name for name in PAGES if f"docs/{name}.md" not in PAGES["README"].read_text()] == ["README"]
+    readme = PAGES["README"].read_text()
+    assert [name for name, file in PAGES.items() if f"({file.relative_to(ROOT)}" not in readme] == ["README"]

@@ -1,4 +1,4 @@
-# docs/operations.md says what to do about each. Tune the thresholds to the site's volume.
+# Each rule's summary says what to do. Tune the thresholds to the site's volume.
 groups:
   - name: fallwatch
     rules:

@@ -13,7 +13,8 @@ from schemas.settings.points import RESERVED
 KNOWN = {folded(code): measure for measure, row in MEASURES.items() for code in (measure, *row.codes)}
 AGES = ("age", "ageyears", "ageyrs")
 INTRODUCTION = """\
-# Written by `fallwatch points`. Use it as the site file, or add it to yours. docs/points-score.md describes each key.
+# Written by `fallwatch points`. Use it as the site file, or add it to yours.
+# docs/reference/points-score.md describes each key.
 # A result counts if its code or label is an item's name. Map the feed's own codes under [codes.observations]."""
 
 

@@ -42,7 +42,7 @@ COLUMNS = {
     "notes": f"{CHARTED} id note_type text",
     "falls": f"{CHARTED} id harm assisted",
 }
-"""The tables are in the form that docs/tables.md asks for, so their queries need only name them."""
+"""The tables are in the form that docs/reference/tables.md asks for, so their queries need only name them."""
 QUERIES = {name: f"SELECT * FROM {name}" for name in COLUMNS}
 
 Row = tuple[Any, ...]

@@ -1,6 +1,6 @@
 """Diagnosis groups, by ICD-9-CM, ICD-10, ICD-11 or SNOMED CT code, or failing that by label.
 
-docs/diagnoses.md gives the source of each table.
+docs/reference/drugs-and-diagnoses.md gives the source of each table.
 """
 
 import re

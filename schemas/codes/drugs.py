@@ -1,6 +1,7 @@
 """Drug classes that raise the risk of a fall or of bleeding, by ATC code, RxNorm code and name.
 
-The ATC groups of fall-risk drugs follow doi:10.1186/s41512-023-00158-w. docs/drugs.md has the sources of the tables.
+The ATC groups of fall-risk drugs follow doi:10.1186/s41512-023-00158-w.
+docs/reference/drugs-and-diagnoses.md has the sources of the tables.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The site file's [board] table. docs/board-setup.md describes each key."""
+"""The site file's [board] table. docs/reference/board.md describes each key."""
 
 from datetime import time
 from pathlib import Path
@@ -43,18 +43,20 @@ class Board(Section):
     @model_validator(mode="after")
     def _has_login(self) -> Self:
         if bool(self.user_header) != bool(self.proxy_secret_file):
-            raise ValueError("a login needs both user_header and proxy_secret_file; see docs/security.md")
+            raise ValueError("a login needs both user_header and proxy_secret_file; see docs/reference/security.md")
         if not self.user_header and not is_loopback(self.host):
             raise ValueError(
                 "the board shows patient data, so on a host other than loopback it needs a login: set user_header "
-                "and proxy_secret_file for your single sign-on proxy, as docs/security.md describes"
+                "and proxy_secret_file for your single sign-on proxy, as docs/reference/security.md describes"
             )
         return self
 
     @model_validator(mode="after")
     def _has_whole_roles(self) -> Self:
         if (self.roles or self.groups_header) and not (self.roles and self.groups_header and self.user_header):
-            raise ValueError("roles need all of user_header, groups_header and [[board.roles]]; see docs/security.md")
+            raise ValueError(
+                "roles need all of user_header, groups_header and [[board.roles]]; see docs/reference/security.md"
+            )
         for group in (group for role in self.roles for group in role.groups):
             if self.groups_separator in group or group != group.strip():
                 raise ValueError(

@@ -1,4 +1,4 @@
-"""The site file's [cds] table, which turns the CDS Hooks service on. docs/cds-hooks.md describes each key."""
+"""The site file's [cds] table, which turns the CDS Hooks service on. docs/reference/cds-hooks.md describes each key."""
 
 from pathlib import Path
 from typing import Annotated, ClassVar, Self

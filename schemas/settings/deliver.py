@@ -1,4 +1,4 @@
-"""The site file's [deliver] table. docs/write-back.md describes each key."""
+"""The site file's [deliver] table. docs/reference/write-back.md describes each key."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self

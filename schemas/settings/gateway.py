@@ -1,4 +1,4 @@
-"""The site file's [gateway] table. docs/gateway.md describes each key."""
+"""The site file's [gateway] table. docs/reference/gateway.md describes each key."""
 
 from ipaddress import ip_address
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The site file's [incidents] table. docs/incident-exports.md describes each key."""
+"""The site file's [incidents] table. docs/reference/incident-exports.md describes each key."""
 
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo

@@ -31,7 +31,9 @@ class Kafka(Section):
     @model_validator(mode="after")
     def _one_source_of_tokens(self) -> Self:
         if bool(self.token_url) + bool(self.token_file) != (self.sasl == "OAUTHBEARER"):
-            raise ValueError('sasl = "OAUTHBEARER" goes with either token_url or token_file; see docs/security.md')
+            raise ValueError(
+                'sasl = "OAUTHBEARER" goes with either token_url or token_file; see docs/reference/security.md'
+            )
         url = urlsplit(self.token_url)
         is_private = url.scheme == "https" or (url.scheme == "http" and is_loopback(url.hostname or ""))
         if self.token_url and not (is_private and url.hostname):

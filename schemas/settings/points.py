@@ -1,4 +1,4 @@
-"""The site file's `points` tables. docs/points-score.md describes each key."""
+"""The site file's `points` tables. docs/reference/points-score.md describes each key."""
 
 from itertools import pairwise
 from typing import Any, Self

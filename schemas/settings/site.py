@@ -1,4 +1,4 @@
-"""The site file: one TOML file, with FALLWATCH_ variables over it. docs/site-file.md describes each key."""
+"""The site file: one TOML file, with FALLWATCH_ variables over it. docs/reference/site-file.md describes each key."""
 
 import codecs
 import difflib
@@ -249,6 +249,6 @@ def _explain(mistake: dict[str, Any]) -> str:
     known = [*Site.model_fields, *_keys_under(Section)]
     name = str(mistake["loc"][-1])
     if name in known:
-        return f"{key}: this key belongs in another table; see docs/site-file.md"
+        return f"{key}: this key belongs in another table; see docs/reference/site-file.md"
     close = difflib.get_close_matches(name, known, n=1)
-    return f"{key}: no such key; " + (f"did you mean {close[0]}?" if close else "see docs/site-file.md")
+    return f"{key}: no such key; " + (f"did you mean {close[0]}?" if close else "see docs/reference/site-file.md")

@@ -1,4 +1,7 @@
-"""The site file's [tables], whose SQL says how a warehouse's own tables give facts. docs/tables.md has each key."""
+"""The site file's [tables], whose SQL says how a warehouse's own tables give facts.
+
+docs/reference/tables.md describes each key.
+"""
 
 from typing import Annotated
 

@@ -56,7 +56,8 @@ def asyncapi(kafka: Kafka) -> dict[str, Any]:
         "info": {
             "title": "Fallwatch",
             "version": version("fallwatch"),
-            "description": "Every topic holds patient data. Records can repeat. docs/topics.md describes each field.",
+            "description": "Every topic holds patient data. Records can repeat. "
+            "docs/reference/topics.md describes each field.",
         },
         "defaultContentType": "application/json",
         "servers": {"kafka": {"host": kafka.broker.partition(",")[0].strip(), "protocol": "kafka"}},

@@ -42,7 +42,7 @@ def files_in(paths: Iterable[Path], warn: Warn, *, tables: bool = True) -> list[
             if str(path) != "-" and not path.exists():
                 raise FileError(f"{path} does not exist.")
             if is_parquet(path):
-                raise FileError(f"{path} cannot be read, as {NO_QUERY}: see docs/tables.md.")
+                raise FileError(f"{path} cannot be read, as {NO_QUERY}: see docs/reference/tables.md.")
             files.append(path)
             continue
         for file in sorted(path.rglob("*")):

@@ -61,7 +61,7 @@ def _advice(site: Site, cause: str) -> str:
     """The client reports a refused certificate or password as a timeout."""
     protocol = connection(site.kafka)["security_protocol"]
     if "Authorization" in cause:
-        return "Grant the ACLs that docs/security.md lists."
+        return "Grant the ACLs that docs/reference/security.md lists."
     if protocol == "PLAINTEXT":
         return "Check --broker and the site file's [kafka] table, or start a local one with `fallwatch broker`."
     keys = ["ca_file", "certificate_file"] if "SSL" in protocol else []

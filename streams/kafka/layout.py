@@ -16,7 +16,7 @@ from streams.kafka import client
 from streams.kafka.topics import topic
 
 BOUND = ("events", "state")
-REMEDY = "Stop the workers and run `fallwatch rebuild`, as docs/operations.md describes."
+REMEDY = "Stop the workers and run `fallwatch rebuild`, as docs/reference/operations.md describes."
 
 
 class Shape(NamedTuple):

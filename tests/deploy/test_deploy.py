@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
 UNIT = (DEPLOY / "systemd" / "fallwatch@.service").read_text()
-PAGES = [ROOT / "docs" / f"{name}.md" for name in ("operations", "security", "deployment")]
+PAGES = [ROOT / "docs" / "reference" / f"{name}.md" for name in ("operations", "security")]
 
 
 def tool(name, *arguments):

@@ -1,4 +1,4 @@
-"""The example in docs/measures-and-factors.md adds a scale, a result and a factor with no change to the code."""
+"""The example in docs/reference/site-file.md adds a scale, a result and a factor with no change to the code."""
 
 import json
 import re
@@ -15,11 +15,12 @@ from schemas.settings.factors import FactorRow, Range
 from schemas.settings.measures import Measure
 from schemas.settings.site import Site
 from streams.offline.training.history import replay_history
-from tests.manual import PAGES, blocks
+from tests.manual import blocks, text_of
 from tests.messages import Patient, Scored, segment
 from tests.streams.services.board.served import Served, page_of
 
-SITE = Site(**tomllib.loads(blocks("measures-and-factors", "toml")[0]), stale_hours=8000)
+SECTION = "site-file#your-own-measures-and-factors"
+SITE = Site(**tomllib.loads(blocks(SECTION, "toml")[0]), stale_hours=8000)
 ACTION = "Ask the dietitian to see the patient."
 YOUNG = Patient(born="19800101")
 
@@ -86,5 +87,5 @@ def test_each_enters_the_models_and_the_report(tmp_path):
 
 @pytest.mark.parametrize("table", [Measure, FactorRow, Range])
 def test_the_page_describes_every_key(table):
-    text = PAGES["measures-and-factors"].read_text()
+    text = text_of(SECTION)
     assert [key for key in table.model_fields if f"`{key}`" not in text] == []

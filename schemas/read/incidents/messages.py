@@ -50,7 +50,8 @@ def messages_of(files: Sequence[Path], site: Site, warn: Callable[[str], None]) 
     if files and site.incidents is None:
         raise ExportError(
             f"{files[0]} is a spreadsheet, and is read only as an export of fall incidents. Name a site file with "
-            f"--site, and give it an [incidents] table like this one (see docs/incident-exports.md):\n\n{EXAMPLE}"
+            f"--site, and give it an [incidents] table like this one "
+            f"(see docs/reference/incident-exports.md):\n\n{EXAMPLE}"
         )
     settings = site.incidents or Incidents()
     published_at = now()

@@ -1,4 +1,4 @@
-"""The columns that each of the site file's queries may give. docs/tables.md says what each means."""
+"""The columns that each of the site file's queries may give. docs/reference/tables.md says what each means."""
 
 from typing import Literal, NamedTuple
 

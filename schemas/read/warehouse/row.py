@@ -26,7 +26,7 @@ About = Literal[
 
 
 class Row(Struct, tag=ROW, tag_field="type", gc=False):
-    """Its fields are the columns of docs/tables.md. A discharge, a stop and a death are rows of their own."""
+    """Its fields are the columns of docs/reference/tables.md. A discharge, a stop and a death are rows of their own."""
 
     about: About
     patient: str = ""

@@ -66,7 +66,9 @@ def stage(
     if not judged:
         settings = settings.model_copy(update={"delay_hours": 0})
     if not settings.stays:
-        raise WarehouseError("[tables] has no query for `stays`, so no row can belong to a stay: see docs/tables.md.")
+        raise WarehouseError(
+            "[tables] has no query for `stays`, so no row can belong to a stay: see docs/reference/tables.md."
+        )
     warehouse, files = Warehouse(folder, settings.memory_mb), [f for parts in catalogue.tables.values() for f in parts]
     with closing(connect(folder, "spill", settings.memory_mb, files)) as connection:
         connection.execute(macros(settings.timezone or site.timezone, settings.date_order))

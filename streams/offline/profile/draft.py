@@ -23,7 +23,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "diagnoses": tuple(row.group or name for name, row in FACTORS.items() if row.group or row.has_own_codes),
 }
 INTRODUCTION = """\
-# A Fallwatch site file, drafted by `fallwatch profile`. docs/site-file.md describes each key.
+# A Fallwatch site file, drafted by `fallwatch profile`. docs/reference/site-file.md describes each key.
 # As it stands it changes nothing. Check a line, fill in any "?", and remove its "# " to use it.
 # Then run `fallwatch profile --site` with this file to see what is left."""
 PRESETS = frozenset(name for name, row in MEASURES.items() if row.preset)
@@ -47,7 +47,7 @@ def draft(profile: Profile) -> str:
         ),
         _table("ward", "Other names for wards, where feeds disagree", holds["wards"]),
         _table("note_types", "Every type is read unless it is set to skip", holds["note_types"]),
-        ["# To read an incident system's CSV or xlsx export: see docs/incident-exports.md."]
+        ["# To read an incident system's CSV or xlsx export: see docs/reference/incident-exports.md."]
         + [f"# {line}".rstrip() for line in EXAMPLE.replace('"ELM"', '"?"  ').splitlines()],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

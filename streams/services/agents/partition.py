@@ -120,7 +120,8 @@ class Partition:
         if record.offset > self.next_offset:
             raise UserError(
                 f"Offsets {self.next_offset} to {record.offset - 1} of {record.topic}/{record.partition} were "
-                "never scored. If Kafka has deleted them, run `fallwatch rebuild` as docs/operations.md describes."
+                "never scored. If Kafka has deleted them, run `fallwatch rebuild` "
+                "as docs/reference/operations.md describes."
             )
         self.engine.logged_ms = record.timestamp
         for index, entry in enumerate(unpack_entries(record.value)):

@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 def checked_settings(site: Site) -> Cds:
     """Raise a UserError if the service is not configured, or a file that it names cannot be used."""
     if not site.cds:
-        raise UserError("The CDS Hooks service is off. Give the site file a [cds] table, as docs/cds-hooks.md shows.")
+        raise UserError(
+            "The CDS Hooks service is off. Give the site file a [cds] table, as docs/reference/cds-hooks.md shows."
+        )
     tls_context(site.cds)
     Tokens(site.cds)
     return site.cds

@@ -102,7 +102,7 @@ def member(hospital, name, token=TOKEN, kind=Member):
 
 @pytest.mark.slow
 def test_two_hospitals_federate_as_separate_processes_and_one_retrains(folder, tmp_path):
-    with Page("across-hospitals", tmp_path) as page:
+    with Page("training#across-hospitals", tmp_path) as page:
         page.run("openssl req")
         page.run("openssl rand")
         processes = [page.start("federate serve")]

@@ -1,4 +1,4 @@
-"""Prints the figures in docs/severity.md: python -m tests.models.severity.figures [--noise]"""
+"""Prints the figures in docs/models.md: python -m tests.models.severity.figures [--noise]"""
 
 import sys
 import time

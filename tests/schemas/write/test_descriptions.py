@@ -14,6 +14,7 @@ from schemas.write.asyncapi import CHANNELS
 from schemas.write.json_schemas import TYPES, json_schema
 from streams.cli.schema import app
 from streams.kafka.topics import TOPICS
+from tests.manual import text_of
 from tests.messages import Patient, Scored
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -59,15 +60,15 @@ def test_the_readers_events_validate_and_a_misspelt_field_does_not():
 
 
 def test_the_reference_names_every_field_kind_and_event():
-    named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", (DOCS / "topics.md").read_text()))))
+    named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text_of("topics")))))
     definitions = [found.get("properties", {}) for name in TYPES for found in json_schema(name)["$defs"].values()]
     wanted = {field for properties in definitions for field in properties} | set(get_args(AlertKind))
     wanted |= {properties["type"]["enum"][0] for properties in definitions if "type" in properties}
-    assert not wanted - named, "describe these in docs/topics.md"
+    assert not wanted - named, "describe these in docs/reference/topics.md"
 
 
 def test_the_references_example_events_are_read():
-    [block] = re.findall(r"```jsonl\n(.*?)```", (DOCS / "topics.md").read_text(), re.DOTALL)
+    [block] = re.findall(r"```jsonl\n(.*?)```", text_of("topics"), re.DOTALL)
     events = [json.loads(line) for line in block.splitlines()]
     assert all(map(validators("event")[0].is_valid, events))
     assert Scored(*events, notes=False).alerts == [("high_risk", "raised", "board"), ("post_fall", "raised", "notify")]

@@ -41,7 +41,7 @@ ACLS = {
     ("TOPIC", "."): ("READ", "WRITE", "DESCRIBE_CONFIGS", "CREATE"),
     ("GROUP", "-"): ("READ",),
 }
-"""As docs/security.md lists them, each for the names that start with the prefix and this character."""
+"""As docs/reference/security.md lists them, each for the names that start with the prefix and this character."""
 
 
 def write_identity(certificate, file):

@@ -126,7 +126,7 @@ def test_files_and_kafka_give_the_same_bundle_and_one_hospital_is_validated_by_t
         lambda m: m[0][:-3] + b"ELM",
         (tmp_path / "messages/feed.hl7").read_bytes(),
     )
-    with Page("first-model", tmp_path, services.site) as page:
+    with Page("analyst", tmp_path, services.site) as page:
         page.write("history/feed.hl7", feed)
         page.write("site.toml", "[incidents]")
         page.env["LOKY_MAX_CPU_COUNT"] = "2"  # the bundle does not depend on the number of cores either
@@ -135,7 +135,7 @@ def test_files_and_kafka_give_the_same_bundle_and_one_hospital_is_validated_by_t
         (tmp_path / "bundle").rename(tmp_path / "first")
         services.command("publish", tmp_path / "history", tmp_path / "incidents.xlsx", "--site", tmp_path / "site.toml")
         (tmp_path / "reference").mkdir()
-        with Page("training", tmp_path / "reference", services.site) as reference:
+        with Page("training#what-a-model-learns-from", tmp_path / "reference", services.site) as reference:
             reference.run("fallwatch tail", tmp_path)
         first, second = (
             {file.name: file.read_bytes() for file in (tmp_path / name).iterdir()} for name in ("first", "bundle")

@@ -181,8 +181,8 @@ def test_a_fall_is_assisted_or_not_only_if_that_is_said(answer, kind, expected):
 
 @pytest.mark.slow
 def test_the_manuals_commands_work(tmp_path):
-    with Page("returns", tmp_path) as page:
-        page.write("site.toml", blocks("returns", "toml")[0])
+    with Page("falls", tmp_path) as page:
+        page.write("site.toml", blocks("falls", "toml")[0])
         page.write("feed/feed.hl7", *MESSAGES)
         page.run("fallwatch returns")
         assert load_workbook(tmp_path / "falls.xlsx")["Falls"].max_row == 5

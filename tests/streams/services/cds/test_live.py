@@ -10,7 +10,7 @@ import pytest
 from streams.admin.erase import erase
 from streams.services.board.store import Published
 from streams.services.cds.cards import REASONS
-from tests.manual import ROOT, Page, blocks
+from tests.manual import ROOT, Page, blocks, text_of
 from tests.services import eventually
 from tests.streams.services.board.served import Served
 
@@ -39,15 +39,15 @@ def test_the_page_leads_to_a_first_card_whose_feedback_counts_once(services, tmp
     def answer(card, outcome, minute, **fields):
         return {"card": card["uuid"], "outcome": outcome, "outcomeTimestamp": f"2026-03-02T12:0{minute}:00Z"} | fields
 
-    with Page("first-card", tmp_path, services.site) as page:
+    with Page("cds-hooks", tmp_path, services.site) as page:
         page.run("cds_client.py keys")
-        page.write("site.toml", blocks("first-card", "toml")[0].replace("8490", str(page.ports[8490])))
+        page.write("site.toml", blocks("cds-hooks", "toml")[0].replace("8490", str(page.ports[8490])))
         running = page.start("fallwatch run")
         page.run("fallwatch publish")
         eventually(is_current)
         assert len(json.loads(page.run("# discovery").stdout)["services"]) == 3
         [first] = json.loads(page.run("order-sign").stdout)["cards"]
-        assert f"`{first['summary']}`" in (ROOT / "docs" / "first-card.md").read_text()
+        assert f"`{first['summary']}`" in text_of("cds-hooks")
         assert json.loads(page.run("patient-view").stdout) == {"cards": []}
 
         [second], _ = cards("order-sign", "lorazepam"), cards("order-select", "lorazepam")
