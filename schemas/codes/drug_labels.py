@@ -4,7 +4,7 @@ import re
 import tomllib
 import unicodedata
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import filterfalse
 
@@ -99,10 +99,12 @@ def vocabulary() -> Vocabulary:
     )
 
 
+@lru_cache(8)  # one label is looked at several times in a row
 def plain_text(label: str) -> str:
     """Return the text in lower case, without accents, and with shorthand spelt out."""
-    letters = filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", label))
-    text = " ".join("".join(letters).lower().replace("\N{GREEK SMALL LETTER MU}", "mc").split())
+    if not label.isascii():
+        label = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", label)))
+    text = " ".join(label.lower().replace("\N{GREEK SMALL LETTER MU}", "mc").split())
     for pattern, meaning in REWRITES:
         text = pattern.sub(meaning, text)
     return text

@@ -5,7 +5,7 @@ docs/reference/drugs-and-diagnoses.md has the sources of the tables.
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, cast, get_args
 
 from schemas.codes.drug_labels import (
@@ -101,6 +101,7 @@ def coded_ingredients(code: str, system: str) -> frozenset[str] | None:
     return rxnorm_ingredients().get(code) if is_rxnorm else None
 
 
+@lru_cache(8)  # a coding that is in no class is looked at again, to see whether it is known
 def identify_drug(code: str, label: str, system: str) -> tuple[str, tuple[DrugClass, ...]]:
     """The ingredients that matter and their classes. Both are empty for any other drug."""
     is_atc = ATC_SHAPE.fullmatch(code)

@@ -1,21 +1,51 @@
-"""A feed repeats the same few labels and instructions without end, so what each means is worked out once."""
+"""A feed repeats the same few codes, labels and instructions without end, so what each means is worked out once."""
 
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import cache, wraps
+from time import monotonic
 from typing import Any, TypeVar, cast
+from weakref import WeakSet
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-LONGEST_KEPT = 600
-"""Longer texts are read every time, since keeping them could take all of the memory."""
+CHARACTERS_KEPT = 2**23
+"""The arguments of all that is remembered may be this long together, which takes up to about 50 MB."""
+ENTRY_CHARACTERS = 100
+"""Each result counts for this much more than its arguments."""
+LONGEST_KEPT = 20_000
+"""Longer arguments are forgotten as soon as anything else is worked out."""
+SECONDS_KEPT = 600
+"""Some arguments are patients' identifiers, which must not stay for long after an erasure."""
 
 
-def remembered(read: F) -> F:
-    """Keep the latest results of a pure function whose arguments are all strings."""
-    cached = lru_cache(4096)(read)
+class _Memory:
+    """Everything is forgotten at once, so that recalling a result needs no bookkeeping."""
 
-    @wraps(read)
-    def recall(*texts: str) -> Any:
-        return cached(*texts) if len("".join(texts)) <= LONGEST_KEPT else read(*texts)
+    def __init__(self) -> None:
+        self.caches: WeakSet[Any] = WeakSet()
+        self._room = 0
+        self._until = 0.0
 
+    def make_room(self, characters: int) -> None:
+        if self._room <= 0 or monotonic() > self._until:
+            self._room, self._until = CHARACTERS_KEPT, monotonic() + SECONDS_KEPT
+            for one in list(self.caches):
+                one.cache_clear()
+        self._room = 0 if characters > LONGEST_KEPT else self._room - characters - ENTRY_CHARACTERS
+
+
+_memory = _Memory()
+
+
+def remembered(work: F) -> F:
+    """Keep the results of a pure function. Its callers share them, and so must not change them."""
+
+    @wraps(work)
+    def work_out(*arguments: object) -> Any:
+        result = work(*arguments)
+        _memory.make_room(len(repr(arguments)))
+        return result
+
+    recall = cache(work_out)
+    _memory.caches.add(recall)
     return cast(F, recall)

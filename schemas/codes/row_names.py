@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from schemas.codes.remembering import remembered
 from schemas.records.sent import Coding, Concept
 
 # These say nothing about which row it is. Any other word, such as "age" or "goal", may make it an item or a target.
@@ -47,6 +48,11 @@ def position_in(texts: Iterable[str]) -> str:
     return found[0] if len(found) == 1 else ""
 
 
+@remembered
+def position_named(concept: Concept) -> str:
+    return position_in(text for coding in concept for text in coding[:2])
+
+
 def is_position_row(concept: Concept) -> bool:
     return any(
         code == POSITION_CODE or words_in(label or code) - BESIDE_POSITION in ({"position"}, {"posture"})
@@ -72,7 +78,7 @@ def placed_pressures(concept: Concept, side: str, answers: Sequence[str], positi
 
     The row's own name gives the position, and failing that `position` does. With neither there is nothing to read.
     """
-    position = position_in(text for coding in concept for text in coding[:2]) or position
+    position = position_named(concept) or position
     if not position:
         return []
     value = answers[0] if answers else ""

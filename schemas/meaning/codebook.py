@@ -1,8 +1,8 @@
 """Turns a message's codes into Fallwatch's terms: by the facility's tables, the site's, and then the standard ones."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from schemas.codes import falls, stays
@@ -10,7 +10,7 @@ from schemas.codes.answers import is_no_answer, numbers_in, yes_or_no
 from schemas.codes.diagnoses import code_system, diagnosis_groups, is_known_diagnosis
 from schemas.codes.drugs import identify_drug, is_known_drug
 from schemas.codes.levels import UNNAMED_SCALE, gives_total, risk_level
-from schemas.codes.remembering import LONGEST_KEPT
+from schemas.codes.remembering import remembered
 from schemas.codes.row_names import is_position_row, pressure_side, words_in
 from schemas.meaning.factor_codes import FactorCodes
 from schemas.meaning.signals import WantedSignals
@@ -40,10 +40,18 @@ class Condition(NamedTuple):
     is_known: bool
 
 
-def cached_by_concept(work: Callable[[Concept], T]) -> Callable[[Concept], T]:
-    """A FHIR concept can have any number of codings, so keeping the long ones could take all of the memory."""
-    cached = lru_cache(4096)(work)
-    return lambda concept: cached(concept) if len(concept) <= CODINGS_KEPT else work(concept)
+@dataclass(frozen=True, slots=True, eq=False)
+class Question:
+    """All that a result's own codes say of it, whatever its answer."""
+
+    concept: Concept
+    measure: str | None
+    pressure_side: str | None
+    is_position: bool
+    is_fall: bool
+    asks_why_they_came: bool
+    names_no_scale: bool
+    """It is an assessment of the risk of a fall that does not say by which tool."""
 
 
 class Codebook:
@@ -70,15 +78,14 @@ class Codebook:
         self._diagnoses = table("diagnoses")
         self._falls = {code.lower() for codes in layers for code in codes.falls}
         self.signals = WantedSignals(site.models) if site.models.signals or site.models.reads_every_signal else None
-        self.signal_coding = cached_by_concept(self._signal_coding)
-        self.measure = cached_by_concept(self._measure)
-        self.pressure_side = cached_by_concept(pressure_side)
-        self.is_position = cached_by_concept(is_position_row)
-        self.is_fall = cached_by_concept(self._is_fall)
-        self.drug = cached_by_concept(self._drug)
-        self.diagnosis = cached_by_concept(self._diagnosis)
-        self.is_unmapped = cached_by_concept(self._is_unmapped)
-        self._recent_reading = lru_cache(4096)(self._reading)
+        self.signal_coding = remembered(self._signal_coding)
+        self.measure = remembered(self._measure)
+        self.question = remembered(self._question)
+        self.is_fall = remembered(self._is_fall)
+        self.drug = remembered(self._drug)
+        self.diagnosis = remembered(self._diagnosis)
+        self.reading = remembered(self._reading)
+        self.setting = remembered(self._setting)
 
     def kept(self, concept: Concept) -> Concept:
         """Return as many of the codings as a fact may keep, with those that mean something first."""
@@ -94,7 +101,7 @@ class Codebook:
     def ward(self, code: str) -> str:
         return self.wards.get(code.lower(), code)
 
-    def setting(self, patient_class: Concept, patient_type: str = "") -> Setting | None:
+    def _setting(self, patient_class: Concept, patient_type: str = "") -> Setting | None:
         """A label counts before a standard code, since a vendor's own code may look like one."""
         if found := self._patient_types.get(patient_type.lower()) or look_up(self._classes, patient_class):
             return found
@@ -128,15 +135,19 @@ class Codebook:
 
     def measure_of(self, concept: Concept, answers: Sequence[str]) -> str | None:
         """Return a result's measure. An assessment that names no scale has one only if it is answered in words."""
-        if measure := self.measure(concept):
-            return measure
-        is_unnamed = any(coding.code == UNNAMED_SCALE for coding in concept)
-        return "fall_risk_level" if is_unnamed and risk_level(answers) else None
+        question = self.question(concept)
+        return question.measure or ("fall_risk_level" if question.names_no_scale and risk_level(answers) else None)
 
-    def _is_unmapped(self, concept: Concept) -> bool:
-        """Return whether a number under this name is nothing that Fallwatch reads."""
-        is_known = self.measure_of(concept, ["high"]) or self.is_position(concept) or self.is_fall(concept)
-        return not is_known and self.pressure_side(concept) is None and not falls.asks_why_they_came(concept)
+    def _question(self, concept: Concept) -> Question:
+        return Question(
+            concept,
+            measure=self.measure(concept),
+            pressure_side=pressure_side(concept),
+            is_position=is_position_row(concept),
+            is_fall=self.is_fall(concept),
+            asks_why_they_came=falls.asks_why_they_came(concept),
+            names_no_scale=any(coding.code == UNNAMED_SCALE for coding in concept),
+        )
 
     def is_only_doubted(self, measure: str, concept: Concept) -> bool:
         """Return whether a value that cannot be read is no dead letter, since nobody mapped the row to the measure."""
@@ -146,12 +157,8 @@ class Codebook:
         """Return the first of the reasons for a visit that is a fall, or nothing."""
         return next((one for one in reasons if one and "fall_history" in self.diagnosis(one).groups), ())
 
-    def reading(self, measure: str, sent: Sent) -> tuple[str, float | None]:
-        """Return the measure and the value of a result. A tool that is answered in words gives its level."""
-        is_short = len(sent.codes) <= CODINGS_KEPT and len("".join(sent.answers)) <= LONGEST_KEPT
-        return (self._recent_reading if is_short else self._reading)(measure, sent)
-
     def _reading(self, measure: str, sent: Sent) -> tuple[str, float | None]:
+        """Return the measure and the value of a result. A tool that is answered in words gives its level."""
         row, level = self.rows[measure], self.rows.get(f"{measure}_level")
         value = row.value(sent.answers, sent.unit, [coding.code for coding in sent.codes])
         has_level = level and level.level_of == measure and row.kind in ("scale", "delirium_screen")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from schemas.codes.drug_labels import passes_the_skin
+from schemas.codes.remembering import remembered
 from schemas.codes.stays import NO_CLASS
 from schemas.meaning.codebook import Codebook, Drug, look_up
 from schemas.meaning.places import Find, places_of
@@ -26,22 +27,27 @@ class Meanings:
         self.site, self.version = site, site.mapping_version
         self._site_codes = Codebook(site)
         self._facilities = {name: Codebook(site, name) for name in site.facilities}
+        self._drug_as_sent = remembered(self._drug_by_route)
+        self._result_as_sent = remembered(self._result)
 
     def codebook(self, sender: str = "") -> Codebook:
         return self._facilities.get(sender, self._site_codes)
 
     def interpret(self, fact: AnyFact, find: Find = nothing, find_order: FindOrder = nothing) -> None:
         """Fill in the fields that follow from what was sent. A result or a fall that is no longer one is withdrawn."""
-        if isinstance(fact, Movement):
+        if type(fact) is Observation:
+            if fact.sent and not fact.withdrawn:
+                self._observation(fact, fact.sent)
+        elif type(fact) is Medication:
+            if fact.sent:
+                self._medication(fact, fact.sent, find, find_order)
+        elif type(fact) is Diagnosis:
+            if sent := fact.sent:
+                fact.code, fact.system, fact.groups, is_known = self.codebook(sent.sender).diagnosis(sent.codes)
+                fact.unread = not is_known
+        elif isinstance(fact, Movement):
             if fact.visit:
                 self._movement(fact, fact.visit, find)
-        elif isinstance(fact, Medication) and fact.sent:
-            self._medication(fact, fact.sent, find, find_order)
-        elif isinstance(fact, Diagnosis) and fact.sent:
-            fact.code, fact.system, fact.groups, is_known = self.codebook(fact.sent.sender).diagnosis(fact.sent.codes)
-            fact.unread = not is_known
-        elif isinstance(fact, Observation) and fact.sent and not fact.withdrawn:
-            self._observation(fact, fact.sent)
         elif isinstance(fact, FallReport) and (sent := fact.sent):
             fact.withdrawn |= not self.codebook(sent.sender).reports_fall(sent.codes, sum(sent.parts, ()))
 
@@ -57,19 +63,30 @@ class Meanings:
         return drug
 
     def _medication(self, fact: Medication, sent: Sent, find: Find, find_order: FindOrder) -> None:
-        """A dose takes from its order what it does not say itself. A drug for the skin, eye or ear is in no class."""
+        """A dose takes from its order what it does not say itself."""
+        if find is nothing and find_order is nothing:
+            fact.drug, fact.classes, fact.unread = self._drug_as_sent(sent, fact.route)
+            return
         own = self.codebook(sent.sender).drug(sent.codes)
         lacks = own.unread or (own.classes and not fact.route)
         order = find_order(fact) if fact.status == "given" and fact.order and lacks else None
-        fact.drug, fact.classes, fact.unread = self.drug(sent, find, order)
-        is_local = (fact.route or (order and order.route)) == "local"
-        if is_local and not passes_the_skin(fact.drug, " ".join([coding.label for coding in sent.codes])):
-            fact.classes = ()
+        route = fact.route or (order.route if order else "")
+        fact.drug, fact.classes, fact.unread = self._drug_by_route(sent, route, find, order)
 
-    def _observation(self, fact: Observation, sent: Sent) -> None:
+    def _drug_by_route(self, sent: Sent, route: str, find: Find = nothing, order: Medication | None = None) -> Drug:
+        """A drug for the skin, eye or ear is in no class."""
+        drug = self.drug(sent, find, order)
+        if route == "local" and not passes_the_skin(drug.name, " ".join([coding.label for coding in sent.codes])):
+            return drug._replace(classes=())
+        return drug
+
+    def _result(self, sent: Sent) -> tuple[str, float | None]:
         codes = self.codebook(sent.sender)
         measure = codes.measure_of(sent.codes, sent.answers) or "ignore"
-        measure, value = (measure, None) if measure in ("ignore", *FALL_DETAILS) else codes.reading(measure, sent)
+        return (measure, None) if measure in ("ignore", *FALL_DETAILS) else codes.reading(measure, sent)
+
+    def _observation(self, fact: Observation, sent: Sent) -> None:
+        measure, value = self._result_as_sent(sent)
         if value is None:
             fact.withdrawn = True
         else:

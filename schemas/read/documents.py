@@ -9,6 +9,7 @@ from hashlib import blake2b
 
 from striprtf.striprtf import rtf_to_text
 
+from schemas.codes.remembering import remembered
 from schemas.limits import NOTE_CHARACTERS
 from schemas.read.parsed import Unreadable
 from schemas.records.sent import Concept
@@ -74,6 +75,7 @@ def text_digest(text: str) -> str:
     return blake2b(" ".join(text.split()).encode(), digest_size=8).hexdigest()
 
 
+@remembered
 def kind_of(concept: Concept) -> str:
     """Return a note's type as one line of its codes and names."""
     return " ".join(dict.fromkeys(word for code, label, _ in concept for word in (code, label) if word))[:120]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from schemas.meaning.codebook import cached_by_concept
+from schemas.codes.remembering import remembered
 from schemas.records.events import Note, Observation
 from schemas.records.sent import Concept
 from schemas.settings.measures import MEASURES
@@ -75,7 +75,7 @@ def bone_results(note: Note, kind: Concept) -> list[Observation]:
     ]
 
 
-@cached_by_concept
+@remembered
 def _names_a_scan(kind: Concept) -> bool:
     return any(SCAN.search(f"{coding.code} {coding.label}") for coding in kind)
 

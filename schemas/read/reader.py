@@ -57,6 +57,7 @@ class Reader:
         self.site = site
         self.meanings = Meanings(site)
         self._codes = self.meanings.codebook()
+        self._encoding = site.encoding
 
     def read(self, raw: bytes, arrived: int = 0, previous: datetime | None = None) -> Parsed:
         """`arrived` is the message's place in the order of arrival, and `previous` the time of the one before it."""
@@ -77,7 +78,8 @@ class Reader:
         for fact in parsed.facts:
             fact.arrived = arrived
             self.meanings.interpret(fact)
-            parsed.unmapped += _unmapped(fact)
+            if type(fact) is not Observation:
+                parsed.unmapped += _unmapped(fact)
         return parsed
 
     def _read(self, raw: bytes, parsed: Parsed, previous: datetime | None, may_split: bool) -> None:
@@ -85,7 +87,7 @@ class Reader:
         try:
             if len(raw) > MESSAGE_BYTES:
                 raise Unreadable("too_large", f"the message is larger than {MESSAGE_BYTES // 2**20} MiB")
-            start = without_prefix(raw).removeprefix(BOM).lstrip(PADDING)
+            start = raw if raw.startswith((b"MSH", b"{")) else without_prefix(raw).removeprefix(BOM).lstrip(PADDING)
             if may_split and _holds_several(start):
                 for message in split_messages([start], parsed.warnings.append):
                     self._read(message, parsed, parsed.known_at or previous, may_split=False)
@@ -93,7 +95,7 @@ class Reader:
                 self._read_json(start, parsed, previous, may_unwrap=may_split)
                 settle(parsed, before, previous)
             else:
-                read_hl7(Message(start, self.site.encoding), self.site, self.meanings, parsed, previous)
+                read_hl7(Message(start, self._encoding), self.meanings, parsed, previous)
                 settle(parsed, before, previous)
         except Unreadable as fault:
             del parsed.facts[before:]
@@ -165,6 +167,11 @@ class Reader:
 
 def _unmapped(fact: AnyFact) -> list[tuple[str, str, str]]:
     """The table of the site file that would give a meaning to each of the fact's codes that has none."""
+    if type(fact) is Medication:  # FHIR's may yet be named by another resource
+        is_unmapped = fact.unread and fact.message
+        return [("drugs", *fact.sent.codes[0][:2])] if is_unmapped and fact.sent and fact.sent.codes else []
+    if type(fact) is Diagnosis:
+        return [("diagnoses", *fact.sent.codes[0][:2])] if fact.unread and fact.sent else []
     if isinstance(fact, Movement) and (visit := fact.visit):
         coded = [
             ("patient_class", visit.patient_class if fact.unread_class else ()),
@@ -172,10 +179,6 @@ def _unmapped(fact: AnyFact) -> list[tuple[str, str, str]]:
             ("source", () if fact.source else visit.source),
         ]
         return [(table, *concept[0][:2]) for table, concept in coded if concept]
-    if isinstance(fact, Diagnosis) and fact.unread and fact.sent:
-        return [("diagnoses", *fact.sent.codes[0][:2])]
-    if isinstance(fact, Medication) and fact.unread and fact.message and fact.sent and fact.sent.codes:
-        return [("drugs", *fact.sent.codes[0][:2])]  # FHIR's may yet be named by another resource
     return []
 
 

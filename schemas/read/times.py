@@ -43,7 +43,13 @@ def settle(parsed: Parsed, first: int, previous: datetime | None) -> None:
 
     Where the two are far apart, the time of the feed's `previous` message shows which of them is wrong.
     """
-    facts, precision = parsed.facts[first:], max(DRIFT, parsed.precision)
+    facts = parsed.facts[first:]
+    for fact in facts:
+        if fact.at > fact.known_at or isinstance(fact, Movement):
+            break
+    else:
+        return None
+    precision = max(DRIFT, parsed.precision)
     for fact in facts if not parsed.precision else ():
         # A device's clock that is a little fast must not put its result after one that is charted next.
         if type(fact) is Observation and MINUTE <= fact.at - fact.known_at <= DRIFT:

@@ -31,7 +31,7 @@ Included = tuple[tuple[str, Description], ...]
 """These are the resources, by name, that a fact refers to and that came in the same message."""
 
 
-class Sent(Struct, frozen=True, omit_defaults=True, gc=False):
+class Sent(Struct, frozen=True, cache_hash=True, omit_defaults=True, gc=False):
     """The codes and the answer of a drug, a diagnosis, a result, a fall or a linked document."""
 
     codes: Concept = ()

@@ -4,6 +4,7 @@ import multiprocessing
 import pickle
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -11,12 +12,15 @@ import msgspec
 
 from schemas.errors import UserError
 from schemas.read.parsed import Unreadable
+from schemas.records.events import UNDATED
 from schemas.settings.site import Site
-from streams.feeds.clock import Received, in_batches
-from streams.feeds.files import Warn, received_in_order
+from streams.feeds.clock import BATCH_BYTES, BATCH_MESSAGES, Received, in_batches
+from streams.feeds.files import Warn, received_in_order, split_inputs
 from streams.feeds.tally import Tally
 
 WORTH_A_PROCESS_BYTES = 2**21
+SMALL_BYTES = BATCH_BYTES // BATCH_MESSAGES
+"""Messages of this size fill a batch by their number before they fill it by their size."""
 
 _encode = msgspec.msgpack.Encoder(enc_hook=lambda fault: (fault.code, str(fault))).encode
 _decode = msgspec.msgpack.Decoder(list[Received], dec_hook=lambda _, fault: Unreadable(*fault)).decode
@@ -24,7 +28,7 @@ _decode = msgspec.msgpack.Decoder(list[Received], dec_hook=lambda _, fault: Unre
 
 def read_ahead(paths: list[Path], site: Site, warn: Warn, tally: Tally) -> Generator[Received, None, None]:
     """Yield every message in order. The tally is complete once the last has been taken."""
-    if Path("-") in paths or _size(paths) < WORTH_A_PROCESS_BYTES:
+    if Path("-") in paths or _size(paths, site) < WORTH_A_PROCESS_BYTES:
         yield from _counted(received_in_order(paths, site, warn), tally)
         return
     ours, theirs = multiprocessing.Pipe(duplex=False)
@@ -52,18 +56,24 @@ def _send(ours: Connection, theirs: Connection, paths: list[Path], site: Site, w
     with suppress(BrokenPipeError, KeyboardInterrupt):
         try:
             for batch in in_batches(_counted(received_in_order(paths, site, warn), tally)):
-                theirs.send_bytes(_encode([*map(_for_scoring, batch)]))
+                theirs.send_bytes(_encode([_for_scoring(one) for one in batch if _counts(one)]))
         except UserError as error:
             outcome = UserError(str(error))
         theirs.send_bytes(b"")
         theirs.send_bytes(pickle.dumps(outcome))
 
 
+def _counts(message: Received) -> bool:
+    """A FHIR message whose facts have been taken out to be sorted has nothing left for the engine."""
+    at, _, _, parsed = message
+    return at > UNDATED or bool(parsed.facts or parsed.faults or parsed.reports_until)
+
+
 def _for_scoring(message: Received) -> Received:
     """Leave out what only the tally or a dead letter needs."""
     at, raw, _, parsed = message
-    parsed.unmapped = []
-    return message if parsed.faults else Received(at, raw, "", parsed)
+    parsed.unmapped, parsed.origins = [], []
+    return message if parsed.faults else Received(at, raw if len(raw) > SMALL_BYTES else b"", "", parsed)
 
 
 def _counted(messages: Iterable[Received], tally: Tally) -> Iterator[Received]:
@@ -72,6 +82,7 @@ def _counted(messages: Iterable[Received], tally: Tally) -> Iterator[Received]:
         yield message
 
 
-def _size(paths: list[Path]) -> int:
-    files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
-    return sum(file.stat().st_size for file in files if file.is_file())
+def _size(paths: list[Path], site: Site) -> int:
+    """Return the bytes of the files and the tables that will be read."""
+    catalogue, files = split_inputs(paths, site, lambda _: None)
+    return sum(file.stat().st_size for file in chain(files, *catalogue.tables.values()))

@@ -1,55 +1,50 @@
 """Puts the facts of FHIR files in the order that they became known, which a bulk export is not in."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import chain, islice, pairwise
 from tempfile import gettempdir
-
-import msgspec
 
 from models.patient.beginnings import beginnings, discharges, is_about_encounter, orders_begun
 from models.patient.snapshot import Snapshot, note_charted, rests_on_stays
 from schemas.errors import UserError
 from schemas.read.parsed import Parsed
 from schemas.read.times import DAY
-from schemas.records.events import UNDATED, Admission, AnyFact, Demographics, Diagnosis, Discharge, FinalCoding
+from schemas.records.events import (
+    UNDATED,
+    Admission,
+    AnyFact,
+    Demographics,
+    Diagnosis,
+    Discharge,
+    FinalCoding,
+    Medication,
+    Observation,
+)
 from schemas.records.keys import SHARED
 from streams.feeds.clock import OUTLIER, Received, timed
+from streams.feeds.ordering import Ordering
 
 SAMPLED = 500
-CACHE_KIB = 2**16
-MICROSECOND = timedelta(microseconds=1)
-
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(list[AnyFact]).decode
 
 
 def in_known_order(files: list[Iterator[Received]], mapping: str) -> Iterator[Received]:
-    """First each message without its facts, and then the facts. They are sorted in a private scratch file."""
+    """First each message without its facts, and then the facts."""
     try:
-        with closing(sqlite3.connect("")) as scratch:
-            scratch.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
-            scratch.execute("CREATE TABLE facts (at INTEGER, packed BLOB)")
-            scratch.execute("CREATE TABLE waiting (packed BLOB)")
-            yield from _store(files, scratch)
-            for at, packed in scratch.execute("SELECT at, packed FROM facts ORDER BY at, rowid"):
-                yield Received(UNDATED + at * MICROSECOND, b"", "", Parsed("", _decode(packed), mapping=mapping))
+        with closing(Ordering()) as known, closing(Ordering()) as waiting:
+            yield from _store(files, known, waiting)
+            for at, facts in known:
+                yield Received(at, b"", "", Parsed("", facts, mapping=mapping))
     except sqlite3.OperationalError as error:
         raise UserError(
             f"FHIR files are sorted in {gettempdir()}, and that failed: {error}. Set TMPDIR to a folder with room."
         ) from None
 
 
-def _store(files: list[Iterator[Received]], scratch: sqlite3.Connection) -> Iterator[Received]:
-    def keep(facts: Iterable[tuple[datetime, AnyFact]]) -> None:
-        moments: dict[datetime, list[AnyFact]] = {}
-        for at, fact in facts:
-            moments.setdefault(at, []).append(fact)
-        for at, together in moments.items():
-            scratch.execute("INSERT INTO facts VALUES (?, ?)", ((at - UNDATED) // MICROSECOND, _encode(together)))
-
+def _store(files: list[Iterator[Received]], known: Ordering, waiting: Ordering) -> Iterator[Received]:
+    """`waiting` holds the facts whose time depends on stays, until all of those have been read."""
     held: list[AnyFact] = []
     undated: list[AnyFact] = []
     exported: set[str] = set()
@@ -63,27 +58,39 @@ def _store(files: list[Iterator[Received]], scratch: sqlite3.Connection) -> Iter
             arrived += 1
             for fact in facts:
                 fact.arrived = arrived
-            held += filter(is_about_encounter, facts)
-            if is_export:
+            if len(facts) == 1 and _is_plain(fact := facts[0]):
+                known.add(fact.known_at if is_export else message.at, facts)
+            elif facts and is_export:
+                held += filter(is_about_encounter, facts)
                 undated += filter(_is_undated_diagnosis, facts)
                 exported.update(fact.id for fact in facts if type(fact) is Admission)
-                note_charted(charted, facts)
                 dated = [fact for fact in facts if not _is_undated_diagnosis(fact)]
-                if waiting := list(filter(rests_on_stays, dated)):
-                    scratch.execute("INSERT INTO waiting VALUES (?)", (_encode(waiting),))
-                facts = [*orders_begun(facts), *(fact for fact in dated if not rests_on_stays(fact))]
-                keep((UNDATED if fact.patient.startswith(SHARED) else fact.known_at, fact) for fact in facts)
+                if resting := list(filter(rests_on_stays, dated)):
+                    waiting.add(UNDATED, resting)
+                now = [*orders_begun(facts), *(fact for fact in dated if not rests_on_stays(fact))]
+                known.add_each((UNDATED if fact.patient.startswith(SHARED) else fact.known_at, fact) for fact in now)
             elif facts:
-                keep((max(message.at, fact.known_at) if _is_death(fact) else message.at, fact) for fact in facts)
-            yield Received(UNDATED, *message[1:])
+                held += filter(is_about_encounter, facts)
+                known.add_each(
+                    (max(message.at, fact.known_at) if _is_death(fact) else message.at, fact) for fact in facts
+                )
+            if is_export:
+                note_charted(charted, facts)
+            yield message if is_export else Received(UNDATED, *message[1:])
     snapshot = Snapshot(held, charted)
-    for (packed,) in scratch.execute("SELECT packed FROM waiting"):
-        keep(version for fact in _decode(packed) for version in snapshot.versions(fact))
+    for _, resting in waiting:
+        known.add_each(version for fact in resting for version in snapshot.versions(fact))
     for fact in beginnings(held, exported):
-        keep([(fact.known_at, fact)])
+        known.add(fact.known_at, [fact])
     ends = discharges(held)
     for fact in undated:
-        keep([(ends.get(fact.stay, UNDATED), fact)])
+        known.add(ends.get(fact.stay, UNDATED), [fact])
+
+
+def _is_plain(fact: AnyFact) -> bool:
+    """Return whether it is a result or a drug that has no other version to place. Most facts are."""
+    is_single = type(fact) is Observation or (type(fact) is Medication and not (fact.over and fact.at < fact.known_at))
+    return is_single and not fact.first_known_at
 
 
 def _is_undated_diagnosis(fact: AnyFact) -> bool:

@@ -1,17 +1,19 @@
 """One FHIR resource, with what all of its facts share. No reference is ever fetched."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 from schemas.limits import FIELD_CHARACTERS
 from schemas.meaning.codebook import Codebook
+from schemas.read.fhir.remembering import remembered_by_json
 from schemas.read.hl7.timestamps import end_of_day
 from schemas.read.identity import NAMES_RECORDS, Identifier, patient_keys
-from schemas.read.parsed import Parsed, Unreadable, changed
+from schemas.read.parsed import Parsed, Unreadable
 from schemas.read.times import is_placeholder
-from schemas.records.events import END_OF_TIME, LAST_VERSION, UNDATED, Doubt, UnreadKind
+from schemas.records.events import END_OF_TIME, UNDATED, Doubt, UnreadKind
 from schemas.records.keys import PROVISIONAL
 from schemas.records.outputs import digest
 from schemas.records.sent import Coding, Concept
@@ -21,6 +23,7 @@ Json = dict[str, Any]
 LITERAL = re.compile(r"(?:(.+)/)?([A-Z][A-Za-z]+/[^/]+)(?:/_history/[^/]+)?")
 BY_IDENTIFIER = re.compile(r"(?:.*/)?Patient\?identifier=([^&]+)")
 REST_OF_DATE = {len("2026"): "-01-01", len("2026-03"): "-01"}
+DATE_CHARACTERS = len("2026-03-02")
 ERROR = "entered-in-error"
 SIMULATED_TAG = {"system": "urn:fallwatch", "code": "simulated"}
 
@@ -62,7 +65,24 @@ def identifier(element: Json, default_authority: str) -> Identifier:
     return Identifier(short(element.get("value")), system, "SS" if system.endswith("us-ssn") else kind)
 
 
+@remembered_by_json
+def _kept(element: Json, codes: Codebook) -> Concept:
+    return codes.kept(concept(element))
+
+
+@lru_cache(1024)
+def _moment(text: str, zone: tzinfo) -> datetime | None:
+    """Return the time in UTC, or None for a placeholder."""
+    time = datetime.fromisoformat(text + REST_OF_DATE.get(len(text), ""))
+    if not UNDATED.year < time.year < END_OF_TIME.year - 1:
+        return None
+    time = (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
+    return None if is_placeholder(time) else time
+
+
 class Context:
+    __slots__ = ("_dates", "bundled", "codes", "name", "parsed", "resource", "site")
+
     def __init__(
         self, resource: Json, url: str, bundled: dict[str, Json], site: Site, codes: Codebook, parsed: Parsed
     ) -> None:
@@ -80,7 +100,7 @@ class Context:
         if not (own := short(resource.get("id"))):
             return url or f"{resource['resourceType']}/{digest(resource)}"
         relative = f"{resource['resourceType']}/{own}"
-        return self._local(url) if url.endswith(relative) else relative
+        return self._local(url) if url and url.endswith(relative) else relative
 
     def _local(self, reference: str) -> str:
         """Drop the version, and the server's address unless the site file shows that it is another server's."""
@@ -98,12 +118,18 @@ class Context:
         return self.bundled.get(reference) or self.bundled.get(self._local(reference))
 
     def reference(self, element: Json | None) -> str:
-        return self.resolved(short((element or {}).get("reference")))
+        return self.resolved(short(element.get("reference")) if element else "")
 
     def resolved(self, reference: str) -> str:
         """The name of the resource that is referred to."""
+        if self._is_elsewhere(reference):
+            return reference
         target = self.found(reference)
         return self._name(target, reference) if target else self._local(reference)
+
+    def _is_elsewhere(self, reference: str) -> bool:
+        """Return whether it is a plain name such as Patient/12, of a resource that is not in this message."""
+        return reference.count("/") < 2 and reference not in self.bundled and reference[:1] != "#"
 
     def keys(self, identifiers: list[Json]) -> list[str]:
         site = self.site.identity
@@ -113,7 +139,7 @@ class Context:
 
     def coded(self, element: Json | None) -> Concept:
         """A concept that a fact may keep."""
-        return self.codes.kept(concept(element))
+        return _kept(element, self.codes) if element else ()
 
     def doubt(self, fact: Json, kind: UnreadKind, about: str) -> None:
         shared = {name: fact[name] for name in ("patient", "stay", "known_at")}
@@ -123,6 +149,8 @@ class Context:
         """The subject's record number where this message shows it, otherwise a provisional key, or "" for no one."""
         subject = self.resource.get("subject") or self.resource.get("patient") or {}
         reference = short(subject.get("reference"))
+        if reference.startswith("Patient/") and self._is_elsewhere(reference):
+            return PROVISIONAL + reference
         identifiers = (self.found(reference) or {}).get("identifier", [])
         if "?" in reference and (search := BY_IDENTIFIER.fullmatch(reference)):
             system, _, value = unquote(search[1]).rpartition("|")
@@ -137,27 +165,27 @@ class Context:
 
     def time(self, *paths: str, within: Json | None = None) -> datetime | None:
         """The first of these elements that is present. A date with no time starts in the site's zone."""
-        for path in paths:
-            value: Any = self.resource if within is None else within
-            for step in path.split("."):
-                value = value.get(step) if value else None
+        holder = self.resource if within is None else within
+        for path in paths if holder else ():
+            outer, _, inner = path.partition(".")
+            value = holder.get(outer)
+            while value and inner:
+                step, _, inner = inner.partition(".")
+                value = value.get(step)
             if value and (time := self._parse(short(value), path)):
                 return time
         return None
 
     def _parse(self, text: str, path: str) -> datetime | None:
         try:
-            time = datetime.fromisoformat(text + REST_OF_DATE.get(len(text), ""))
+            time = _moment(text, self.site.zone)
         except ValueError:
             raise Unreadable("bad_time", f"{self.resource['resourceType']}.{path} is not a date or a time") from None
-        if UNDATED.year < time.year < END_OF_TIME.year - 1:
-            time = (time if time.tzinfo else time.replace(tzinfo=self.site.zone)).astimezone(UTC)
-            if not is_placeholder(time):
-                if len(text) <= len("2026-03-02"):
-                    self._dates += (time,)
-                return time
-        self.parsed.warn_of_time(f"{self.resource['resourceType']}.{path} is a placeholder, so it was left out")
-        return None
+        if not time:
+            self.parsed.warn_of_time(f"{self.resource['resourceType']}.{path} is a placeholder, so it was left out")
+        elif len(text) <= DATE_CHARACTERS:
+            self._dates += (time,)
+        return time
 
     def _is_date(self, time: datetime) -> bool:
         """This compares identity, since an exact midnight elsewhere in the resource only equals a date."""
@@ -187,7 +215,8 @@ class Context:
         """
         resource = self.resource
         meta = resource.get("meta") or {}
-        updated, number = self.time("meta.lastUpdated"), str(meta.get("versionId", ""))
+        number = str(meta.get("versionId", ""))
+        updated = self.time("meta.lastUpdated") if "lastUpdated" in meta else None
         numbered = number.isdecimal() and len(number) < 18
         status = resource.get("status")
         withdrawn, amended = withdrawn or status == ERROR, status in ("amended", "corrected")
@@ -197,25 +226,32 @@ class Context:
         if not self.parsed.known_at or known_at > self.parsed.known_at:
             self.parsed.known_at = known_at
         first = self.end(recorded or at) if known_at is updated else None
-        encounter = resource.get("encounter") or next(iter(_encounters(resource)), None)
+        encounter = resource.get("encounter") or _encounter_in(resource.get("context") or {})
         return {
             "id": self.name,
             "at": at or known_at,
-            "known_at": self.latest(known_at),
+            "known_at": self.latest(known_at) if self._dates else known_at,
             "first_known_at": first if first and first < known_at else None,
             "stay": self.reference(encounter) if encounter else "",
-            "version": min(version, LAST_VERSION - 1),
+            "version": version,
             "by_arrival": not numbered and not updated,
             "amended": amended or status == ERROR,
             "withdrawn": withdrawn,
-            "simulated": any(SIMULATED_TAG.items() <= tag.items() for tag in meta.get("tag", ())),
+            "simulated": "tag" in meta and _is_simulated(meta["tag"]),
         }
 
     def fact(self, at: datetime | None, recorded: datetime | None = None, withdrawn: bool = False) -> Json:
-        return changed(self.shared(at, recorded, withdrawn), patient=self.patient())
+        fact = self.shared(at, recorded, withdrawn)
+        fact["patient"] = self.patient()
+        return fact
 
 
-def _encounters(resource: Json) -> list[Json]:
-    """DocumentReference lists them under `context`, and MedicationAdministration has one there."""
-    context = resource.get("context") or {}
-    return context.get("encounter") or ([context] if "reference" in context else [])
+def _is_simulated(tags: list[Json]) -> bool:
+    return tags == [SIMULATED_TAG] or any(SIMULATED_TAG.items() <= tag.items() for tag in tags)
+
+
+def _encounter_in(context: Json) -> Json | None:
+    """DocumentReference lists its encounters under `context`, and MedicationAdministration has one there."""
+    if listed := context.get("encounter"):
+        return next(iter(listed))  # type: ignore[no-any-return]
+    return context if "reference" in context else None

@@ -1,8 +1,10 @@
 """MedicationRequest, MedicationStatement and MedicationAdministration."""
 
 from schemas.codes.dosing import NOT_GIVEN, is_from_home
+from schemas.meaning.codebook import Codebook
 from schemas.read.fhir.context import Context, Json, concept
-from schemas.read.fhir.dosing import instruction_of, of_dose, of_order, words_of
+from schemas.read.fhir.dosing import instructions_of, of_dose, of_order, words_of
+from schemas.read.fhir.remembering import remembered_by_json
 from schemas.read.fhir.shared import included, referred
 from schemas.records.events import Medication
 from schemas.records.sent import Sent
@@ -13,8 +15,12 @@ AT_HOME = frozenset({"community", "patientspecified", "patient-specified", "pati
 
 
 def _categories(resource: Json) -> set[str]:
-    """A MedicationRequest has a list of them, and a MedicationStatement has one."""
-    listed = resource.get("category") or []
+    return _words_in(listed) if (listed := resource.get("category")) else set()
+
+
+@remembered_by_json
+def _words_in(listed: Json | list[Json]) -> set[str]:
+    """A MedicationRequest has a list of categories, and a MedicationStatement has one."""
     codings = [coding for one in (listed if isinstance(listed, list) else [listed]) for coding in concept(one)]
     return {word.lower() for coding in codings for word in coding[:2]}
 
@@ -22,7 +28,7 @@ def _categories(resource: Json) -> set[str]:
 def _is_from_home(resource: Json, steps: list[Json]) -> bool:
     categories = _categories(resource)
     notes = [str(note.get("text"))[:500] for note in resource.get("note", ())]
-    words = [*categories, *notes, *map(instruction_of, steps), words_of(*resource.get("reasonCode", ()))]
+    words = [*categories, *notes, *instructions_of(steps), words_of(*resource.get("reasonCode", ()))]
     is_reported = resource.get("reportedBoolean") is True or "reportedReference" in resource
     is_marked = is_reported or not AT_HOME.isdisjoint(categories)
     return (is_marked and "inpatient" not in categories) or is_from_home(" | ".join(words))
@@ -32,7 +38,18 @@ def _sent(context: Context) -> Sent:
     resource = context.resource
     if reference := resource.get("medicationReference"):
         return Sent(referred(context, reference), included=included(context, [reference]))
-    return Sent(context.coded(resource.get("medicationCodeableConcept")))
+    return _named(resource.get("medicationCodeableConcept"), context.codes)
+
+
+@remembered_by_json
+def _named(drug: Json | None, codes: Codebook) -> Sent:
+    return Sent(codes.kept(concept(drug)))
+
+
+@remembered_by_json
+def _says_not_given(method: Json | None) -> bool:
+    """Some systems call every entry of the drug chart completed, and say what was done in the dosage's method."""
+    return any(NOT_GIVEN.match(coding.label or coding.code) for coding in concept(method))
 
 
 def read_order(context: Context) -> None:
@@ -80,14 +97,15 @@ def read_dose(context: Context) -> None:
     resource = context.resource
     at = context.time("effectiveDateTime", "effectivePeriod.start")
     dosage, sent = resource.get("dosage") or {}, _sent(context)
-    # Some systems call every entry of the drug chart completed, and say what was done in the dosage's method.
-    method = concept(dosage.get("method"))
-    not_given = resource.get("status") == "not-done" or any(NOT_GIVEN.match(c.label or c.code) for c in method)
-    is_infusion = resource.get("status") == "in-progress" or "rateQuantity" in dosage or "rateRatio" in dosage
+    status = resource.get("status")
+    not_given = _says_not_given(dosage.get("method")) or status == "not-done"
+    is_infusion = status == "in-progress" or "rateQuantity" in dosage or "rateRatio" in dosage
     is_nothing = (dosage.get("dose") or {}).get("value") == 0 and not is_infusion
     fact = context.fact(at, withdrawn=not_given or is_nothing)
     order = context.reference(resource.get("request"))
     end = context.time("effectivePeriod.end")
-    running = resource.get("status") == "in-progress" and not end and "effectivePeriod" in resource
-    how: Json = of_dose(dosage, sent) | {"ends_at": end, "running": running}
-    context.parsed.facts.append(Medication(**fact, **how, status="given", order=order, sent=sent))
+    running = status == "in-progress" and not end and "effectivePeriod" in resource
+    fact |= of_dose(dosage, sent)
+    context.parsed.facts.append(
+        Medication(**fact, status="given", order=order, ends_at=end, running=running, sent=sent)
+    )

@@ -42,43 +42,58 @@ WRONG_SHAPE = (AttributeError, KeyError, TypeError)
 
 def read_fhir(document: Json, site: Site, codes: Codebook, parsed: Parsed) -> None:
     """A resource that cannot be read makes its Bundle a dead letter, and the other resources still count."""
+    deletions: list[Json] = []
     try:
-        deletions: list[Json] = []
-        entries = _entries(document, "", 0, deletions, parsed)
-        parsed.kind = _kind(document)
+        kind = _kind(document)
+        entries = _entries(document, "", 0, deletions, parsed) if kind == "Bundle" else []
+        parsed.kind = kind
     except WRONG_SHAPE:
         raise Unreadable(
             "bad_resource", "resourceType or Bundle.entry does not have the shape that FHIR R4 gives it"
         ) from None
+    if kind != "Bundle":
+        _read(document, "", _names_of(document), site, codes, parsed)
+        return
     # A history lists the newest version first, and any other Bundle is taken to list it last.
     entries = entries[::-1] if document.get("type") == "history" else entries
     bundled = {url: resource for url, resource in entries if url}
     for _, resource in entries:
-        for own in filter(None, (resource.get("id"), resource.get(GIVEN_ID))):
-            bundled[f"{resource['resourceType']}/{own}"] = resource
+        bundled |= _names_of(resource)
     if len(entries) > 1:
         _fill_subjects([resource for _, resource in entries])
     attached = _attached(entries, bundled) if len(entries) > 1 else set()
     for n, (url, resource) in enumerate(entries, 1):
-        kind, before = _kind(resource), len(parsed.facts)
-        if kind == "Binary" and id(resource) in attached:
-            continue
-        if kind not in READERS:
-            parsed.skipped.append(kind)
-            continue
-        try:
-            READERS[kind](Context(resource, url, bundled, site, codes, parsed))
-            if not all(fact.patient for fact in parsed.facts[before:]):
-                raise Unreadable("no_patient_id", f"{kind}.subject names no patient")
-        except (Unreadable, *WRONG_SHAPE) as error:
-            del parsed.facts[before:]
-            if not isinstance(error, Unreadable):
-                error = Unreadable("bad_resource", f"an element of {kind} does not have the type that FHIR R4 gives it")
-            parsed.faults.append(
-                Unreadable(error.code, f"resource {n}: {error}") if resource is not document else error
-            )
+        if resource["resourceType"] != "Binary" or id(resource) not in attached:
+            _read(resource, url, bundled, site, codes, parsed, f"resource {n}: ")
     for entry in deletions:
         shared.read_deletion(entry, bundled, site, codes, parsed)
+
+
+def _names_of(resource: Json) -> dict[str, Json]:
+    names = {}
+    for own in (resource.get("id"), resource.get(GIVEN_ID)):
+        if own:
+            names[f"{resource['resourceType']}/{own}"] = resource
+    return names
+
+
+def _read(
+    resource: Json, url: str, bundled: dict[str, Json], site: Site, codes: Codebook, parsed: Parsed, place: str = ""
+) -> None:
+    kind, before = resource["resourceType"], len(parsed.facts)
+    if kind not in READERS:
+        parsed.skipped.append(_kind(resource))
+        return
+    try:
+        READERS[kind](Context(resource, url, bundled, site, codes, parsed))
+        for fact in parsed.facts[before:]:
+            if not fact.patient:
+                raise Unreadable("no_patient_id", f"{kind}.subject names no patient")
+    except (Unreadable, *WRONG_SHAPE) as error:
+        del parsed.facts[before:]
+        if not isinstance(error, Unreadable):
+            error = Unreadable("bad_resource", f"an element of {kind} does not have the type that FHIR R4 gives it")
+        parsed.faults.append(Unreadable(error.code, f"{place}{error}"))
 
 
 def _attached(entries: list[tuple[str, Json]], bundled: dict[str, Json]) -> set[int]:

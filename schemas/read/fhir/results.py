@@ -1,7 +1,7 @@
 """Observation and QuestionnaireResponse."""
 
 from schemas.codes.answers import is_no_answer
-from schemas.codes.falls import UNCLEAR_FALL, asks_why_they_came
+from schemas.codes.falls import UNCLEAR_FALL
 from schemas.codes.row_names import placed_pressures, position_in
 from schemas.limits import NESTING
 from schemas.read.dxa import coded_region
@@ -23,27 +23,32 @@ def read_observation(context: Context) -> None:
     at = context.time("effectiveDateTime", "effectiveInstant", "effectivePeriod.start")
     fact = context.fact(at, context.time("issued"), withdrawn=resource.get("status") == "cancelled")
     charted = {"at": context.charted(at, fact["known_at"])} if at else {}
+    position = None
     for n, part in enumerate((resource, *resource.get("component", ()))):
         coded, answer = context.coded(part.get("code")), context.coded(part.get("valueCodeableConcept"))
+        question = context.codes.question(coded)
         identity: Json = {"id": f"{context.name}/{coded[0].code or coded[0].label}"} if n and coded else {}
         if context.codes.signals:
             _signal(context, fact | identity | charted, coded, part)
-        if measure := context.codes.measure(coded) or context.codes.measure_of(coded, _answers(part)):
+        if question.measure == "ignore":
+            continue
+        answers = [] if question.measure else _answers(part)
+        if measure := question.measure or (question.names_no_scale and context.codes.measure_of(coded, answers)):
             _measure(
                 context, fact | identity | charted | {"region": coded_region(measure, coded)}, measure, coded, part
             )
-        elif (side := context.codes.pressure_side(coded)) is not None:
-            for placed, value in placed_pressures(coded, side, _answers(part), _position(context)):
+        elif (side := question.pressure_side) is not None:
+            position = _position(context) if position is None else position
+            for placed, value in placed_pressures(coded, side, answers, position):
                 name = f"{identity.get('id', context.name)}/{placed[0].code.partition('_')[0]}/{n}"
                 _measure(context, changed(fact | charted, id=name), placed[0].code, placed, {"valueString": value})
-        elif context.codes.is_position(coded):
+        elif question.is_position:
             continue
-        elif asks_why_they_came(coded):
+        elif question.asks_why_they_came:
             fall = context.codes.came_with_fall([answer, (Coding("", short(part.get("valueString")), "local"),)])
             reason = changed(fact | identity, withdrawn=fact["withdrawn"] or not fall)
             context.parsed.facts.append(Diagnosis(**reason, code="", sent=Sent(fall) if fall else None))
-        elif context.codes.reports_fall(coded, answer):
-            answers = _answers(part)
+        elif question.is_fall or (answer and context.codes.reports_fall(coded, answer)):
             unanswered = not answers and ("dataAbsentReason" in part or resource.get("status") == "registered")
             fell = context.codes.says_fell(answers, answer)
             if fell is None and not fact["withdrawn"]:
@@ -60,7 +65,11 @@ def read_observation(context: Context) -> None:
 def _position(context: Context) -> str:
     """Return the position that the Observation gives in a component, an extension, its method or its own name."""
     resource = context.resource
-    rows = (part for part in resource.get("component", ()) if context.codes.is_position(concept(part.get("code"))))
+    rows = (
+        part
+        for part in resource.get("component", ())
+        if context.codes.question(context.coded(part.get("code"))).is_position
+    )
     extensions = (one for one in resource.get("extension", ()) if "position" in one.get("url", "").lower())
     texts = [text for part in (*rows, *extensions) for text in _answers(part)]
     texts += [text for key in ("code", "method") for coding in concept(resource.get(key)) for text in coding[:2]]
@@ -130,15 +139,16 @@ def _check_answers(part: Json) -> list[str]:
 
 def _answers(part: Json) -> list[str]:
     """Every way in which the value is given, the points of a coded answer first."""
-    coded = part.get("valueCodeableConcept") or {"coding": [part.get("valueCoding") or {}]}
-    points = [
-        extension.get("valueDecimal")
-        for holder in (part, *coded.get("coding", ()))
-        for extension in holder.get("extension", ())
-        if extension.get("url", "").endswith(POINTS)
-    ]
     quantity = part.get("valueQuantity") or {}
     amount = None if quantity.get("value") is None else f"{short(quantity.get('comparator'))}{quantity['value']}"
-    values = [amount, *map(part.get, PLAIN_VALUES), *points]
-    values += [text for coding in concept(coded) for text in coding[:2]]
-    return [str(value)[:200] for value in values if value not in (None, "")]
+    values = [amount, *map(part.get, PLAIN_VALUES)]
+    if "extension" in part or "valueCodeableConcept" in part or "valueCoding" in part:
+        coded = part.get("valueCodeableConcept") or {"coding": [part.get("valueCoding") or {}]}
+        values += [
+            extension.get("valueDecimal")
+            for holder in (part, *coded.get("coding", ()))
+            for extension in holder.get("extension", ())
+            if extension.get("url", "").endswith(POINTS)
+        ]
+        values += [text for coding in concept(coded) for text in coding[:2]]
+    return [str(value)[:200] for value in values if value is not None and value != ""]

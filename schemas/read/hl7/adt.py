@@ -93,7 +93,7 @@ def _demographics(context: Context, recorded: datetime) -> None:
     context.parsed.facts.append(
         Demographics(
             **changed(context.shared, stay=""),
-            id=context.shared["message"],
+            id=context.origin,
             at=died_at or recorded,
             assigner=context.assigner() or None,
             name=_name(pid, current) or None,
@@ -129,12 +129,12 @@ def _movement(context: Context, trigger: str, occurred: datetime, recorded: date
     dates_only = [name for name, n in STAY_TIMES.items() if times[name] and not has_clock_time(visit.get(n))]
     ward, bed = context.place()
     details = {
-        "id": context.shared["message"] + context.stay,
+        "id": context.origin + context.stay,
         "recorded_at": recorded,
         "amended": trigger == "A07",
         "setting": _setting(context, trigger),
         "visit": _visit(context, has_class=trigger not in CLASS_CHANGES),
-        "facility": "".join(visit.parts(3)[3:4]).partition("&")[0][:80] or context.message.header.get(4) or None,
+        "facility": "".join(visit.parts(3)[3:4]).partition("&")[0][:80] or context.sender.facility or None,
         "ward": ward,
         "bed": bed,
         "service": "" if visit.update(10) == "" else None,
@@ -167,7 +167,7 @@ def _visit(context: Context, has_class: bool) -> Visit:
         service=visit.concept(10),
         source=visit.concept(14),
         ward=visit.get(3),
-        sender=context.sender,
+        sender=context.sender.facility,
     )
 
 
@@ -184,7 +184,7 @@ def _diagnosis(context: Context, dg1: Segment, is_billing: bool) -> None:
         concept = (concept[0]._replace(system=dg1.get(2)), *concept[1:])
     shared = changed(
         context.shared,
-        message=context.shared["message"] if dg1.raw(21) else "",
+        message=context.origin if dg1.raw(21) else "",
         id=f"{context.stay}/#{own_id}" if own_id else f"{context.stay}/{context.codes.diagnosis(concept).code}",
         at=context.time(dg1, 5) or context.known_at,
         withdrawn=deleted,
@@ -198,8 +198,8 @@ def _diagnosis(context: Context, dg1: Segment, is_billing: bool) -> None:
         Diagnosis(
             **shared,
             code="",
-            sent=context.sent(concept) if concept else None,
-            listed=context.site.diagnosis_lists == "replace" and not dg1.raw(21),
+            sent=context.sender.sent(concept) if concept else None,
+            listed=context.sender.site.diagnosis_lists == "replace" and not dg1.raw(21),
             final=stage in FINAL or (is_billing and stage not in NOT_FINAL),
         )
     )
@@ -225,7 +225,7 @@ def _merge(context: Context, mrg: Segment, trigger: str, recorded: datetime) -> 
     facts, shared, survivor = context.parsed.facts, changed(context.shared, at=recorded), context.patient
     authority = survivor.rpartition("|")[0]
     prior = context.keys(mrg, 1, authority) or context.keys(mrg, 4, authority)
-    prior_stay = mrg.get(5 if context.site.identity.stay == "PV1-19" else 3)
+    prior_stay = mrg.get(5 if context.sender.site.identity.stay == "PV1-19" else 3)
     renumbers = trigger in STAY_MERGES or trigger in STAY_MOVES or trigger in CLASS_CHANGES
     if renumbers and context.stay and prior_stay not in ("", context.stay):
         facts.append(Renumbering(**shared, id=f"{prior_stay}>{context.stay}", replaces=prior_stay))

@@ -2,10 +2,12 @@
 
 import re
 from functools import lru_cache
+from operator import itemgetter
 from zlib import crc32
 
 from msgspec import Struct
 
+from schemas.codes.remembering import remembered
 from schemas.limits import FIELD_CHARACTERS
 from schemas.read.parsed import Unreadable
 from schemas.records.sent import Coding, Concept
@@ -24,6 +26,10 @@ HEADER = re.compile(rb"MSH[!-/:-@\[-`{-~][^\r\n]{4}")
 FIRST_LINE = re.compile(rb"[^\r\n]*")
 CONCEPT_CHARACTERS = 6 * FIELD_CHARACTERS
 NEW_LINES = re.compile(r"\.(br|sp|ce)")
+ODD_LINE = re.compile(r"\r(?:ADD|(?![A-Z][A-Z][A-Z0-9]\|))")
+"""A message that has none of these, and no LF, is simply a segment to each CR."""
+
+Texts = tuple[str, ...]
 
 
 class Delimiters:
@@ -32,17 +38,18 @@ class Delimiters:
         if not 0 < len(set(declared)) == len(declared) <= 5 or any(mark.isalnum() for mark in declared):
             raise Unreadable("bad_header", "MSH-2 does not hold the encoding characters")
         # MSH-2 may be short, or have a fifth character. What is not declared is not a delimiter.
-        self.component, self.repeat, escape, self.subcomponent = list(declared[:4].ljust(4, "\uffff"))
-        self._escape = escape
-        self._plain = {"F": field, "S": self.component, "R": self.repeat, "E": escape, "T": self.subcomponent}
+        self.component, self.repeat, self.escape, self.subcomponent = list(declared[:4].ljust(4, "\uffff"))
+        self._plain = {"F": field, "S": self.component, "R": self.repeat, "E": self.escape, "T": self.subcomponent}
         self._plain |= {"P": declared[4:5], "H": "", "N": ""}
-        mark = re.escape(escape)
+        mark = re.escape(self.escape)
         body = r"[FSRETPHN]|X(?:[0-9A-Fa-f]{2})+|\.(?:br|sp|ce|fi|nf|in|ti|sk) ?[-+]?\d*"
         self._sequence = re.compile(f"{mark}({body}){mark}")
+        self.absent = Segment("", [""], self)
+        """This stands for a segment that a message does not have."""
 
     def unescape(self, text: str, encoding: str = "utf-8") -> str:
         """Anything that is not a whole escape sequence stays as it was typed."""
-        if self._escape not in text:
+        if self.escape not in text:
             return text
 
         def meaning(match: re.Match[str]) -> str:
@@ -83,10 +90,11 @@ class Segment(Struct, gc=False):
         fields = self.fields
         if n >= len(fields) or not (field := fields[n]):
             return ""
-        if field.isalnum() and len(field) <= FIELD_CHARACTERS:
-            return field
         marks = self.delimiters
-        return self.clean(n, field.partition(marks.repeat)[0].partition(marks.component)[0])
+        if marks.component in field or marks.repeat in field:
+            field = field.partition(marks.repeat)[0].partition(marks.component)[0]
+        is_plain = len(field) <= FIELD_CHARACTERS and marks.escape not in field and field != NULL
+        return field.strip() if is_plain else self.clean(n, field)
 
     def update(self, n: int) -> str | None:
         """Return None if the field is empty, which means keep, and "" if it is null, which means clear."""
@@ -100,18 +108,39 @@ class Segment(Struct, gc=False):
     def concept(self, n: int) -> Concept:
         """A coded field's code and its alternate."""
         fields = self.fields
-        return _concept(fields[n][:CONCEPT_CHARACTERS], self.delimiters) if n < len(fields) else ()
+        return concept_in(fields[n][:CONCEPT_CHARACTERS], self.delimiters) if n < len(fields) else ()
 
 
-@lru_cache(4096)
-def _concept(field: str, marks: Delimiters) -> Concept:
-    parts = field.partition(marks.repeat)[0].split(marks.component)[:6]
+@remembered
+def concept_in(field: str, marks: Delimiters) -> Concept:
+    parts = field[:CONCEPT_CHARACTERS].partition(marks.repeat)[0].split(marks.component)[:6]
     parts = ["" if part == NULL else marks.unescape(part).strip()[:FIELD_CHARACTERS] for part in parts]
     return tuple(Coding(*parts[n : n + 3]) for n in (0, 3) if any(parts[n : n + 2]))
 
 
+class Excerpt:
+    """Some of a segment's fields. Whatever is read from these alone can be remembered by their text."""
+
+    def __init__(self, *numbers: int) -> None:
+        self._numbers = (0, *numbers)
+        self._blanks = [""] * max(numbers)
+        self._pick = itemgetter(*self._numbers)
+
+    def of(self, segment: Segment) -> Texts:
+        """Return the segment's name, and then the text of each field."""
+        texts: Texts = self._pick(segment.fields + self._blanks)
+        return texts
+
+    def segment(self, texts: Texts, marks: Delimiters) -> Segment:
+        """Return a segment whose other fields are empty."""
+        fields = ["", *self._blanks]
+        for n, text in zip(self._numbers, texts, strict=True):
+            fields[n] = text
+        return Segment(texts[0], fields, marks)
+
+
 class Message:
-    __slots__ = ("_identity", "_raw", "encoding", "header", "segments")
+    __slots__ = ("_raw", "encoding", "header", "segments")
 
     def __init__(self, raw: bytes, encoding: str = "utf-8") -> None:
         raw = self._raw = raw.strip(PADDING).removeprefix(BOM).lstrip(PADDING)
@@ -123,11 +152,11 @@ class Message:
                 else "it is neither JSON nor HL7 v2 that starts with an MSH segment",
             )
         self.encoding = encoding
-        self._identity = ""
         text = raw.decode() if raw.isascii() else self._decode(raw)
         separator = text[3]
-        first, *lines = _lines(text, separator)
-        if f"ADD{separator}" in text:
+        is_plain = separator == "|" and "\n" not in text and not ODD_LINE.search(text)
+        first, *lines = text.split("\r") if is_plain else _lines(text, separator)
+        if not is_plain and f"ADD{separator}" in text:
             lines = _continued(lines, separator)
         header = first.split(separator)
         marks = _delimiters(separator, header[1][:8])
@@ -137,10 +166,8 @@ class Message:
 
     def identity(self) -> str:
         """The control id, and a checksum of all but the MSH whatever the line ends. A resend has the same."""
-        if not self._identity:
-            body = self._raw.replace(b"\n", b"\r").partition(b"\r")[2].replace(b"\r", b"")
-            self._identity = f"{self.header.raw(10)[:40]}:{crc32(body):08x}"
-        return self._identity
+        body = self._raw.replace(b"\n", b"\r").partition(b"\r")[2].replace(b"\r", b"")
+        return f"{self.header.raw(10)[:40]}:{crc32(body).to_bytes(4).hex()}"
 
     def _decode(self, raw: bytes) -> str:
         first = FIRST_LINE.match(raw)[0]  # type: ignore[index]

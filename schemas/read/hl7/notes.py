@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 
+from schemas.codes.remembering import remembered
 from schemas.read.documents import (
     COVER_CHARACTERS,
     NOT_TEXT,
@@ -31,7 +32,12 @@ ADDENDA = frozenset({"T05", "T06"})
 
 def is_narrative(obr: Segment, obx: Segment) -> bool:
     """Whether a row of type ST is a line of a note, and not a flowsheet's short answer."""
-    return bool(NARRATIVE.search(f"{obx.raw(3)[:300]} {obr.raw(4)[:300]}")) or obx.raw(5).count(" ") >= SENTENCE_WORDS
+    return _names_narrative(obx.raw(3), obr.raw(4)) or obx.raw(5).count(" ") >= SENTENCE_WORDS
+
+
+@remembered
+def _names_narrative(row: str, panel: str) -> bool:
+    return bool(NARRATIVE.search(f"{row[:300]} {panel[:300]}"))
 
 
 def read_document(context: Context, trigger: str) -> None:
@@ -60,7 +66,7 @@ def read_report(context: Context, obr: Segment, rows: list[Segment]) -> None:
     if not lines and obr.raw(25) != "X":
         return
     report = obr.get(3) or obr.get(2)
-    at = _written_at(context, (lines[0] if lines else context.absent, 14), (obr, 7))
+    at = _written_at(context, (lines[0] if lines else context.sender.marks.absent, 14), (obr, 7))
     document = f"{report}/{obr.get(4)}@{obr.get(7)}" if report else ""
     if obr.raw(25) == "X" or all(row.raw(11) in ("D", "W") for row in lines):
         _withdraw(context, document, at)
@@ -128,7 +134,7 @@ def _withdraw(context: Context, document: str, at: datetime, version: int = 0, r
 
 def _text(context: Context, rows: list[Segment]) -> str:
     rows = [row for row in rows if row.raw(11) not in ("D", "W")]
-    marks, encoding = context.message.header.delimiters, context.message.encoding
+    marks, encoding = context.sender.marks, context.message.encoding
     lines = [
         marks.unescape(line, encoding)
         for row in rows

@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 
-from schemas.codes.row_names import position_in
-from schemas.meaning.codebook import Codebook
+from schemas.codes.row_names import position_in, position_named
+from schemas.meaning.codebook import Question
 from schemas.read.hl7.er7 import Segment
 
 
-def positions_of(obr: Segment, rows: list[Segment], codes: Codebook) -> dict[int, str]:
+def positions_of(obr: Segment, rows: list[tuple[Segment, Question]]) -> dict[int, str]:
     """Return the position of each pressure by its place in the rows. Failing a row, the panel's name may give it."""
-    of_panel = position_in(text for coding in obr.concept(4) for text in coding[:2])
+    of_panel = position_named(obr.concept(4))
+    if not of_panel and not [row for row, question in rows if question.is_position]:
+        return {}
     by_time, by_sub_id = defaultdict(list), defaultdict(list)
-    for place, row in enumerate(rows):
-        concept = row.concept(3) if row.name == "OBX" else ()
-        if (is_position := codes.is_position(concept)) or codes.pressure_side(concept) is not None:
-            entry = place, position_in(row.parts(5)) if is_position else None
+    for place, (row, question) in enumerate(rows):
+        if question.is_position or question.pressure_side is not None:
+            entry = place, position_in(row.parts(5)) if question.is_position else None
             by_time[row.raw(14)].append(entry)
             by_sub_id[row.raw(14), row.raw(4)].append(entry)
     found: dict[int, str] = {}

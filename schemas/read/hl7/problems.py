@@ -23,6 +23,6 @@ def read_problems(context: Context) -> None:
                 withdrawn=removed or not NOT_TRUE.isdisjoint(statuses),
                 resolved=bool(context.time(prb, 9)) or not OVER.isdisjoint(statuses),
                 code="",
-                sent=context.sent(concept) if concept else None,
+                sent=context.sender.sent(concept) if concept else None,
             )
         )

@@ -20,7 +20,7 @@ def read_admit_reason(context: Context, pv2: Segment) -> None:
                 id=f"{context.stay}/reason",
                 at=context.known_at,
                 code="",
-                sent=context.sent(fall),
+                sent=context.sender.sent(fall),
             )
         )
 
@@ -37,7 +37,7 @@ def read_complaint(context: Context, obr: Segment, obx: Segment, state: dict[str
                 id=f"{context.stay}/complaint/{obx.get(4)}@{int(written.timestamp()) if written else ''}",
                 at=min(written or context.known_at, context.known_at),
                 code="",
-                sent=context.sent(fall) if fall else None,
+                sent=context.sender.sent(fall) if fall else None,
             )
         )
 

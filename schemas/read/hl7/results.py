@@ -1,17 +1,20 @@
 """OBX segments: assessments, fall reports, and the text of notes."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from schemas.codes.answers import is_no_answer
-from schemas.codes.falls import HARM_LEVELS, UNCLEAR_FALL, asks_why_they_came, was_assisted
-from schemas.codes.row_names import placed_pressures
+from schemas.codes.falls import HARM_LEVELS, UNCLEAR_FALL, was_assisted
+from schemas.codes.remembering import remembered
+from schemas.codes.row_names import placed_pressures, position_named
+from schemas.meaning.codebook import Codebook, Question
 from schemas.read.dxa import coded_region
-from schemas.read.hl7.context import Context
-from schemas.read.hl7.er7 import NULL, Segment
+from schemas.read.hl7.context import Context, Sender, gives_clock_time
+from schemas.read.hl7.er7 import NULL, Excerpt, Segment, Texts, concept_in
 from schemas.read.hl7.notes import TEXT_VALUES, is_narrative, read_report
 from schemas.read.hl7.positions import positions_of
 from schemas.read.hl7.reasons import read_complaint
-from schemas.read.hl7.timestamps import has_clock_time
+from schemas.read.hl7.timestamps import end_of_day, has_clock_time
 from schemas.read.parsed import Unreadable
 from schemas.read.signals import signal_values
 from schemas.records.events import FallReport, Observation
@@ -23,55 +26,64 @@ WITHDRAWN = frozenset({"D", "W", "X"})
 NO_VALUE_YET = frozenset({"I", "N", "O", "U"})
 PROVISIONAL = frozenset({"P", "R", "S"})
 SIGNAL_TYPES = frozenset({"", "NM", "SN", "ST", "CE", "CWE", "CNE", "ID", "IS"})
+VALUE = Excerpt(2, 5, 6)
 
 
 def read_results(context: Context, reports: bool = True) -> None:
     """Without `reports` only assessments are read: a fall in an admission message is the reason for it."""
-    groups: list[tuple[Segment, list[Segment]]] = [(context.absent, [])]
+    sender = context.sender
+    obr, no_question = sender.marks.absent, _question("", sender)
+    rows: list[tuple[Segment, Question]] = []
     for segment in context.segments:
-        if segment.name == "OBR":
-            groups.append((segment, []))
-        elif segment.name in ("OBX", "NTE"):
-            groups[-1][1].append(segment)
-    for obr, rows in groups:
-        if rows or obr.fields[0]:
-            _group(context, obr, rows, reports)
+        if segment.name == "OBX":
+            rows.append((segment, _question(segment.raw(3), sender)))
+        elif segment.name == "NTE":
+            rows.append((segment, no_question))
+        elif segment.name == "OBR":
+            if rows or obr.name:
+                _group(context, obr, rows, reports)
+            obr, rows = segment, []
+    if rows or obr.name:
+        _group(context, obr, rows, reports)
 
 
-def _group(context: Context, obr: Segment, rows: list[Segment], reports: bool) -> None:
+@remembered
+def _question(field: str, sender: Sender) -> Question:
+    return sender.codes.question(concept_in(field, sender.marks))
+
+
+def _group(context: Context, obr: Segment, rows: list[tuple[Segment, Question]], reports: bool) -> None:
     codes, lines, falls, details = context.codes, [], [], {}
-    positions: dict[int, str] = {}
-    for place, row in enumerate(rows):
+    positions: dict[int, str] | None = None
+    for place, (row, question) in enumerate(rows):
         if row.name == "NTE":
             lines.append(row)
             continue
-        concept = row.concept(3)
+        concept, measure = question.concept, question.measure
         if codes.signals:
             _signal(context, obr, row, concept)
-        if concept and row.raw(2) == "NM" and codes.is_unmapped(concept):  # most rows of a flowsheet
-            context.parsed.unmapped.append(("observations", concept[0].code, concept[0].label))
+        if measure == "ignore":
             continue
-        measure = codes.measure(concept) or codes.measure_of(concept, _answers(row))
-        if not measure and asks_why_they_came(concept):
+        if not measure and question.names_no_scale:
+            measure = codes.measure_of(concept, _answers(row))
+        if not measure and question.asks_why_they_came:
             read_complaint(context, obr, row, _state(obr, row))
         if measure in FALL_DETAILS:
             details[measure] = _answers(row)
-        elif measure == "ignore":
-            continue
         elif measure:
-            _observation(context, obr, row, concept, measure, _answers(row))
-        elif (side := codes.pressure_side(concept)) is not None:
-            positions = positions or positions_of(obr, rows, codes)
-            for placed, value in placed_pressures(concept, side, _answers(row), positions[place]):
-                _observation(context, obr, row, placed, placed[0].code, [value] if value else [])
-        elif codes.is_position(concept):
+            _observation(context, obr, row, question, measure, _sent(VALUE.of(row), question, context.sender))
+        elif question.pressure_side is not None:
+            positions = positions_of(obr, rows) if positions is None else positions
+            if position := position_named(concept) or positions.get(place):
+                _pressure(context, obr, row, placed_pressures(concept, question.pressure_side, _answers(row), position))
+        elif question.is_position:
             continue
-        elif codes.reports_fall(concept, _coded_answer(row)):
+        elif question.is_fall or ((answer := _coded_answer(row)) and codes.reports_fall(concept, answer)):
             falls.append(row)
-        elif row.raw(2) in TEXT_VALUES or (row.raw(2) == "ST" and is_narrative(obr, row)):
+        elif (kind := row.raw(2)) in TEXT_VALUES or (kind == "ST" and is_narrative(obr, row)):
             lines.append(row)
         elif concept:
-            context.parsed.unmapped.append(("observations", *concept[0][:2]))
+            context.parsed.unmapped.append(("observations", concept[0].code, concept[0].label))
     if reports and falls:  # an incident's narrative is no note: it may be privileged, and is never quoted
         several = len({fall.raw(14) for fall in falls}) > 1
         for row in falls:
@@ -95,7 +107,7 @@ def _coded_answer(obx: Segment) -> Concept:
     return obx.concept(5) if obx.raw(2)[:1] in ("C", "") else ()
 
 
-def _state(obr: Segment, obx: Segment) -> dict[str, int]:
+def _state(obr: Segment, obx: Segment) -> dict[str, Any]:
     status = obx.get(11) or obr.get(25)
     return {
         "version": int(status not in PROVISIONAL),
@@ -104,15 +116,24 @@ def _state(obr: Segment, obx: Segment) -> dict[str, int]:
     }
 
 
-def _observation(
-    context: Context, obr: Segment, obx: Segment, concept: Concept, measure: str, answers: list[str]
-) -> None:
+@remembered
+def _sent(value: Texts, question: Question, sender: Sender) -> Sent:
+    obx = VALUE.segment(value, sender.marks)
+    return Sent(question.concept, answers=tuple(_answers(obx)), unit=_unit(obx), sender=sender.facility)
+
+
+def _pressure(context: Context, obr: Segment, obx: Segment, numbers: list[tuple[Concept, str]]) -> None:
+    for placed, value in numbers:
+        sent = Sent(placed, answers=(value,) if value else (), unit=_unit(obx), sender=context.sender.facility)
+        _observation(context, obr, obx, context.codes.question(placed), placed[0].code, sent)
+
+
+def _observation(context: Context, obr: Segment, obx: Segment, question: Question, measure: str, sent: Sent) -> None:
     state = _state(obr, obx)
-    sent = Sent(concept, answers=tuple(answers), unit=_unit(obx), sender=context.sender)
     measure, value = (measure, 0.0) if state["withdrawn"] else context.codes.reading(measure, sent)
     if value is None:
-        if any(answers) and obx.raw(11) not in NO_VALUE_YET and not is_no_answer(answers):
-            if context.codes.is_only_doubted(measure, concept):
+        if any(sent.answers) and obx.raw(11) not in NO_VALUE_YET and not is_no_answer(sent.answers):
+            if context.codes.is_only_doubted(measure, sent.codes):
                 context.doubt("result", f"a value of {measure} that cannot be read")
             else:
                 reason = f"OBX-5 of a result that is read as {measure} is not a possible value of it"
@@ -122,23 +143,20 @@ def _observation(
         if not state["amended"]:
             return
         state["withdrawn"], value = True, 0.0  # the value that it corrects was wrong
-    place, written = (obx, 14), context.written(obx, 14)
-    if not written:
-        place, written = (obr, 7), context.written(obr, 7)
-    at = written and context.end(*place, by=max(written, context.known_at))
-    which = int(written.timestamp()) if written else obr.get(3) or context.shared["message"]
-    name, region = concept[0].code or concept[0].label, coded_region(measure, concept)
-    is_pressure = context.codes.rows[measure].kind == "pressure"
-    if is_pressure:  # the rows for one and three minutes of standing may share a time, and even a code
-        name += "/" + (concept[1].code or concept[1].label if concept[0].code == measure and concept[1:] else "")
-    if (region or is_pressure) and obx.raw(4):  # a scan gives both hips, or each vertebra, under one code
-        name += f"/{obx.get(4)}"
+    at, which = _charted(context, obr, obx)
+    name, region, has_parts = _named(question, measure, context.codes)
     context.parsed.facts.append(
         Observation(
-            **context.shared,
-            **state,  # type: ignore[arg-type]
-            id=f"{name}@{which}",
-            at=at or context.known_at,
+            patient=context.patient,
+            id=f"{name}/{obx.get(4)}@{which}" if has_parts and obx.raw(4) else f"{name}@{which}",
+            at=at,
+            known_at=context.known_at,
+            stay=context.stay,
+            version=state["version"],
+            amended=state["amended"],
+            withdrawn=state["withdrawn"],
+            message=context.origin,
+            simulated=context.sender.simulated,
             measure=measure,
             value=value,
             region=region,
@@ -147,16 +165,38 @@ def _observation(
     )
 
 
+@remembered
+def _named(question: Question, measure: str, codes: Codebook) -> tuple[str, str, bool]:
+    """Return a result's name in its id, the region that it is about, and whether OBX-4 tells its rows apart.
+
+    A scan gives both hips, or each vertebra, under one code.
+    """
+    concept = question.concept
+    name, region = concept[0].code or concept[0].label, coded_region(measure, concept)
+    is_pressure = codes.rows[measure].kind == "pressure"
+    if is_pressure:  # the rows for one and three minutes of standing may share a time, and even a code
+        name += "/" + (concept[1].code or concept[1].label if concept[0].code == measure and concept[1:] else "")
+    return name, region, bool(region) or is_pressure
+
+
+def _charted(context: Context, obr: Segment, obx: Segment) -> tuple[datetime, int | str]:
+    """Return when a result was taken, and what tells it from others of its kind in its id."""
+    for segment, n in ((obx, 14), (obr, 7)):
+        if written := context.written(segment, n):
+            at = context.passed(written, segment, n)
+            if not gives_clock_time(segment, n):
+                at = end_of_day(at, max(written, context.known_at))
+            return at, int(written.timestamp())
+    return context.known_at, obr.get(3) or context.origin
+
+
 def _signal(context: Context, obr: Segment, obx: Segment, concept: Concept) -> None:
     """A coded answer is read by its words, since its number may be only its place in a list."""
     codes = context.codes
     if not (codes.signals and obx.raw(2) in SIGNAL_TYPES and (coding := codes.signal_coding(concept))):
         return
-    place = (obx, 14) if context.written(obx, 14) else (obr, 7)
-    written = context.written(*place)
-    at = written and context.end(*place, by=max(written, context.known_at))
-    which = int(written.timestamp()) if written else obr.get(3) or context.shared["message"]
-    own = {"id": f"{coding.code or coding.label}@{which}@{obx.get(4)}", "at": at or context.known_at}
+    at, which = _charted(context, obr, obx)
+    own = {"id": f"{coding.code or coding.label}@{which}@{obx.get(4)}", "at": at}
     answer = next(filter(None, reversed(_answers(obx))), "")
     fields = context.shared | _state(obr, obx) | own
     context.parsed.facts += signal_values(codes.signals, coding, answer, _unit(obx), fields)
@@ -184,7 +224,7 @@ def _fall(context: Context, obr: Segment, obx: Segment, details: dict[str, list[
     context.parsed.facts.append(
         FallReport(
             **context.shared,
-            **state,  # type: ignore[arg-type]
+            **state,
             id=f"{incident}@{int(at.timestamp())}" if timed else incident,
             at=at,
             until=until,
@@ -192,6 +232,6 @@ def _fall(context: Context, obr: Segment, obx: Segment, details: dict[str, list[
             harm_score=int(score) if score else None,
             assisted=was_assisted(details.get("assisted", []), _answers(obx)),
             ward=context.ward() or "",
-            sent=context.sent(obx.concept(3), _coded_answer(obx)),
+            sent=context.sender.sent(obx.concept(3), _coded_answer(obx)),
         )
     )

@@ -4,12 +4,15 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 
+from schemas.read.times import DAY, is_placeholder
 from schemas.records.events import END_OF_TIME, UNDATED
 
 DTM = re.compile(r"(\d{14}|\d{12}|\d{10}|\d{8}|\d{6}|\d{4})(?:\.\d+)?(Z|[-+]\d\d(?::?\d\d)?)?", re.ASCII)
 ISO_PUNCTUATION = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d))?)?")
 DATE_DIGITS = len("YYYYMMDD")
+MINUTE_DIGITS = len("YYYYMMDDHHMM")
 FIRST_MOMENT = "YYYY0101000000"
+EXACT, HOUR = timedelta(), timedelta(hours=1)
 
 
 def _match(text: str) -> re.Match[str] | None:
@@ -32,7 +35,6 @@ def _as_written(text: str) -> datetime | None:
         return None
 
 
-@lru_cache(1024)
 def parse_time(text: str, zone: tzinfo) -> datetime | None:
     """The start of the period that `text` names, in UTC, or None if it is no time.
 
@@ -47,6 +49,13 @@ def parse_time(text: str, zone: tzinfo) -> datetime | None:
     return time if UNDATED <= time < END_OF_TIME else None
 
 
+@lru_cache(1024)
+def real_time(text: str, zone: tzinfo) -> datetime | None:
+    """Read a time as `parse_time` does, but a placeholder is no time."""
+    time = parse_time(text, zone)
+    return time if time and not is_placeholder(time) else None
+
+
 def second_pass(text: str, zone: tzinfo) -> datetime | None:
     """The later reading of a time with no offset in the hour that repeats. None for any other time."""
     time = _as_written(text)
@@ -56,22 +65,25 @@ def second_pass(text: str, zone: tzinfo) -> datetime | None:
     return second if second > first else None
 
 
-@lru_cache(1024)
 def precision_of(text: str) -> timedelta:
     """The length of the period that a time with no minutes names."""
-    digits = len(match[1]) if (match := _match(text)) else len(FIRST_MOMENT)
+    digits = len(match[1]) if not has_minutes(text) and (match := _match(text)) else len(FIRST_MOMENT)
     if digits <= DATE_DIGITS:
-        return timedelta(days=1)
-    return timedelta(hours=1) if digits == len("YYYYMMDDHH") else timedelta()
+        return DAY
+    return HOUR if digits == len("YYYYMMDDHH") else EXACT
 
 
-@lru_cache(256)
 def sender_zone(sent: str, site_zone: tzinfo) -> tzinfo:
     """The zone of a message's times: MSH-7's offset, or the site's zone, which knows of summer time, if it agrees."""
     time = _as_written(sent)
     if not (time and time.tzinfo and UNDATED <= time < END_OF_TIME):
         return site_zone
     return site_zone if site_zone.utcoffset(time.astimezone(site_zone)) == time.tzinfo.utcoffset(None) else time.tzinfo
+
+
+def has_minutes(text: str) -> bool:
+    """Return whether the text starts with the digits of a date, an hour and a minute, as most times do."""
+    return len(text) >= MINUTE_DIGITS and text[:MINUTE_DIGITS].isdigit()
 
 
 @lru_cache(1024)

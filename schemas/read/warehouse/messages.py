@@ -162,7 +162,7 @@ def choose_results(connection: Connection, meanings: Meanings) -> list[Unread]:
         if not (code or label) or is_read(concept, placed, codes):
             wanted.append(n)
         else:
-            is_unmapped = not codes.measure(concept) and codes.pressure_side(concept) is None
+            is_unmapped = not codes.measure(concept) and codes.question(concept).pressure_side is None
             unread.append(Unread(code, label, rows, is_unmapped))
     _keep(connection, "wanted", "FROM results", wanted)
     return unread

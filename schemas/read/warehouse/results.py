@@ -26,7 +26,7 @@ def is_read(concept: Concept, has_position: bool, codes: Codebook) -> bool:
         return True
     if measure := codes.measure(concept):
         return measure != "ignore" and measure not in FALL_DETAILS
-    if codes.pressure_side(concept) is not None:
+    if codes.question(concept).pressure_side is not None:
         return has_position or bool(position_in(concept[0][:2]))
     return codes.is_fall(concept) or asks_why_they_came(concept) or concept[0].code == UNNAMED_SCALE
 
@@ -53,7 +53,7 @@ def read_result(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> No
     elif measure := codes.measure_of(concept, answers):
         if measure != "ignore" and measure not in FALL_DETAILS:
             _observation(row, shared, concept, measure, answers, codes, parsed)
-    elif (side := codes.pressure_side(concept)) is not None:
+    elif (side := codes.question(concept).pressure_side) is not None:
         for placed, value in placed_pressures(concept, side, answers, position_in([row.position])):
             _observation(row, shared, placed, placed[0].code, [value] if value else [], codes, parsed)
     elif codes.is_fall(concept):

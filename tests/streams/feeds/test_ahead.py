@@ -30,3 +30,11 @@ def test_a_file_that_breaks_off_is_an_error_and_not_a_short_result(tmp_path, mon
     (file := tmp_path / "feed.hl7.gz").write_bytes(gzip.compress(Patient().admit())[:-12])
     with pytest.raises(UserError, match=r"feed\.hl7\.gz cannot be read"):
         read([file])
+
+
+def test_files_that_are_not_read_do_not_earn_a_process(tmp_path, monkeypatch):
+    (tmp_path / "feed.hl7").write_bytes(Patient().admit())
+    for name in ("manual.pdf", ".hidden"):
+        (tmp_path / name).write_bytes(bytes(ahead.WORTH_A_PROCESS_BYTES))
+    monkeypatch.delattr(ahead.multiprocessing, "Process")
+    assert read([tmp_path])[0]
