@@ -27,7 +27,7 @@ _decode = msgspec.msgpack.Decoder(list[Received], dec_hook=lambda _, fault: Unre
 
 
 def read_ahead(paths: list[Path], site: Site, warn: Warn, tally: Tally) -> Generator[Received, None, None]:
-    """Yield every message in order. The tally is complete once the last has been taken."""
+    """Yield the messages in order. The tally is complete once the last has been taken."""
     if Path("-") in paths or _size(paths, site) < WORTH_A_PROCESS_BYTES:
         yield from _counted(received_in_order(paths, site, warn), tally)
         return
@@ -56,17 +56,11 @@ def _send(ours: Connection, theirs: Connection, paths: list[Path], site: Site, w
     with suppress(BrokenPipeError, KeyboardInterrupt):
         try:
             for batch in in_batches(_counted(received_in_order(paths, site, warn), tally)):
-                theirs.send_bytes(_encode([_for_scoring(one) for one in batch if _counts(one)]))
+                theirs.send_bytes(_encode([*map(_for_scoring, batch)]))
         except UserError as error:
             outcome = UserError(str(error))
         theirs.send_bytes(b"")
         theirs.send_bytes(pickle.dumps(outcome))
-
-
-def _counts(message: Received) -> bool:
-    """A FHIR message whose facts have been taken out to be sorted has nothing left for the engine."""
-    at, _, _, parsed = message
-    return at > UNDATED or bool(parsed.facts or parsed.faults or parsed.reports_until)
 
 
 def _for_scoring(message: Received) -> Received:
@@ -77,9 +71,11 @@ def _for_scoring(message: Received) -> Received:
 
 
 def _counted(messages: Iterable[Received], tally: Tally) -> Iterator[Received]:
+    """A FHIR message whose facts have been taken out to be sorted is counted, and has nothing left for the engine."""
     for message in messages:
-        tally.add(message.parsed)
-        yield message
+        tally.add(parsed := message.parsed)
+        if parsed.facts or parsed.faults or parsed.reports_until or message.at > UNDATED:
+            yield message
 
 
 def _size(paths: list[Path], site: Site) -> int:

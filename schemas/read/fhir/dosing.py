@@ -48,9 +48,8 @@ def _route(route: Json | None) -> Route:
 def _per_day(step: Json) -> float:
     repeat = (step.get("timing") or {}).get("repeat") or {}
     stated = times_in(repeat.get("frequency", 1), repeat.get("period"), str(repeat.get("periodUnit")))
-    return (
-        stated or float(len(repeat.get("timeOfDay") or repeat.get("when") or ())) or times_a_day(_instruction_of(step))
-    )
+    listed = repeat.get("timeOfDay") or repeat.get("when") or ()
+    return stated or float(len(listed)) or times_a_day(_instruction_of(step))
 
 
 def _undated(step: Json) -> Json:

@@ -65,11 +65,8 @@ def read_observation(context: Context) -> None:
 def _position(context: Context) -> str:
     """Return the position that the Observation gives in a component, an extension, its method or its own name."""
     resource = context.resource
-    rows = (
-        part
-        for part in resource.get("component", ())
-        if context.codes.question(context.coded(part.get("code"))).is_position
-    )
+    parts = resource.get("component", ())
+    rows = (part for part in parts if context.codes.question(context.coded(part.get("code"))).is_position)
     extensions = (one for one in resource.get("extension", ()) if "position" in one.get("url", "").lower())
     texts = [text for part in (*rows, *extensions) for text in _answers(part)]
     texts += [text for key in ("code", "method") for coding in concept(resource.get(key)) for text in coding[:2]]
