@@ -1,6 +1,7 @@
 """A stay's care plan: the interventions that its factors and scored items call for, and what nurses have said."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -46,7 +47,8 @@ def reasons_of(factors: Factors, inputs: Inputs, site: Site) -> tuple[str, ...]:
         if name == "new_sedative":
             reasons += [f"{name}/{drug}" for drug in evidence.parts]
         elif name == "fall_in_stay":
-            reasons += [_fall_reason(fall.at) for fall in inputs.falls if fall.id in evidence.sources[-FALLS_LISTED:]]
+            listed = set(evidence.sources[-FALLS_LISTED:])
+            reasons += [_fall_reason(fall.at) for fall in inputs.falls if fall.id in listed]
         else:
             reasons.append(name)
     reasons += [name for name in site.scored_items.intersection(inputs.measures) if inputs.measures[name].value > 0]
@@ -97,5 +99,6 @@ def _is_covered(reason: str, reasons: list[str], tick: PlanTick, site: Site) -> 
     return reason in site.factor_table and site.factor_table[reason].implied_by in tick.covers
 
 
+@lru_cache(1024)
 def _fall_reason(at: datetime) -> str:
     return f"fall_in_stay/{at.astimezone(UTC):%Y-%m-%dT%H:%MZ}"

@@ -9,7 +9,7 @@ from models.patient.chart import Chart
 from models.patient.emergency import Admissions
 from models.patient.movements import encounter_of, grouped, in_time_order, recorded, renumberings, wholes_of
 from models.patient.retention import spare_movements
-from models.patient.stay_life import stay_from
+from models.patient.stay_life import continued, stay_from
 from models.patient.stays import LEAD_IN, SILENT_VISIT, Stay
 from schemas.records.events import END_OF_TIME, Admission, Movement, Renumbering, Return, Transfer
 from schemas.records.outputs import OPEN
@@ -39,8 +39,10 @@ class Encounters:
         else:
             name = self._wholes.get(encounter_of(movement), movement.stay)
             name = self._renamed.get(name, name)
-            others = [other for other in self._groups.get(name, ()) if other.id != movement.id]
-            self._set(name, in_time_order([*others, movement]))
+            group, stay = self._groups.get(name, []), self._folded.get(name)
+            others = [other for other in group if other.id != movement.id] if before else group
+            after = continued(stay, group, movement) if stay and not before and not self._has_parts else None
+            self._set(name, [*others, movement] if after else in_time_order([*others, movement]), after)
         while len(self._ordered) > STAYS_KEPT:
             self._drop(self._ordered[0].id)
         while len(self._clinic) > CLINIC_VISITS_KEPT:
@@ -95,10 +97,14 @@ class Encounters:
             if group != self._groups.get(name) or not all(part in wholes and part in self._wholes for part in parts):
                 self._set(name, group)
 
-    def _set(self, name: str, group: list[Movement]) -> None:
-        for spare in spare_movements(group):
-            self._chart.remove(spare)
-            group[:] = [movement for movement in group if movement is not spare]
+    def _set(self, name: str, group: list[Movement], stay: Stay | None = None) -> None:
+        """Give `stay` if it is already known what the group makes."""
+        stay = stay or stay_from(name, group, self._wholes)
+        if spare := spare_movements(group, stay):
+            for movement in spare:
+                self._chart.remove(movement)
+            group = [movement for movement in group if movement.id in self._chart.movements]
+            stay = stay_from(name, group, self._wholes)
         if before := self._folded.pop(name, None):
             del self._ordered[next(n for n in range(len(self._ordered) - 1, -1, -1) if self._ordered[n] is before)]
         self._groups[name] = group
@@ -106,7 +112,7 @@ class Encounters:
         self._clinic.discard(name)
         if not group:
             del self._groups[name]
-        elif stay := stay_from(name, group, self._wholes):
+        elif stay:
             if stay.awaits_whole:
                 stay.awaits_whole = not any(isinstance(m, Admission) and m.part_of in self._names for m in group)
             self._folded[name] = stay

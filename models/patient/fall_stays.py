@@ -9,6 +9,7 @@ from models.patient.chart import Chart
 from models.patient.falls import PatientFall
 from models.patient.stays import LEAD_IN, Stay
 from schemas.records.events import END_OF_TIME, UNDATED, FallCorrection
+from schemas.settings.measures import POST_FALL_MEASURES
 
 
 def bears_on_falls(chart: Chart, falls: list[PatientFall], before: list[Stay], after: list[Stay]) -> bool:
@@ -20,9 +21,9 @@ def bears_on_falls(chart: Chart, falls: list[PatientFall], before: list[Stay], a
     named = {note.stay for finding in chart.findings.values() if (note := chart.notes.get(finding.note))}
     named |= {verdict.stay for verdict in chart.verdicts.values()}
 
-    def seen(stays: list[Stay], unchanged: set[int]) -> list[tuple[Stay, list[str]]]:
+    def seen(stays: list[Stay], unchanged: set[int]) -> list[Stay]:
         return [
-            _as_read(stay, falls, last)
+            _as_read(stay, last)
             for stay in stays
             if id(stay) not in unchanged and (stay.began_at - LEAD_IN <= last or any(map(stay.is_named, named)))
         ]
@@ -31,9 +32,10 @@ def bears_on_falls(chart: Chart, falls: list[PatientFall], before: list[Stay], a
 
 
 def _times(chart: Chart, falls: list[PatientFall]) -> Iterator[datetime]:
-    """Yield the times at which falls, and the accounts of them, are looked up among the stays."""
-    yield from (fall.latest for fall in falls)
-    yield from (report.until or report.at for report in chart.reports.values())
+    """Yield the times at which falls, the accounts of them and the checks after them are looked up among the stays."""
+    yield from [max(fall.at, fall.latest) for fall in falls]
+    yield from [report.until or report.at for report in chart.reports.values()]
+    yield from [fact.at for fact in chart.observations.values() if fact.measure in POST_FALL_MEASURES]
     for finding in chart.findings.values():
         yield chart.notes.get(finding.note, finding).at
         yield from (mention.span[1] if mention.span else finding.at for mention in finding.mentions)
@@ -42,9 +44,9 @@ def _times(chart: Chart, falls: list[PatientFall]) -> Iterator[datetime]:
         yield (isinstance(verdict, FallCorrection) and verdict.fell_at) or verdict.at
 
 
-def _as_read(stay: Stay, falls: list[PatientFall], last: datetime) -> tuple[Stay, list[str]]:
-    """Return the stay without its moves, its leave or a discharge after that time, and its ward at each fall."""
+def _as_read(stay: Stay, last: datetime) -> Stay:
+    """Return the stay without its moves, its leave or a discharge after that time."""
     left_at = stay.discharged_at if (stay.discharged_at or END_OF_TIME) <= last else None
     status = stay.status if stay.status == "cancelled" else "admitted"
-    wards = [stay.ward_at(fall.at) for fall in falls if fall.stay == stay.id]
-    return replace(stay, status=status, discharged_at=left_at, places=[]), wards
+    leaves = [at for at in stay.leaves if at <= last]
+    return replace(stay, status=status, discharged_at=left_at, places=stay.places_in(UNDATED, last), leaves=leaves)

@@ -1,6 +1,5 @@
 """What happened in the day before a fall, in words."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from itertools import pairwise
 
@@ -19,7 +18,8 @@ KINDS: dict[type, HappeningKind] = {Observation: "result", Medication: "drug"}
 
 
 def happenings_of(stay: Stay, evidence: list[Timed], window: Window, site: Site) -> tuple[Happening, ...]:
-    found = [Happening(at, "move", detail, stay.began_at < at >= window.earliest) for at, detail in _moves(stay)]
+    moves = moves_before(stay, window)
+    found = [Happening(at, "move", detail, stay.began_at < at >= window.earliest) for at, detail in moves]
     orders = [fact for _, fact in evidence if isinstance(fact, Medication) and fact.status == "ordered"]
     for at, fact in evidence:
         if at >= window.earliest - LOOK_BACK and (detail := _in_words(fact, orders, site)):
@@ -32,14 +32,14 @@ def happenings_of(stay: Stay, evidence: list[Timed], window: Window, site: Site)
     return tuple(distinct.values())[-MOST_LISTED:]
 
 
-def _moves(stay: Stay) -> Iterator[tuple[datetime, str]]:
-    if not stay.partial_history and not stay.is_emergency:
-        yield stay.admitted_at, "Admitted"
-    for start, to in pairwise(stay.places):
+def moves_before(stay: Stay, window: Window) -> list[tuple[datetime, str]]:
+    since = window.earliest - LOOK_BACK
+    moves = [] if stay.partial_history or stay.is_emergency else [(stay.admitted_at, "Admitted")]
+    for start, to in pairwise(stay.places_in(since, window.latest)):
         if start.ward and (start.ward, start.bed) != (to.ward, to.bed):
-            yield to.at, " ".join(f"Moved from {start.ward} {start.bed} to {to.ward} {to.bed}".split())
-    for n, at in enumerate(stay.leaves):
-        yield at, "Back from leave" if n % 2 else "Went on leave"
+            moves.append((to.at, " ".join(f"Moved from {start.ward} {start.bed} to {to.ward} {to.bed}".split())))
+    moves += [(at, "Back from leave" if n % 2 else "Went on leave") for n, at in enumerate(stay.leaves)]
+    return [(at, words) for at, words in moves if since <= at <= window.latest]
 
 
 def _in_words(fact: Evidence, orders: list[Medication], site: Site) -> str:

@@ -9,7 +9,6 @@ from models.patient.falls import PatientFall
 from models.patient.record import Record
 from models.patient.stays import LEAD_IN, Stay
 from schemas.records.events import END_OF_TIME, UNDATED, Concern, Diagnosis, Observation, Procedure, UnreadKind
-from schemas.records.outputs import Spell
 
 EARLIER_STAYS_SEEN = 8
 
@@ -42,7 +41,6 @@ class Inputs(Struct, gc=False):
 
     now: datetime
     stay: Stay
-    spells: tuple[Spell, ...] = ()
     age: int | None = None
     sex: str = ""
     race: str = ""

@@ -173,7 +173,7 @@ def outdated_updates(movements: list[Movement]) -> set[str]:
     repeats: list[Movement] = []
     place = None
     for movement in in_entered_order(movements):
-        if isinstance(movement, Transfer):
+        if isinstance(movement, Transfer) and movement.at < recorded(movement):
             outdated.update(update.id for update in repeats if update.at >= movement.at)
         if movement.ward is not None:
             if (movement.ward, movement.bed) == place and not isinstance(movement, Admission | Transfer):

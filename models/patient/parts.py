@@ -14,7 +14,6 @@ from models.patient.drugs import drugs_at
 from models.patient.inputs import Scope
 from models.patient.record import OF_FALLS, OF_STAYS, Record
 from models.patient.results import results_at, scales_scored
-from models.patient.spells import spells_of
 from models.patient.stays import LEAD_IN, Stay, stay_of
 from schemas.records.events import END_OF_TIME, UNDATED, UnreadKind
 from schemas.settings.site import Site, hours
@@ -37,8 +36,7 @@ class Part(NamedTuple):
 
 
 def _person(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
-    fields = {"stay": stay, "spells": spells_of(stay), "age": scope.age, "sex": scope.sex, "race": record.person.race}
-    return fields, END_OF_TIME
+    return {"stay": stay, "age": scope.age, "sex": scope.sex, "race": record.person.race}, END_OF_TIME
 
 
 def _falls(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
@@ -120,7 +118,7 @@ PARTS = {
     "results": Part(frozenset({"observations", "notes"}), _results),
     "signals": Part(frozenset({"signals"}), _signals),
     "checks": Part(frozenset({"observations"}), _checks),
-    "falls": Part(OF_FALLS | {"concerns"}, _falls),
+    "falls": Part(OF_FALLS | OF_STAYS | {"concerns"}, _falls),
     "diagnoses": Part(OF_STAYS | {"diagnoses", "codings"}, _diagnoses),
     "procedures": Part(frozenset({"procedures"}), _procedures),
     "drugs": Part(frozenset({"medications"}), _drugs),

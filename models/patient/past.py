@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from models.patient.chart import SECTIONS, Chart, standing
+from models.patient.chart import Chart, standing
 from models.patient.drug_retention import IN_USE
-from models.patient.drugs import end_of, stops_of
+from models.patient.drugs import end_of, stops_for, stops_of
 from models.patient.fall_passages import ONE_SHIFT
 from models.patient.falls import PatientFall
 from models.patient.record import Record
@@ -29,6 +29,11 @@ class Window(NamedTuple):
 
     earliest: datetime
     latest: datetime
+
+    @property
+    def forgotten(self) -> datetime:
+        """A drug that ended before this has no bearing on the fall."""
+        return self.earliest - LOOK_BACK - IN_USE
 
 
 class Timed(NamedTuple):
@@ -50,7 +55,7 @@ def window_of(fall: PatientFall, stay: Stay) -> Window:
 def evidence_before(chart: Chart, kept: list[AnyFact], stay: Stay, window: Window, site: Site) -> list[Timed]:
     """Return what may bear on the fall, in time order. `kept` has facts that the chart may since have dropped."""
     timed, ends = [], _left_off_lists(chart, kept)
-    for versions in _versions(chart, kept):
+    for versions in _versions(chart, kept, window):
         for fact in _as_it_was(versions, chart, window):
             if isinstance(fact, Diagnosis) and fact.id in ends:
                 fact = replace(fact, resolved=True, resolved_at=ends[fact.id])
@@ -77,15 +82,28 @@ def record_at(record: Record, evidence: list[Timed], fall: PatientFall, moment: 
     return Record(record.patient, chart, record.person, record.stays, falls)
 
 
-def _versions(chart: Chart, kept: Iterable[AnyFact]) -> Iterable[list[Evidence]]:
+def _versions(chart: Chart, kept: list[AnyFact], window: Window) -> Iterable[list[Evidence]]:
     """Return each fact's distinct versions, with the current one last."""
-    ended = (fact for facts in chart.ended_orders.values() for fact in facts)
-    by_name: dict[tuple[str, str], list[Evidence]] = defaultdict(list)
+    forgotten, names = window.forgotten, {fact.id for fact in kept}
+    ended = [
+        fact
+        for name, facts in chart.ended_orders.items()
+        if name in names or not _had_ended(facts, forgotten)
+        for fact in facts
+    ]
+    by_name: dict[tuple[type, str], dict[datetime, Evidence]] = defaultdict(dict)
     for fact in (*kept, *ended, *chart.versions(lambda fact: isinstance(fact, Evidence))):
         if isinstance(fact, Evidence):
-            versions = by_name[SECTIONS[type(fact)], fact.id]
-            versions[:] = [*(one for one in versions if one.known_at != fact.known_at), fact]
-    return by_name.values()
+            versions = by_name[type(fact), fact.id]
+            versions.pop(fact.known_at, None)
+            versions[fact.known_at] = fact
+    return [list(versions.values()) for versions in by_name.values()]
+
+
+def _had_ended(facts: list[Medication], by: datetime) -> bool:
+    """The facts are an order and its stops."""
+    order, *stops = facts
+    return end_of(order, {}) < by or (len(stops) == 1 and not stops[0].withdrawn and stops[0].at < by)
 
 
 def _left_off_lists(chart: Chart, kept: list[AnyFact]) -> dict[str, datetime]:
@@ -151,13 +169,17 @@ def _earlier_scores(chart: Chart, timed: list[Timed], window: Window) -> list[Ti
 
 def _still_counting(timed: list[Timed], window: Window) -> list[Timed]:
     """Leave out results that had been repeated before the last day, and drugs that had long ended."""
-    since = window.earliest - LOOK_BACK
+    since, forgotten = window.earliest - LOOK_BACK, window.forgotten
     last_at = {fact.measure: at for at, fact in timed if isinstance(fact, Observation) and at < since}
-    stops = stops_of(Chart(medications={fact.id: fact for _, fact in timed if isinstance(fact, Medication)}))
+    drugs = {fact.id: fact for _, fact in timed if isinstance(fact, Medication)}
+    stops = stops_of(Chart(medications=drugs))
+    ending = {stop.id for order in drugs.values() if order.status == "ordered" for stop in stops_for(order, stops)}
 
     def counts(at: datetime, fact: Evidence) -> bool:
         if isinstance(fact, Observation):
             return at >= last_at.get(fact.measure, at)
-        return not isinstance(fact, Medication) or fact.status == "stopped" or end_of(fact, stops) > since - IN_USE
+        if isinstance(fact, Medication) and fact.status == "stopped":
+            return at > forgotten or fact.id in ending
+        return not isinstance(fact, Medication) or end_of(fact, stops) > forgotten
 
     return [one for one in timed if counts(*one)]

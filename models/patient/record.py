@@ -19,7 +19,8 @@ from schemas.records.events import AnyFact, Deletion, Medication, Movement, Note
 OF_PERSON = frozenset({"demographics", "merges"})
 OF_STAYS = frozenset({"person", "merges", "movements"})
 """Among the names of sections that have changed, "person" says that who the patient is has changed with them."""
-OF_FALLS = OF_STAYS | {"reports", "notes", "findings", "verdicts", "after_falls"}
+OF_FALLS = frozenset({"person", "merges", "falls", "reports", "notes", "findings", "verdicts", "after_falls"})
+"""The name "falls" says that a change to the stays bears on the falls, as few movements do."""
 
 
 class Record(Struct, omit_defaults=True, dict=True):
@@ -54,18 +55,20 @@ class Record(Struct, omit_defaults=True, dict=True):
                     changed.add(SECTIONS[type(one)])
         stays = self.stays
         self._derive_stays(changed)
-        causes = changed & OF_FALLS if self._may_have_falls else None
-        if causes and (causes != {"movements"} or bears_on_falls(self.chart, self.falls, stays, self.stays)):
-            self.falls = falls_of(self.chart, self.stays, self.falls)
+        if self._may_have_falls:
+            if "movements" in changed and bears_on_falls(self.chart, self.falls, stays, self.stays):
+                changed.add("falls")
+            self._derive_falls(changed)
         return changed
 
     def derive(self, changed: set[str]) -> None:
         """Work out again what follows from these sections, after they have been changed other than by `fold`."""
         if "movements" in changed:
             self.__dict__.pop("encounters", None)
+            changed.add("falls")
         self._derive_stays(changed)
-        if self._may_have_falls and not OF_FALLS.isdisjoint(changed):
-            self.falls = falls_of(self.chart, self.stays, self.falls)
+        if self._may_have_falls:
+            self._derive_falls(changed)
 
     @property
     def _may_have_falls(self) -> bool:
@@ -84,6 +87,10 @@ class Record(Struct, omit_defaults=True, dict=True):
                 trim(chart, fact)
         self.simulated |= is_added and fact.simulated
         return is_added
+
+    def _derive_falls(self, changed: set[str]) -> None:
+        if not OF_FALLS.isdisjoint(changed):
+            self.falls = falls_of(self.chart, self.stays, self.falls)
 
     def _derive_stays(self, changed: set[str]) -> None:
         chart, person = self.chart, self.person

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
 from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
 from models.patient import person
@@ -11,6 +12,7 @@ from models.patient.drug_retention import trim_drugs
 from models.patient.pressures import STANDING, last_test
 from models.patient.signals import spare_values
 from models.patient.stay_life import DETAILS
+from models.patient.stays import Stay
 from schemas.records.events import (
     UNDATED,
     CareEntry,
@@ -32,7 +34,7 @@ SCORE_KINDS = ("scale", "level", "scale_item", "delirium_screen")
 ENTRIES_KEPT = 200
 LOW_GLUCOSE = FACTORS["low_glucose"].results["glucose"]
 UPDATES_KEPT = 8
-MOVES_KEPT = 64
+MOVES_KEPT = 500
 NOTES_KEPT = 16
 COPIES_KEPT = 3
 SECTION_LIMITS = {
@@ -167,13 +169,18 @@ def _replaced_entries(entries: Collection[CareEntry]) -> Iterable[Fact]:
     return [entry for entry in entries if entry.id in replaced][: len(entries) - ENTRIES_KEPT]
 
 
-def spare_movements(group: list[Movement]) -> Sequence[Fact]:
-    """Return the old movements of one encounter that no longer give a value to any of its details."""
-    if len(group) <= UPDATES_KEPT:
+def spare_movements(group: list[Movement], stay: Stay | None) -> Sequence[Fact]:
+    """Return the old movements of one encounter that no longer give a value to any of the details of its stay.
+
+    Several go at a time, since the stay is then worked out from its beginning.
+    """
+    if len(group) <= min(len(stay.places) + len(stay.leaves) if stay else 0, MOVES_KEPT) + 3 * UPDATES_KEPT:
         return []
-    spare = _overridden(group, (*DETAILS, "ward", "setting", "admitted_at", "discharged_at"))[1:]
-    updates = [movement for movement in spare if isinstance(movement, StayUpdate)]
-    moves = [movement for movement in spare if not isinstance(movement, StayUpdate)]
+    placed = [movement for movement in group if movement.ward is not None]
+    moving = {one.id for before, one in pairwise(placed) if (before.ward, before.bed) != (one.ward, one.bed)}
+    updates, moves = list[Fact](), list[Fact]()
+    for movement in _overridden(group, (*DETAILS, "ward", "setting", "admitted_at", "discharged_at"))[1:]:
+        (updates if type(movement) is StayUpdate and movement.id not in moving else moves).append(movement)
     return [*updates[:-UPDATES_KEPT], *moves[:-MOVES_KEPT]]
 
 

@@ -23,6 +23,7 @@ from schemas.records.events import (
 
 DETAILS = ("facility", "service", "source")
 REGISTERED_WITHIN = timedelta(hours=2)
+ROUTINE = (Transfer, StayUpdate, Leave, Return)
 
 
 class Phase(Enum):
@@ -51,6 +52,23 @@ def stay_from(name: str, movements: list[Movement], wholes: dict[str, str]) -> S
         if parts:
             _add_parts(stay, parts)
     return stay
+
+
+def continued(stay: Stay, earlier: list[Movement], movement: Movement) -> Stay | None:
+    """Return an inpatient's stay after a routine movement that follows all the others, which need no second look.
+
+    Return None for any other movement, since it may change what the earlier ones mean.
+    """
+    is_routine = isinstance(movement, ROUTINE) and movement.setting not in NOT_ADMITTED and not movement.discharged_at
+    if not is_routine or movement.withdrawn or not stay.is_open or stay.is_emergency:
+        return None
+    if min(movement.at, recorded(movement)) <= max(earlier[-1].at, *map(recorded, earlier)):
+        return None
+    aliases = sorted({*stay.aliases, movement.stay, movement.alias} - {"", stay.id})
+    after = replace(stay, places=list(stay.places), aliases=aliases)
+    _update(after, movement, is_outdated=False)
+    _change_status(after, movement)
+    return after if after.admitted_at == stay.admitted_at else None
 
 
 def _add_parts(stay: Stay, parts: list[Movement]) -> None:

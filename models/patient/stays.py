@@ -1,6 +1,6 @@
 """A patient's stays, and which of them a fact belongs to."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from datetime import datetime, timedelta
 from functools import lru_cache
 from operator import attrgetter
@@ -56,12 +56,12 @@ class Stay(Struct, omit_defaults=True):
 
     @property
     def setting(self) -> StaySetting:
-        return "emergency" if self.is_emergency else _setting_on(self.places[-1].ward if self.places else "")
+        return "emergency" if self.is_emergency else setting_on(self.places[-1].ward if self.places else "")
 
     def setting_at(self, at: datetime) -> StaySetting:
         if self.emergency_until and at < self.emergency_until:
             return "emergency"
-        return _setting_on(self.ward_at(at))
+        return setting_on(self.ward_at(at))
 
     @property
     def is_open(self) -> bool:
@@ -81,6 +81,11 @@ class Stay(Struct, omit_defaults=True):
         begun = bisect_right(self.places, at, key=_AT)
         return self.places[max(begun - 1, 0)] if self.places else None
 
+    def places_in(self, since: datetime, until: datetime) -> list[Place]:
+        """Return where the patient was just before the first time, and each place after it up to the second."""
+        first = max(bisect_left(self.places, since, key=_AT) - 1, 0)
+        return self.places[first : max(bisect_right(self.places, until, key=_AT), first + 1)]
+
     def ward_at(self, at: datetime) -> str:
         return place.ward if (place := self.place_at(at)) else ""
 
@@ -89,7 +94,7 @@ class Stay(Struct, omit_defaults=True):
 
 
 @lru_cache(1024)
-def _setting_on(ward: str) -> StaySetting:
+def setting_on(ward: str) -> StaySetting:
     return "boarder" if EMERGENCY_WARD.fullmatch(ward) else "inpatient"
 
 

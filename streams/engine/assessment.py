@@ -33,7 +33,7 @@ NEEDED = ("age", "sex", "service", "source", "scale")
 
 class Assessment(Struct, gc=False):
     risk: Risk
-    """It has no time, no id and no boosted score. The record that goes out is a copy with those."""
+    """It has no time, id, spells or boosted score. The record that goes out is a copy with those."""
     inputs: Inputs
     factors: Factors
     rules: list[list[str]]
@@ -114,7 +114,7 @@ def _with_findings(record: Record, inputs: Inputs, site: Site) -> Risk:
     """The record of a patient in a bed, with what it holds in either mode."""
     risk = _unscored(record, inputs.stay, inputs.age, inputs.fall_count, site)
     risk.drugs, risk.as_needed = tuple(sorted([*inputs.drugs, *inputs.as_needed])), inputs.as_needed
-    risk.spells, risk.unread = inputs.spells, unread_of(inputs)
+    risk.unread = unread_of(inputs)
     risk.mapping = site.mapping_version
     return risk
 

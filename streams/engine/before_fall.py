@@ -2,7 +2,6 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
-from operator import attrgetter
 from typing import get_args
 
 from msgspec.structs import replace
@@ -11,12 +10,12 @@ from models.bundle import Bundle
 from models.patient.drug_retention import DOSES_KEPT, IN_USE
 from models.patient.drugs import DOSE_LASTS
 from models.patient.falls import PatientFall
-from models.patient.happenings import happenings_of
-from models.patient.past import Evidence, Timed, Window, evidence_before, record_at, window_of
+from models.patient.happenings import happenings_of, moves_before
+from models.patient.past import Timed, Window, evidence_before, record_at, window_of
 from models.patient.record import Record
 from models.patient.retention import SCORES_KEPT, VALUES_KEPT, is_score
 from models.patient.stays import Stay
-from schemas.records.events import UNDATED, Deletion, Medication, Observation, Resource
+from schemas.records.events import AnyFact, Deletion, Diagnosis, Medication, Observation, Resource
 from schemas.records.outputs import Before, Plan, Risk, digest
 from schemas.records.outputs.falls import InDoubt
 from schemas.settings.measures import POST_FALL_MEASURES
@@ -27,10 +26,8 @@ from streams.engine.state import Addressed, Basis, Facts, PatientState
 AROUND_FALLS = "around_falls"
 """Among the names of sections that have changed, this says that a fall's record may have changed with them."""
 BASES_KEPT = 8
-MOVES_SEEN_FOR = timedelta(days=2)
 MOMENTS_TRIED = 12
 """Within the time in which a fall may have happened, the band is worked out after this many of the last changes."""
-_ID = attrgetter("id")
 EVERYTHING: tuple[InDoubt, ...] = get_args(InDoubt)
 
 
@@ -39,12 +36,20 @@ def bearing_on_falls(state: PatientState, entry: Addressed) -> set[str]:
     facts = entry.facts if isinstance(entry, Facts) else []
     may_change_any = not facts or any(type(fact) in (Resource, Deletion) for fact in facts)
     is_changed = may_change_any or any(type(f) is Observation and f.measure in POST_FALL_MEASURES for f in facts)
-    names = {fact.id for fact in facts if isinstance(fact, Evidence)}
-    earliest = min([fact.at for fact in facts], default=UNDATED)
     for basis in state.bases.values():
-        if may_change_any or earliest <= basis.latest or (names and not names.isdisjoint(map(_ID, basis.facts))):
-            basis.is_outdated = is_changed = True
+        for fact in facts:
+            if fact.at <= basis.latest or (fact.id in basis.by_id and not _is_said_again(fact, basis.by_id[fact.id])):
+                basis.is_outdated = True
+        basis.is_outdated |= may_change_any
+        is_changed |= basis.is_outdated
     return {AROUND_FALLS} if is_changed else set()
+
+
+def _is_said_again(fact: AnyFact, held: AnyFact) -> bool:
+    """Many senders repeat a stay's diagnoses in each message, with that message's time."""
+    if type(fact) is not Diagnosis or type(held) is not Diagnosis or fact.withdrawn or fact.resolved:
+        return False
+    return fact.at == fact.known_at and held.at == held.known_at and fact.code == held.code
 
 
 def before_falls(state: PatientState, site: Site, bundle: Bundle) -> dict[str, Before]:
@@ -60,20 +65,14 @@ def before_falls(state: PatientState, site: Site, bundle: Bundle) -> dict[str, B
         if last and not basis:
             found[fall.id] = _without_basis(last, window)
             continue
-        setting = digest([window, stay.id, stay.began_at, _moves(stay, window), record.person, _earlier(record, n)])
+        where = stay.id, stay.began_at, stay.places_in(*window), moves_before(stay, window)
+        setting = digest([window, where, record.person, _earlier(record, n)])
         if not (last and basis) or basis.is_outdated or basis.setting != setting:
             last, basis = _work_out(state, fall, stay, window, site, bundle)
             basis.setting = setting
         found[fall.id], bases[fall.id] = last, basis
     state.bases = dict(list(bases.items())[-BASES_KEPT:])
     return found
-
-
-def _moves(stay: Stay, window: Window) -> list[object]:
-    """Older moves are left out, since a long stay forgets them one by one and that changes nothing here."""
-    since = window.earliest - MOVES_SEEN_FOR
-    places = [place for place in stay.places if since <= place.at <= window.latest]
-    return [places, places or stay.place_at(window.latest), [at for at in stay.leaves if since <= at <= window.latest]]
 
 
 def _earlier(record: Record, n: int) -> list[tuple[str, str]]:
@@ -91,7 +90,8 @@ def _work_out(
     state: PatientState, fall: PatientFall, stay: Stay, window: Window, whole_site: Site, bundle: Bundle
 ) -> tuple[Before, Basis]:
     record, old, site = state.record, state.bases.get(fall.id), whole_site.at(stay.facility)
-    kept = [fact for basis in state.bases.values() for fact in basis.facts]
+    near = [basis for basis in state.bases.values() if basis is old or basis.latest > window.forgotten]
+    kept = [fact for basis in near for fact in basis.facts]
     evidence = evidence_before(record.chart, kept, stay, window, site)
     is_looked_at = old is not None and old.earliest <= window.earliest
     lost = old.lost if old and is_looked_at else _lost(state, stay, evidence, window, site)

@@ -63,7 +63,7 @@ def fold_now(state: PatientState, entry: Addressed, batch: Batch, meanings: Mean
     batch.forwards += resolver.asks(entry.received_at)
     if state.record.chart.reassignments and (leaving := merging.reassign(state, entry.received_at)):
         batch.forwards += leaving
-        changed.add("movements")
+        changed |= {"movements", "falls"}
     stays = state.record.stays
     if len(stays) > WHOLE_STAYS and last and stays[-1].id != last[0].id:
         before = min(stays[-WHOLE_STAYS].admitted_at, (state.record.stay or stays[-1]).admitted_at) - LEAD_IN
@@ -136,7 +136,7 @@ def _take(state: PatientState, entry: Addressed, batch: Batch, resolver: Resolve
         batch.forwards += merging.join(state, [entry.other], entry.received_at)
     elif isinstance(entry, Refresh):
         restate(state, batch, entry.older)
-        return {"movements"}
+        return {"movements", "falls"}
     elif isinstance(entry, Handover):
         changed = merging.absorb(state, entry.state) | resolver.reinterpret()
         # After a crash, the partition that handed a chart over may have repeated an old record of it.

@@ -76,11 +76,14 @@ def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, b
         state.unread = tuple(dict.fromkeys(unread.kind for unread in assessment.risk.unread))
     if site.models.sets_band or state.published.cutoff:
         _note_model(state, assessment, site, bundle)
-    content, row = f"{assessment.content} stale" if state.stale else assessment.content, assessment.row
+    latest, row = state.latest, assessment.row
+    latest.update(stay)
+    content = f"{assessment.content}{latest.digest}{' stale' if state.stale else ''}"
     if _is_new(state, assessment.risk, content) or displaced or now >= state.scored_at + hours(site.rescore_hours):
         state.scored_at = now
         name = digest([content, now, bundle.boosted and bundle.boosted.name])
-        batch.outputs.append(risk := replace(assessment.risk, id=name, as_of=now, stale=state.stale))
+        risk = replace(assessment.risk, id=name, as_of=now, stale=state.stale, spells=latest.spells)
+        batch.outputs.append(risk)
         if row:
             batch.unscored.append((risk, row))
     return assessment

@@ -17,7 +17,7 @@ from streams.engine.state import PatientState
 
 NOTES_LISTED = 20
 OF_REGISTER = OF_FALLS | {AROUND_FALLS}
-OF_CODED = OF_REGISTER | {"codings", "diagnoses"}
+OF_CODED = OF_REGISTER | {"codings", "diagnoses", "movements"}
 """These sections bear on the register of a patient who has been coded."""
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct, field
 
 from models.patient.record import Record, new_record
+from models.patient.spells import LatestSpells
 from models.patient.stays import Stay
 from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Resource, is_by_staff
 from schemas.records.outputs import Alert, Fall, Risk
@@ -49,7 +50,7 @@ class Published(Struct, omit_defaults=True):
     """The ward board has been told who the patient is since this stay began."""
 
 
-class Basis(Struct, omit_defaults=True):
+class Basis(Struct, omit_defaults=True, dict=True):
     """The facts from before a fall, which are kept here because later ones push them out of the chart."""
 
     earliest: datetime
@@ -60,6 +61,10 @@ class Basis(Struct, omit_defaults=True):
     setting: str = ""
     """A digest of the rest of what was used: the person, the stay and the earlier falls."""
     is_outdated: bool = False
+
+    @cached_property
+    def by_id(self) -> dict[str, AnyFact]:
+        return {fact.id: fact for fact in self.facts}
 
 
 class Standing(IntEnum):
@@ -122,6 +127,10 @@ class PatientState(Struct, omit_defaults=True, dict=True):
     def described(self) -> dict[str, Stay]:
         """The ended stays whose last record is known to be true, which spares working each out again."""
         return {}
+
+    @cached_property
+    def latest(self) -> LatestSpells:
+        return LatestSpells()
 
     @property
     def standing(self) -> Standing:

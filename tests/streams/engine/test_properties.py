@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from models.bundle import Bundle
+from models.patient.retention import MOVES_KEPT
 from models.simulation import feed, simulate
 from schemas.read.reader import Reader
 from schemas.records.events import END_OF_TIME
@@ -152,7 +153,8 @@ def test_a_patients_state_stops_growing_however_many_events_come():
         scored = Scored(patient.admit(), *(kinds[n % 5](n / 4) for n in range(count)))
         return len(msgspec.msgpack.encode(scored.states[patient.key]))
 
-    assert size(2000) < 1.05 * size(500)
+    full = 3 * MOVES_KEPT  # two messages in five are moves
+    assert size(2 * full) < 1.05 * size(full)
 
 
 def test_a_month_after_discharge_a_patient_is_a_small_record_that_a_late_update_cannot_reopen():

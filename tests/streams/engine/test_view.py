@@ -14,6 +14,7 @@ from models.bundle import Bundle
 from models.patient.encounters import Encounters
 from models.patient.falls import falls_of
 from models.patient.parts import PARTS
+from models.patient.spells import spells_of
 from models.simulation import feed, simulate
 from schemas.read.reader import Reader
 from schemas.records.events import Concern, Doubt, FallCorrection, Procedure, Verdict
@@ -24,6 +25,7 @@ from streams.engine.engine import Engine
 from streams.engine.folding import follow
 from streams.engine.intake import entries_of
 from streams.engine.publishing import Batch
+from streams.engine.register import register_changes
 from streams.engine.state import Facts, Tick
 from streams.feeds.clock import timed
 from streams.feeds.files import in_arrival_order, read_in_turn
@@ -45,7 +47,7 @@ class Checked:
     """An engine that is compared with fresh work after every entry."""
 
     def __init__(self, site=SITE):
-        self.site = site
+        self.site, self.setup = site, (site, Bundle())
         self.engine, self.batch, self.applied = Engine(site, Bundle()), Batch(), 0
         self.seen = Counter()
 
@@ -67,6 +69,10 @@ class Checked:
         assert record.stays == Encounters(record.chart).stays(record.person.died_at)
         assert record.falls == falls_of(record.chart, record.stays, record.falls)
         self.seen.update(fall.status for fall in record.falls)
+        if not state.unpublished:
+            assert not register_changes(replace(state, published=replace(state.published)), state.clock, *self.setup)
+        if not state.unpublished and state.in_bed:
+            assert state.latest.spells == spells_of(record.stay)
         for stay in record.stays if not state.unpublished else ():
             if not stay.is_open and stay.id in state.published.stays:
                 assert state.published.stays[stay.id][1] == digest(describe(record, stay, self.site))
@@ -152,6 +158,18 @@ def test_what_is_kept_equals_fresh_work_in_the_simulated_hospital(wire):
     for message in in_arrival_order(timed(read_in_turn(Reader(SITE), raws))):
         checked.apply([Tick(message.at), *entries_of(message.parsed, message.at)[0]])
     assert checked.seen["reported"] and checked.seen["drugs"]
+
+
+def test_a_stay_with_many_moves_keeps_each_spell_and_the_ward_of_an_early_fall():
+    checked, patient, reader = Checked(), Patient(), Reader(SITE)
+    raws = [patient.admit(), patient.adt("A08", 1, f3="7S^1^A"), patient.report_fall(2, "I1")]
+    raws += [patient.adt("A08" if hours % 3 else "A02", hours, f3=f"W{hours // 2}") for hours in range(4, 164)]
+    for raw in raws:
+        parsed = reader.read(raw)
+        checked.apply(entries_of(parsed, parsed.known_at)[0])
+    [state] = checked.engine.states.values()
+    assert [(fall.ward, fall.before.bed) for fall in state.published.falls.values()] == [("7S", "1-A")]
+    assert [spell.ward for spell in checked.batch.outputs[-1].spells] == ["4W", "7S", *(f"W{n}" for n in range(2, 82))]
 
 
 def test_a_change_that_only_reorders_what_is_unread_is_a_change():
