@@ -25,6 +25,9 @@ REWRITES = [
         r"\bd(5|10|20|25|50|70)(w|ns|lr)?\b": "dextrose",
         r"(,|\bwith|\band) (a |normal )?(saline|ns|sodium chloride)[ \d.%]*flush": "; saline flush",
         r"[,.] flush (with|line|the)\b": "; flush",
+        # A drug that is named as the reason for another is not given.
+        r"\b(instead of|in place of|to reverse|reversal of|allerg(y|ic) to) [a-z]+": " ",
+        r"\bfor (suspected )?[a-z]+[ -](overdose|toxicity|reversal|withdrawal|allergy|induced [a-z]+)\b": " ",
     }.items()
 ]
 NEXT_STEP = re.compile(r";|\b(?:then|followed by|before|after|prior to)\b")

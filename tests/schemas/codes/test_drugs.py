@@ -70,6 +70,12 @@ def test_a_brand_or_another_spelling_gives_its_ingredients_as_a_label_or_as_a_co
         ("5-ASA", ""),
         ("Tylenol 3 g daily", ""),
         ("Tylenol 325 mg", ""),
+        ("naloxone for morphine overdose", ""),
+        ("phytonadione for reversal of warfarin", ""),
+        ("senna for oxycodone-induced constipation", ""),
+        ("oxycodone instead of morphine", "oxycodone"),
+        ("lorazepam for alcohol withdrawal", "lorazepam"),
+        ("diazepam withdrawal regimen", "diazepam"),
     ],
 )
 def test_only_what_reaches_the_body_is_in_a_class(label, name):
