@@ -18,15 +18,14 @@ from models.boosted.search import DEFAULT, FIXED
 from models.dataset.examples import Examples, Suspect
 from models.dataset.rows import Rows
 from models.dataset.signals import Source, signal_blocks, widened, with_features
-from models.features.labels import label_of
 from models.features.needs import FRESH, OF_NUMBERS, signal_of
+from models.judging.leaks import moments_around_falls, named_reason, suspects_among, suspects_in
 from models.judging.results import FOLDS
 from models.patient.windows import Series
 from models.progress import Progress
 from models.stats.arrays import Ints, Mask
 from models.stats.splits import patient_folds, weighted_sample
 from models.stats.tails import Group, evidence
-from models.training.leaks import Moments, moments_around_falls, named_reason, rows_in_force, suspects_among
 from schemas.records.signals import Signal, question_of, signal_named
 from schemas.settings.site import Site
 
@@ -80,12 +79,6 @@ def with_signals(
     features = [*features, *dict.fromkeys(FRESH + question_of(name) for name in series.names)]
     rows = with_features(examples.rows, sources, series, features, partial(progress, "Adding results to each row"))
     return replace(examples, rows=rows, signals=tuple(signals))
-
-
-def suspects_in(rows: Rows, around: Moments, site: Site) -> list[Suspect]:
-    """Return those of the rows' own features, such as diagnoses and procedures, that look too good."""
-    matrices = [rows.features[rows_in_force(rows, moments)] for moments in around]
-    return list(suspects_among(rows.names, matrices, lambda feature: label_of(feature, site), are_signals=False))
 
 
 def _common(sources: Sequence[Source]) -> tuple[dict[str, Signal], list[Suspect]]:

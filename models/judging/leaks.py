@@ -15,10 +15,12 @@ from scipy.special import chdtri
 
 from models.dataset.examples import Suspect
 from models.dataset.rows import Rows
+from models.features.labels import label_of
 from models.stats.arrays import Ints
 from models.stats.cells import is_small
 from models.stats.tails import QUANTILES, Group, Tails, evidence
 from schemas.records.signals import Signal
+from schemas.settings.site import Site
 
 HOUR = 3600
 AFTER, JUST_BEFORE, BEFORE, LONG_BEFORE = 12 * HOUR, -1, -12 * HOUR, -48 * HOUR
@@ -26,6 +28,8 @@ SETTLED = 12 * HOUR
 """A moment is compared with a later one only if the stay had lasted this long, so that there was time to chart."""
 JUMP, TOO_GOOD = 3, 10
 """These are ratios of shares: between two times around the falls, and between those who fall and those who do not."""
+LEAST_SHARE = 0.05
+"""What fewer of the fallers have cannot flatter a model much, and a long history is sure of even a trifling rise."""
 SURE = 20
 """Chance gives so large a G statistic once in 130,000 times."""
 FALSE_ALARMS = 0.01
@@ -71,7 +75,7 @@ def moments_around_falls(rows: Rows, seed: int) -> Moments:
     never = np.flatnonzero(rows.at_landmark & ~np.isin(rows["patient"], rows["patient"][falls]))
     falls = falls[np.argsort(rows["at"][falls], kind="stable")]
     firsts = falls[np.unique(rows["patient"][falls], return_index=True)[1]]
-    table = rows.table[rng.permutation(firsts)[:MOST_FALLS]]
+    table = rows.table[rng.permutation(_without_copies(rows, firsts))[:MOST_FALLS]]
     ahead = np.round(table["hours_to_fall"] * HOUR).astype(np.int64)
     into_stay = table["start"] * HOUR + ahead
 
@@ -85,13 +89,26 @@ def moments_around_falls(rows: Rows, seed: int) -> Moments:
     return Moments(controls, moved(JUST_BEFORE), *around)
 
 
-def rows_in_force(rows: Rows, moments: NDArray[np.void]) -> Ints:
+def _without_copies(rows: Rows, falls: Ints) -> Ints:
+    """A patient who is in the history under several identifiers is one piece of evidence, and not several."""
+    chart = rows.features[falls] @ np.random.default_rng(0).random(len(rows.names))
+    alike = np.c_[*(rows[column][falls] for column in ("at", "start", "hours_to_fall")), chart.astype(np.float32)]
+    return falls[np.sort(np.unique(alike, axis=0, return_index=True)[1])]
+
+
+def _rows_in_force(rows: Rows, moments: NDArray[np.void]) -> Ints:
     """Return the last row of each moment's stay that had begun by then."""
     stays, first = np.unique(rows["stay"], return_inverse=True)[1], rows["at"].min(initial=0)
     order = np.lexsort((rows["at"], stays))
     wanted = np.searchsorted(np.unique(rows["stay"]), moments["stay"]) * 2**36 + moments["at"] - first
     found = order[np.maximum(np.searchsorted((stays * 2**36 + rows["at"] - first)[order], wanted, "right") - 1, 0)]
     return found[rows["stay"][found] == moments["stay"]]  # type: ignore[no-any-return]
+
+
+def suspects_in(rows: Rows, around: Moments, site: Site) -> list[Suspect]:
+    """Return those of the rows' own features, such as diagnoses and procedures, that look too good."""
+    matrices = [rows.features[_rows_in_force(rows, moments)] for moments in around]
+    return list(suspects_among(rows.names, matrices, lambda feature: label_of(feature, site), are_signals=False))
 
 
 def suspects_among(
@@ -109,13 +126,14 @@ def suspects_among(
         if are_signals:
             cuts = after.cuts(column)
             later, earlier, usual = (group.tails(column, cuts) for group in (after, before, controls))
-            if (cut := _widest(later, earlier, JUMP, later.shares >= JUMP * usual.shares, sure)) is not None:
+            is_marked = (later.shares >= JUMP * usual.shares) & (later.shares - earlier.shares > LEAST_SHARE)
+            if (cut := _widest(later, earlier, JUMP, is_marked, sure)) is not None:
                 why = f"it follows falls: {_share(later, cut)} of fallers had it 12 hours after the recorded time"
                 yield Suspect(feature, title(feature), f"{why}, and {_share(earlier, cut)} 12 hours before", True)
                 continue
         cuts = just_before.cuts(column)
         later, earlier, usual = (group.tails(column, cuts) for group in (just_before, long_before, controls))
-        if (cut := _widest(later, usual, TOO_GOOD, later.shares > 0.05, sure)) is not None:
+        if (cut := _widest(later, usual, TOO_GOOD, later.shares > LEAST_SHARE, sure)) is not None:
             has_jumped = later.shares[cut] >= JUMP * earlier.shares[cut]
             is_sudden = bool(has_jumped and evidence(later, earlier)[cut] >= LIKELY)
             why = f"it looks too good: {_share(later, cut)} of fallers had it at the recorded time of the fall"

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from models.training.leaks import suspects_among
+from models.dataset.rows import Rows
+from models.judging.leaks import moments_around_falls, suspects_among
+from tests.models.report.histories import made_up
 
 
 @pytest.mark.parametrize("falls", [15, 60, 1000])
@@ -27,3 +29,18 @@ def test_what_chance_gives_one_of_many_features_is_no_finding(features, flagged)
     counts = (70, 10_000), (7, 86), (0, 78), (0, 78), (0, 62)
     matrices = [sparse.csr_array((np.ones(n), (range(n), np.zeros(n))), shape=(size, features)) for n, size in counts]
     assert len(list(suspects_among(list(map(str, range(features))), matrices, str, are_signals=True))) == flagged
+
+
+@pytest.mark.parametrize(("after", "left_out"), [(90, []), (600, [True])])
+def test_a_result_that_is_odd_in_only_a_few_fallers_is_kept_however_long_the_history(after, left_out):
+    counts = (50, 10_000), (15, 3000), (after, 3000), (15, 3000), (10, 2000)
+    matrices = [sparse.csr_array((np.arange(size) < had)[:, None].astype(float)) for had, size in counts]
+    assert [one.left_out for one in suspects_among(["creatinine"], matrices, str, are_signals=True)] == left_out
+
+
+def test_copies_of_a_patient_are_one_fall():
+    copies = [made_up(1, 200, 0.1, 1)[0].rows for _ in range(3)]
+    fallers = len(set(copies[0]["patient"][copies[0]["ends_in_fall"]]))
+    for n, copy in enumerate(copies):
+        copy.table["patient"] = copy.table["stay"] = copy["patient"] + 1000 * n
+    assert len(moments_around_falls(Rows.joined(copies), 1).just_before) == fallers
