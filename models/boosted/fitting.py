@@ -40,10 +40,6 @@ class TrainingSet:
         self._sample = Sample(kept.matrix(self._features), kept.fell, weights, kept["patient"].copy())
         self._seed = seed
 
-    @property
-    def features(self) -> list[str]:
-        return self._features
-
     def sample_with(self, features: Sequence[str], rows: Rows, within: Mask) -> Sample:
         """Return the sample under a schema that is shared with other hospitals.
 

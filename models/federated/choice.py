@@ -15,10 +15,12 @@ from models.dataset.landmarks import Landmarks
 from models.document.sections import Line, Section, Table, interval, percent, roc_plot
 from models.federated.hospital import Candidate
 from models.federated.messages import FOLDS
+from models.judging.needs import needs_of
+from models.judging.results import RiskModels
 from models.judging.thresholds import cutoffs_for
 from models.judging.verdicts import validated
 from models.report.cohort import cohort_section, summary_of
-from models.stats.discrimination import GRID, auc, average_precision, roc_curve
+from models.stats.discrimination import GRID, auc, average_precision, blunted, roc_curve
 from schemas.settings.site import Site
 
 OWN = "separate"
@@ -41,7 +43,7 @@ def choose(
         for name, area in areas.items()
     ]
     roc = [
-        Line(name.capitalize(), GRID.tolist(), roc_curve(c.held_out, at.fell).tolist())
+        Line(name.capitalize(), GRID.tolist(), roc_curve(blunted(c.held_out, at.fell), at.fell).tolist())
         for name, c in candidates.items()
     ]
     figures = "; ".join(f"{name} {area.value:.3f}" for name, area in areas.items())
@@ -83,9 +85,11 @@ def _with_model(own: Bundle, name: str, winner: Candidate, examples: Examples, a
     data["learnt_from"] = sorted(trees.learnt_from)
     for key in ("falls_flagged", "risks"):  # the board must not hold the new trees to the old ones' figures
         data[key] = {score: found for score, found in own.data.get(key, {}).items() if score != "boosted"}
+    boosted = BoostedModel(trees.model, BoostedFit(trees.features, winner.settings, rounds, intercept, slope))
     return replace(
         own,
-        boosted=BoostedModel(trees.model, BoostedFit(trees.features, winner.settings, rounds, intercept, slope)),
+        boosted=boosted,
+        needs=needs_of(RiskModels(cox=own.cox, boosted=boosted), examples, at.rows, site),
         simulated=own.simulated or trees.simulated,
         cutoffs=own.cutoffs | {"boosted": cutoffs_for(risks, at, budget)},
         validated="cox" if own.validated == "cox" else validated(at),

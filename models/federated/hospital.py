@@ -34,19 +34,20 @@ class Hospital:
     def __init__(self, examples: Examples, trials: list[Trial], seed: int) -> None:
         self.examples = examples
         self._rows, self._seed = examples.rows, seed
+        self._leaks = examples.leaks
         self._set = TrainingSet(self._rows, seed)
         self._folds = patient_folds(self._rows["patient"], self._rows["ends_in_fall"], FOLDS, seed)
-        self._choice = self._set.search(trials, self._folds >= 0)
+        self._choice = self._set.search(trials, self._folds >= 0, tuple(self._leaks))
         self._data: dict[tuple[int, tuple[str, ...]], xgboost.DMatrix] = {}
         self.falls = int(self._rows["ends_in_fall"].sum())
         self._digests = monthly_digests(self._rows)
-        fits = (self._set.fit(self._choice, self._folds != fold) for fold in range(FOLDS + 1))
+        fits = (self._set.fit(self._choice, self._folds != fold, tuple(self._leaks)) for fold in range(FOLDS + 1))
         own = [Trees(fit.fit.features, fit.trees, examples.simulated, self._digests) for fit in fits]
         self.separate = self._candidate(own, self._choice.trial.settings)
 
     def retrained(self, other: Trees) -> Candidate:
         """Follow another hospital's trees with half as many as this one's model has, which may use its own features."""
-        features = (*other.features, *(name for name in self._set.features if name not in other.features))
+        features = (*other.features, *(name for name in self.separate.trees.features if name not in other.features))
         settings, rounds = self._choice.trial
         start, more = _adapted(other, features, settings), max(rounds // 2, LEAST_RETRAINED)
         return self._candidate([self._grow(start, fold, settings, more) for fold in range(FOLDS + 1)], settings)
@@ -65,7 +66,8 @@ class Hospital:
     def _grow(self, trees: Trees, fold: int, settings: dict[str, float], rounds: int) -> Trees:
         key = fold, trees.features
         if key not in self._data:
-            self._data = {key: self._set.sample_with(trees.features, self._rows, self._folds != fold).data()}
+            sample = self._set.sample_with(self._read_here(trees), self._rows, self._folds != fold)
+            self._data = {key: sample.data()}
         data, start = self._data[key], _booster(trees) if trees.model else None
         # Each hospital starts from its own fall rate, so that the trees learn who falls and not how many do.
         data.set_base_margin(margins := np.zeros(data.num_row()))
@@ -84,9 +86,13 @@ class Hospital:
         judged = judged_rows(self._rows)
         margins = np.empty(judged.sum())
         for fold, trees in enumerate(by_fold[:FOLDS]):
-            matrix = sparse.csr_matrix(self._rows.take(judged & (self._folds == fold)).matrix(trees.features))
+            matrix = sparse.csr_matrix(self._rows.take(judged & (self._folds == fold)).matrix(self._read_here(trees)))
             margins[self._folds[judged] == fold] = _booster(trees).inplace_predict(matrix, predict_type="margin")
-        return Candidate(by_fold[FOLDS], margins, settings)
+        return Candidate(replace(by_fold[FOLDS], features=self._read_here(by_fold[FOLDS])), margins, settings)
+
+    def _read_here(self, trees: Trees) -> tuple[str, ...]:
+        """Others' trees may read what records a fall here. Under another name it is always missing."""
+        return tuple(f"left_out_{n}" if name in self._leaks else name for n, name in enumerate(trees.features))
 
 
 def _booster(trees: Trees) -> xgboost.Booster:

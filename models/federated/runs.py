@@ -1,6 +1,7 @@
 """Takes a hospital's examples to the comparison, and to the bundle that it should use."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -14,7 +15,9 @@ from models.document.sections import Section
 from models.federated.choice import OWN, choose
 from models.federated.hospital import Hospital
 from models.federated.messages import FederationError, Finish, Trees
+from models.judging.leaks import moments_around_falls, suspects_in
 from models.progress import Progress
+from models.report.signals import suspects_section
 from schemas.settings.site import Site
 
 
@@ -46,6 +49,8 @@ def learn_from_others(
         )
     trial = Trial(own.boosted.fit.settings, own.boosted.fit.rounds) if own and own.boosted else DEFAULT
     with threadpool_limits(1):
+        suspects = suspects_in(examples.rows, moments_around_falls(examples.rows, seed), site)
+        examples = replace(examples, suspects=suspects)
         progress("Fitting this hospital's own model", 0, None)
         try:
             hospital = Hospital(examples, [trial], seed)
@@ -59,4 +64,5 @@ def learn_from_others(
         if other:
             progress("Retraining another hospital's model", 0, None)
             candidates["retrained"] = hospital.retrained(other)
-        return choose(candidates | federated, examples, own, site)
+        bundle, sections = choose(candidates | federated, examples, own, site)
+    return bundle, [*sections, suspects_section(suspects)] if suspects else sections

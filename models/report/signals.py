@@ -20,14 +20,24 @@ def signals_section(bundle: Bundle, examples: Examples) -> Section:
         headings = "Result (code, system, unit)", "Share of the model's gain", "Patients with a value in the last day"
         blocks.append(Table("What the live feed must carry", headings, rows))
     if suspects:
-        rows = [(one.title, "Left out" if one.left_out else "Kept: check it", one.why) for one in suspects]
-        blocks.append(Table("Left out of the models, or too good", ("Feature", "", "Why"), rows))
+        blocks.append(_table(suspects))
     metrics = {
         "tried": tried,
         "used": [need.name for need in used],
         "suspects": [suspect._asdict() for suspect in suspects],
     }
     return Section("Results from the whole chart", blocks, {"signals": metrics}, _finding(suspects))
+
+
+def suspects_section(suspects: list[Suspect]) -> Section:
+    """This is for a report in which no signals were chosen."""
+    metrics = {"suspects": [suspect._asdict() for suspect in suspects]}
+    return Section("What may record the fall", [_table(suspects)], metrics, _finding(suspects))
+
+
+def _table(suspects: list[Suspect]) -> Table:
+    rows = [(one.title, "Left out" if one.left_out else "Kept: check it", one.why) for one in suspects]
+    return Table("Left out of the models, or too good", ("Feature", "", "Why"), rows)
 
 
 def _finding(suspects: list[Suspect]) -> str:

@@ -26,7 +26,7 @@ from models.report.contents import sections_of
 from models.report.method import audit_method, evaluation_method, overlap_with_training, too_good
 from models.severity.fitting import fit_severity
 from models.training.development import develop, develop_quickly
-from models.training.needs import lacked_in, needs_of
+from models.judging.needs import lacked_in, needs_of
 from schemas.settings.site import Site
 
 

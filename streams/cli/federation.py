@@ -127,5 +127,6 @@ def _learn(
         save_bundle(bundle, out, folder / NOTES if folder and (folder / NOTES).is_dir() else None)
         write_report(out, "Fall models: across hospitals", sections, simulated=bundle.simulated or examples.simulated)
         write_card(out, bundle, site, metrics_of(sections), None, simulated=bundle.simulated or examples.simulated)
-    say(sections[0].finding)
+    for finding in filter(None, (section.finding for section in sections)):
+        say(finding)
     say(f"Wrote the bundle to {out}. Read {out / 'report.html'}.")

@@ -18,12 +18,14 @@ import xgboost
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from scipy import sparse
 
 from models.boosted.fitting import boosted_risks
 from models.boosted.search import DEFAULT
 from models.bundle import Bundle, load_bundle, save_bundle
 from models.cox.model import CoxFit, CoxModel
 from models.dataset.landmarks import Landmarks
+from models.dataset.rows import Rows
 from models.federated.choice import choose
 from models.federated.hospital import Hospital
 from models.federated.member import Member, take_part
@@ -201,6 +203,18 @@ def test_a_bundle_that_has_learnt_from_any_month_of_this_history_is_not_retraine
         learn_from_others(shorter, Site(), None, other, None, 1, unwatched)
 
 
+def test_what_records_the_fall_is_read_neither_by_a_hospitals_own_trees_nor_by_anothers(ash):
+    rows = ash.examples.rows
+    scan = sparse.csr_array((rows["hours_to_fall"] <= 12)[:, None].astype(np.float32))
+    rows = Rows(rows.table, sparse.hstack([rows.features, scan], format="csr"), [*rows.names, "procedure:BW2"])
+    data = xgboost.DMatrix(sparse.csr_matrix(scan), label=rows.fell, nthread=1)
+    other = Trees(("procedure:BW2",), bytes(xgboost.train({"objective": "binary:logistic"}, data, 5).save_raw("ubj")))
+    bundle, sections = learn_from_others(replace(ash.examples, rows=rows), Site(), None, other, None, 1, unwatched)
+    assert "procedure:BW2" not in bundle.boosted.fit.features and "procedure BW2" in sections[-1].finding
+    honest = choose({"separate": ash.separate}, ash.examples, None, Site())[1][0].metrics["auc"]["separate"]
+    assert max(sections[0].metrics["auc"].values()) < honest + 0.02
+
+
 def test_a_hospital_keeps_its_own_model_unless_another_is_clearly_better(ash):
     own, rng = ash.separate, np.random.default_rng(1)
     blurred, poor = (own._replace(held_out=own.held_out + rng.normal(0, s, len(own.held_out))) for s in (0.01, 2))
@@ -212,6 +226,7 @@ def test_a_hospital_keeps_its_own_model_unless_another_is_clearly_better(ash):
     taken, [section, _] = choose({"separate": poor, "federated": own}, ash.examples, theirs, Site())
     assert (section.metrics["chosen"], taken.data["boosted"], taken.data["seed"]) == ("federated", "federated", 3)
     assert (taken.cox, taken.data["from"], taken.data["to"]) == (cox, "2019-01-01", mine.data["to"])
+    assert "morse" in {need.name for need in taken.needs.models["boosted"]}
     at = Landmarks(ash.examples.rows, Site())
     assert boosted_risks(taken.boosted, at.rows).mean() == pytest.approx(at.fell.mean(), rel=0.1)
 
