@@ -6,7 +6,7 @@ from msgspec import Struct
 from models.band.by_model import Cutoffs
 from models.dataset.landmarks import Landmarks
 from models.stats.arrays import Floats, Mask
-from models.stats.cells import is_small, rate
+from models.stats.cells import blurred, is_small, rate
 
 SHARES_TRIED = np.arange(1, 201) / 400
 FALLS_IN_THE_LOW_BAND = 0.1
@@ -25,22 +25,29 @@ class Operating(Struct):
 def operating(choice: str, threshold: float | None, flags: Mask, at: Landmarks) -> Operating:
     """Describe what these flags would mean on the ward.
 
-    Lead time runs from the first of an unbroken run of flagged midnights to the fall.
+    Lead time runs from the first of an unbroken run of flagged midnights to the fall. A `threshold` is one of many
+    on a risk, so its counts are rounded.
     """
     alerts, caught = _alerts(flags, at), np.flatnonzero(flags & at.fell)
     starts = np.flatnonzero(alerts)
     began = starts[np.searchsorted(starts, caught, side="right") - 1]
     leads = (at.rows["at"][caught] - at.rows["at"][began]) / 3600 + at.rows["hours_to_fall"][caught]
-    hidden = is_small(len(caught), at.fell.sum() - len(caught))
+    count = _exact if threshold is None else blurred
+    falls = int(at.fell.sum())
+    flagged, true = count(int(flags.sum()), len(flags)), count(len(caught), falls)
     return Operating(
         choice,
         threshold,
-        rate(flags.sum(), len(flags)),
-        rate(len(caught), at.fell.sum()),
-        None if hidden or is_small((~flags).sum()) else rate(len(caught), flags.sum()),
+        None if flagged is None else rate(flagged, len(flags)),
+        None if true is None else rate(true, falls),
+        None if true is None or flagged is None or true > flagged else rate(true, flagged),
         None if is_small(len(starts)) else 100 * len(starts) / len(flags),
-        float(np.median(leads)) if len(caught) and not hidden else None,
+        float(np.median(leads)) if len(caught) and true is not None else None,
     )
+
+
+def _exact(part: int, whole: int) -> int | None:
+    return None if is_small(part, whole - part) else part
 
 
 def _alerts(flags: Mask, at: Landmarks) -> Mask:

@@ -7,8 +7,8 @@ from models.document.sections import Line, Plot, Section, Table, diagonal, inter
 from models.judging.verdicts import RISK_MODELS
 from models.report.names import NAMES, score_colours, score_names
 from models.stats.arrays import Floats, Mask
-from models.stats.calibration import calibration_by_tenths, net_benefit
-from models.stats.cells import is_small
+from models.stats.calibration import benefit_of, calibration_by_tenths, net_benefit
+from models.stats.cells import blurred, is_small
 from models.stats.discrimination import GRID, average_precision, blunted, precision_curve, roc_curve
 from schemas.settings.site import Site
 
@@ -30,8 +30,8 @@ def discrimination_section(at: Landmarks, site: Site) -> Section:
         [
             "The AUC is the chance that a patient who goes on to fall scored above one who does not: 0.5 is a coin's "
             "toss. Intervals allow for one patient being counted at many midnights. Where a scale had not been filled "
-            "in, it is given its median. The ends of each curve are drawn straight, "
-            "to hide the first and last few falls.",
+            "in, it is given its median. Each curve is drawn straight through ten falls at a time, "
+            "to hide the few that lie between two thresholds.",
             Table("On the same patients", ("Score", "AUC (95% interval)", "Average precision", "Known for"), rows),
             roc_plot("ROC curves", [*roc_lines, diagonal("Chance")]),
             Plot("Precision and recall", "Sensitivity", "PPV", [*ppv_lines, chance], "xy", (0, None)),
@@ -55,7 +55,7 @@ def calibration_section(at: Landmarks, site: Site) -> Section:
     thresholds = np.linspace(0, min(8 * at.fell.mean(), 0.5), 41)[1:].tolist()
     fixed = {name: flags for name, flags in _fixed_flags(at).items() if not _is_hidden(flags, at)}
     fixed["everyone"] = np.ones(len(at.fell), bool)
-    benefit = {name: [_benefit(risk >= t, at, t) for t in thresholds] for name, risk in risks.items()}
+    benefit = {name: [_blurred_benefit(risk >= t, at, t) for t in thresholds] for name, risk in risks.items()}
     benefit |= {name: [_benefit(flags, at, t) for t in thresholds] for name, flags in fixed.items()}
     decisions = [
         Line(names[name], thresholds, y, colour=colours[name])
@@ -91,3 +91,11 @@ def _is_hidden(flags: Mask, at: Landmarks) -> bool:
 
 def _benefit(flags: Mask, at: Landmarks, threshold: float) -> float | None:
     return None if _is_hidden(flags, at) else 1000 * net_benefit(flags, at.fell, threshold)
+
+
+def _blurred_benefit(flags: Mask, at: Landmarks, threshold: float) -> float | None:
+    """A risk's curve has many thresholds, so its counts are rounded as the table of thresholds has them."""
+    true, flagged = blurred(int((flags & at.fell).sum()), int(at.fell.sum())), blurred(int(flags.sum()), len(flags))
+    if true is None or flagged is None:
+        return None
+    return 1000 * benefit_of(true, max(flagged - true, 0), threshold) / len(flags)

@@ -10,7 +10,7 @@ from models.document.sections import Section, Table, interval, number, percent
 from models.judging.thresholds import Operating, operating
 from models.judging.verdicts import validated, verdicts
 from models.report.names import IN_A_SENTENCE, NAMES, score_names
-from models.stats.cells import is_small, rate
+from models.stats.cells import is_small, rate, rounding_for
 from models.stats.discrimination import f1_threshold
 from models.stats.estimates import Estimate
 from schemas.settings.site import Site
@@ -37,18 +37,23 @@ def shown_verdicts(at: Landmarks) -> dict[RiskModel, ShownVerdict]:
     return found
 
 
-def against_rules_section(at: Landmarks, bundle: Bundle) -> Section:
+def against_rules_section(at: Landmarks, bundle: Bundle, *, is_doubted: bool) -> Section:
     found, winner = shown_verdicts(at), validated(at)
     rows = [
         (
             NAMES[name],
             interval(v.auc_gain, "+.3f"),
             interval(v.sensitivity_gain, "+.1%"),
-            "Yes" if v.beats_rules else "No",
+            "No" if not v.beats_rules else "In doubt" if is_doubted else "Yes",
         )
         for name, v in found.items()
     ]
-    if bundle.validated and found[bundle.validated].beats_rules:
+    if bundle.validated and found[bundle.validated].beats_rules and is_doubted:
+        finding = (
+            f"The {IN_A_SENTENCE[bundle.validated]}'s lead over the first-day rules is in doubt, for the reason on the "
+            "first page. Do not turn on sets_band because of it."
+        )
+    elif bundle.validated and found[bundle.validated].beats_rules:
         finding = (
             f"The {IN_A_SENTENCE[bundle.validated]} beat the first-day rules. It sets the band if the site file has "
             "sets_band = true under [models], and until then runs silently beside them."
@@ -93,7 +98,8 @@ def thresholds_section(at: Landmarks, bundle: Bundle, site: Site) -> Section:
         words += (
             f" A model's high band begins where the budget of {bundle.data['alerts_per_100_beds']:g} new flags a day "
             "for each 100 beds runs out, and its low band holds a tenth of the falls. These rows go by its risk alone. "
-            "On the ward, and on the first page, a fall or delirium also makes the band high."
+            "On the ward, and on the first page, a fall or delirium also makes the band high. Their counts are "
+            f"rounded, the falls to the nearest {rounding_for(int(at.fell.sum()))}."
         )
     return Section(
         "Thresholds and bands",

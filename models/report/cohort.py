@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from models.dataset.examples import Examples
-from models.dataset.landmarks import Landmarks
+from models.dataset.landmarks import Landmarks, judged_rows
 from models.dataset.rows import Rows
 from models.document.sections import Section, Table, number, percent
 from models.features.labels import capitalised, label_of
 from models.report.names import listed, reported_scales
-from models.stats.cells import in_words, is_small, pooled, rate, shown
+from models.stats.cells import SMALLEST_CELL, in_words, is_small, pooled, rate, shown
 from schemas.settings.site import Site
 from schemas.settings.tables import Tables
 
@@ -47,9 +47,17 @@ def _counts(rows: Rows, which: Any) -> tuple[int, int, int]:
     return patients, stays, int(rows["ends_in_fall"][which].sum())
 
 
+def has_few_unjudged(rows: Rows) -> bool:
+    """Say whether all falls must be hidden, since taking away those that are judged would leave a small count."""
+    judged = int(rows.fell[judged_rows(rows)].sum())
+    return judged >= SMALLEST_CELL and is_small(rows["ends_in_fall"].sum() - judged)
+
+
 def _size(rows: Rows, which: Any) -> dict[str, Any]:
     days = (rows["stop"][which] - rows["start"][which]).sum(dtype=float) / 24
     patients, stays, falls = map(shown, _counts(rows, which))
+    if has_few_unjudged(rows):
+        falls = None
     return {
         "patients": patients,
         "stays": stays,
@@ -126,7 +134,8 @@ def _shown_counts(counts: Counter[str], rows: Rows) -> dict[str, int | None]:
         "stays": (stays, counts["stays_unseen"]),
         "falls_reported": (falls, counts["falls_unmatched"], counts["falls_out_of_bed"]),
     }
-    return found | {total: None for total, each in parts.items() if is_small(*each)}
+    hidden = [total for total, each in parts.items() if is_small(*each)]
+    return found | dict.fromkeys([*hidden, "falls_reported"] if has_few_unjudged(rows) else hidden)
 
 
 def _share_known(field: str, rows: Rows) -> float | None:

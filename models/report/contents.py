@@ -17,7 +17,7 @@ from models.report.fairness import fairness_section
 from models.report.first_page import first_page
 from models.report.names import reported_scales
 from models.report.recommendation import advice_for
-from models.report.scales import scale_section
+from models.report.scales import Standing, scale_section
 from models.severity.report import severity_section
 from schemas.settings.site import Site
 
@@ -47,10 +47,11 @@ def sections_of(
         ]
     if can_judge and options.model:
         may_set_band = bool(bundle.validated and verdicts(at)[bundle.validated].beats_rules)
+        standing: Standing = "in_doubt" if doubts else "yes" if may_set_band else "not_yet"
         sections += [
-            against_rules_section(at, bundle),
+            against_rules_section(at, bundle, is_doubted=bool(doubts)),
             *(
-                scale_section(scale, options.model.score, at, site, may_set_band=may_set_band, refitted=trained_here)
+                scale_section(scale, options.model.score, at, site, standing, refitted=trained_here)
                 for scale in reported_scales(at, site)
             ),
         ]

@@ -6,7 +6,7 @@ from models.dataset.examples import Examples
 from models.dataset.landmarks import Landmarks
 from models.document.sections import Bar, Block, Comparison, Headline, Measure, Section
 from models.judging.options import Options, has_enough_falls
-from models.report.cohort import summary_of
+from models.report.cohort import has_few_unjudged, summary_of
 from models.report.names import score_colours
 from models.report.recommendation import Advice
 from models.report.ward_terms import BEDS, OnTheWard, on_the_ward, shift_hours
@@ -93,7 +93,9 @@ def _basis(options: Options, examples: Examples, at: Landmarks) -> str:
         "intervals.",
     ]
     falls = int(examples.rows["ends_in_fall"].sum())
-    if has_enough_falls(at) and (unjudged := 5 * round(20 * (1 - at.fell.sum() / max(falls, 1)))) > 0:
+    if has_few_unjudged(examples.rows):
+        sentences.insert(1, "A few other falls are not judged, so the number of all falls is hidden.")
+    elif has_enough_falls(at) and (unjudged := 5 * round(20 * (1 - at.fell.sum() / max(falls, 1)))) > 0:
         sentences.insert(
             1,
             f"The other falls, about {unjudged}% of all, are not judged: most came before the patient's first "

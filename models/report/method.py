@@ -1,10 +1,14 @@
 """How the report's figures were got, and what they cannot show."""
 
+from collections.abc import Iterable
+
 from models.bundle import Bundle
 from models.dataset.examples import Examples
 from models.document.sections import Section
+from models.features.needs import signal_of
 from models.judging.results import FOLDS
 from models.report.cohort import summary_of
+from schemas.records.signals import question_of
 from schemas.settings.site import Site
 
 TITLE = "Method and limits"
@@ -43,9 +47,16 @@ def overlap_with_training(bundle: Bundle, examples: Examples) -> list[str]:
 
 def too_good(bundle: Bundle, examples: Examples) -> list[str]:
     """Say so if the model that may set the band reads a feature that training suspected and kept."""
-    kept = {suspect.feature for suspect in examples.suspects if not suspect.left_out}
+    read: Iterable[str] = ()
     if bundle.validated == "cox" and bundle.cox:
-        kept &= {term.feature for term in bundle.cox.fit.terms}
-    if bundle.validated and kept:
+        read = [term.feature for term in bundle.cox.fit.terms]
+    elif bundle.validated == "boosted" and bundle.boosted:
+        read = bundle.boosted.gains()
+    if {_source(suspect.feature) for suspect in examples.suspects if not suspect.left_out} & set(map(_source, read)):
         return ["It reads something that predicts falls too well, and may record them: see the findings overleaf."]
     return []
+
+
+def _source(feature: str) -> str:
+    """One feature of a signal stands for them all among the suspects."""
+    return question_of(signal) if (signal := signal_of(feature)) else feature

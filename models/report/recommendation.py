@@ -70,7 +70,8 @@ def _about_model(
         headline = "Give the band back to the rules." if is_on else "Keep the rules. Do not let a model set the band."
         return Advice("keep_rules", headline, evidence + why)
     if doubts:
-        return Advice("check_first", f"Do not decide on the {model} from this report.", evidence + " ".join(doubts))
+        why = " ".join([*doubts, "Until that is settled, its figures here say nothing in its favour."])
+        return Advice("check_first", f"Do not decide on the {model} from this report.", why)
     if trained_here:
         return Advice(
             "run_silently",

@@ -1,5 +1,7 @@
 """Whether the hospital can stop filling in a fall-risk scale."""
 
+from typing import Literal
+
 import numpy as np
 
 from models.dataset.landmarks import Landmarks, without_scale
@@ -13,15 +15,18 @@ from models.stats.discrimination import auc, flag_share, sensitivity
 from models.stats.estimates import Estimate
 from schemas.settings.site import Site
 
+Standing = Literal["yes", "not_yet", "in_doubt"]
+"""This is the answer if a model does better than the scale, by whether the model may set the band."""
 ANSWERS = {
     "yes": "For predicting falls, the {} scale can be dropped once the model sets the band",
     "not_yet": "Keep the {} scale for now: a model does better, but none may yet take the band from the rules",
+    "in_doubt": "Keep the {} scale for now: the model's figures are in doubt",
     "no": "Keep the {} scale",
     "not_shown": "This history does not show that the {} scale can be dropped",
 }
 
 
-def scale_section(scale: str, best: str, at: Landmarks, site: Site, *, may_set_band: bool, refitted: bool) -> Section:
+def scale_section(scale: str, best: str, at: Landmarks, site: Site, standing: Standing, *, refitted: bool) -> Section:
     """Compare a scale, at its own high cut-off, with the rules and with each model with and without it.
 
     The answer is for the model `best`. `refitted` says that the models without the scale were trained so, and not
@@ -55,15 +60,14 @@ def scale_section(scale: str, best: str, at: Landmarks, site: Site, *, may_set_b
     names = score_names(at, site)
     blind = without_scale(best, scale)
     gain, added = (caught[blind] - caught[scale]).estimate, gain_of(best, blind)
-    better = "yes" if may_set_band else "not_yet"
-    answer = better if gain.low > 0 else "no" if gain.high < 0 else "not_shown"
+    answer = standing if gain.low > 0 else "no" if gain.high < 0 else "not_shown"
     finding = f"{ANSWERS[answer].format(label)}."
-    if gain_of(blind, scale):
+    if gain_of(blind, scale) and answer != "in_doubt":
         finding += (
             f" Flagging as many patients as {label} does, the {IN_A_SENTENCE[best]} without it flags "
             f"{more_of_100(gain)}."
         )
-    if added:
+    if added and answer != "in_doubt":
         finding += f" Given {label} as well, it then flags {more_of_100(added)}."
     how = f"Models without {label} were trained without it." if refitted else f"Without {label} means with it blank."
     specs = (".1%", "+.1%", ".3f", "+.3f")

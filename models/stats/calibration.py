@@ -55,4 +55,8 @@ def poisson_calibration(log_hazards: Floats, expected: Floats, events: Mask, day
 def net_benefit(flags: Mask, outcome: Mask, threshold: float) -> float:
     """Return the true flags a row, less false ones weighted by the threshold's odds (Vickers and Elkin 2006)."""
     true = np.count_nonzero(flags & outcome)
-    return float((true - (np.count_nonzero(flags) - true) * threshold / (1 - threshold)) / len(outcome))
+    return benefit_of(int(true), int(np.count_nonzero(flags) - true), threshold) / len(outcome)
+
+
+def benefit_of(true: int, false: int, threshold: float) -> float:
+    return float(true - false * threshold / (1 - threshold))

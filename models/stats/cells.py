@@ -52,6 +52,16 @@ def rounding_for(whole: int) -> int:
     return 10 if whole >= 100 else 5
 
 
+def blurred(part: int, whole: int) -> int | None:
+    """Round the count beyond one of several thresholds, so that those between two are no exact count.
+
+    Return None if either side is small, as it is or as it would be shown.
+    """
+    step = rounding_for(whole)
+    rounded = part if part == whole else (part + step // 2) // step * step
+    return None if is_small(part, whole - part, rounded, whole - rounded) else rounded
+
+
 def rounded_part(parts: Sequence[Cells], wholes: Sequence[Cells], step: int) -> list[list[int]] | None:
     """Round the counts of a subset, so that taking them from the whole's exact counts gives no exact remainder.
 

@@ -41,12 +41,13 @@ def counts_from_the_top(scores: Floats, outcome: Mask) -> tuple[Floats, Floats, 
 
 
 def blunted(scores: Floats, outcome: Mask) -> Floats:
-    """Tie the highest scores together, and the lowest, so that no threshold has only a few cases on one side."""
-    cases = np.sort(scores[outcome])
-    if len(cases) < 2 * SMALLEST_CELL:
-        return np.zeros(len(scores))
-    lowest, highest = cases[SMALLEST_CELL - 1], cases[-SMALLEST_CELL]
-    return np.clip(scores, lowest, highest)
+    """Tie neighbouring scores together, so that there are never only a few cases between two thresholds."""
+    values, cases, _ = counts_from_the_top(scores, outcome)
+    cuts, place = [], np.searchsorted(cases, SMALLEST_CELL)
+    while place < len(cases) and cases[-1] - cases[place] >= SMALLEST_CELL:
+        cuts.append(values[place])
+        place = np.searchsorted(cases, cases[place] + SMALLEST_CELL)
+    return np.searchsorted(cuts[::-1], scores, "right").astype(float)
 
 
 def roc_curve(scores: Floats, outcome: Mask) -> Floats:

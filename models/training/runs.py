@@ -14,6 +14,7 @@ from models.dataset.examples import Examples
 from models.dataset.landmarks import Landmarks
 from models.dataset.rows import TooLittleData
 from models.document.sections import Section
+from models.judging.needs import lacked_in, needs_of
 from models.judging.new_history import judge
 from models.judging.options import baseline_of, options_of
 from models.judging.rehearsal import Rehearse
@@ -26,7 +27,6 @@ from models.report.contents import sections_of
 from models.report.method import audit_method, evaluation_method, overlap_with_training, too_good
 from models.severity.fitting import fit_severity
 from models.training.development import develop, develop_quickly
-from models.judging.needs import lacked_in, needs_of
 from schemas.settings.site import Site
 
 

@@ -33,6 +33,13 @@ def test_the_report_opens_with_one_recommendation(history, options, advice):
     assert report_on(*history, **options)[0].finding.startswith(advice)
 
 
+def test_a_report_that_says_not_to_decide_has_no_line_in_the_models_favour():
+    sure, doubted = (report_on(*GOOD, **LATER, doubts=doubts) for doubts in ([], ["It overlaps."]))
+    for sections, is_said in ((sure, True), (doubted, False)):
+        said = " ".join([sections[0].metrics["recommendation"]["reason"], *(section.finding for section in sections)])
+        assert {words in said for words in ("beat the", "can be dropped", "more of every 100")} == {is_said}
+
+
 def test_the_first_page_is_in_ward_terms_beside_the_scale(tmp_path):
     rows, cover = GOOD[0].rows, report_on(*GOOD, validated="cox")[:1]
     scores, high = metrics_of(cover)["on_the_ward"]["scores"], rows.feature("morse") >= 45

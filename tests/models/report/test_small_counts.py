@@ -7,9 +7,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from models.dataset.rows import NOON
 from models.document.page import metrics_of
 from models.document.sections import Table
 from models.stats.cells import is_small, pooled, rounded_part
+from models.stats.discrimination import blunted, counts_from_the_top
 from tests.models.report.histories import made_up, report_on
 
 COUNT_COLUMNS = {"Falls", "Midnights", "Patients", "Stays", "Count", "Flagged", "Missed"}
@@ -112,6 +114,27 @@ def test_no_small_count_can_be_worked_out_of_a_report(seed, stays, fall_rate, ha
     for table in (block for section in sections for block in section.blocks if isinstance(block, Table)):
         cells = [row[n] for row in table.rows for n, heading in enumerate(table.headings) if heading in COUNT_COLUMNS]
         assert not any(cell.isdigit() and is_small(int(cell)) for cell in cells), table.title
+
+
+@pytest.mark.parametrize(("unjudged", "is_shown"), [(0, True), (3, False), (12, True)])
+def test_all_falls_less_the_judged_ones_is_no_small_count(unjudged, is_shown):
+    examples, _ = made_up(1, 400, 0.05, 1.5)
+    examples.counts["falls_reported"] = falls = examples.counts["falls_in_stays"]
+    examples.rows.table["clock"][np.flatnonzero(examples.rows.fell)[:unjudged]] = NOON
+    found = metrics_of(report_on(examples))
+    totals = found["cohort"]["falls"], found["data_quality"]["falls_reported"]
+    assert totals == ((falls, falls) if is_shown else (None, None))
+    assert all(bool(one["falls"]) == is_shown for one in found["cohort"]["hospitals"].values())
+
+
+def test_the_falls_between_two_thresholds_are_no_exact_count():
+    examples, risks = made_up(1, 900, 0.05, 1)
+    fell, found = examples.rows.fell, metrics_of(report_on(examples, risks))
+    for point in (point for point in found["thresholds"]["cox"] if point["sensitivity"]):
+        shown, true = round(point["sensitivity"] * fell.sum()), (fell & (risks >= point["threshold"])).sum()
+        assert shown % 10 == 0 and abs(shown - true) <= 6
+    steps = np.diff(counts_from_the_top(blunted(risks, fell), fell)[1], prepend=0)
+    assert len(steps) == fell.sum() // 10 and steps.min() == 10
 
 
 def test_a_curve_does_not_show_where_the_first_few_falls_are():
