@@ -13,8 +13,7 @@ from tests.manual import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PRODUCT = ("schemas", "models", "streams")
-# Pinned with Faust, whose base classes it holds; and read by zoneinfo.
-NOT_IMPORTED = {"mode-streaming", "tzdata"}
+NOT_IMPORTED = {"tzdata"}  # zoneinfo reads it
 
 
 def names(requirements):

@@ -1,7 +1,7 @@
 """Applies a partition's log to its patients. The outputs are the same wherever the log is cut into batches."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from models.bundle import Bundle
 from schemas.meaning.meanings import Meanings
@@ -25,6 +25,9 @@ from streams.engine.state import (
     is_from_feed,
     new_state,
 )
+
+ANSWERS_WITHIN = timedelta(seconds=2)
+"""A chart that has asked for a shared resource is scored when the answer comes, or by a tick after this long."""
 
 
 class Engine:
@@ -100,8 +103,8 @@ class Engine:
             self._assessors.pop(state.key, None)
         elif is_changed and _may_publish(state):
             state.stale &= not from_feed
-            if not all(state.asked.values()):  # the answers are on their way, and a tick does not wait for them
-                state.due = state.clock
+            if not all(state.asked.values()):
+                state.due = max(state.clock, entry.received_at) + ANSWERS_WITHIN
                 return
             assessment = self._publish(state, batch)
             wanted = alerts.wanted_alerts(state.record, assessment, state.clock, UNDATED, self.site)

@@ -50,6 +50,11 @@ class Schedule:
             heapq.heappop(self._heap)
         return self._heap[0][0] if self._heap else None
 
+    @property
+    def holds_any(self) -> bool:
+        """Whether some patient waits for old messages to stop arriving."""
+        return bool(self._keys[Standing.CATCHING_UP])
+
     def needs(self, tick: Tick) -> bool:
         due = self.next_due()
         return (due is not None and due <= tick.at) or bool(self._wrongly_marked(tick) or self._unblocked(tick))

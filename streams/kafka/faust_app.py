@@ -32,7 +32,6 @@ def new_app(site: Site, role: str, partitions: int, records_per_fetch: int) -> A
         table_standby_replicas=0,
         broker_session_timeout=SESSION_SECONDS,
         broker_heartbeat_interval=1,
-        broker_commit_interval=0.25,
         broker_commit_every=None,
         broker_max_poll_records=records_per_fetch,
         # A broker that is starting can report no partitions, and the group then has none until it asks again.

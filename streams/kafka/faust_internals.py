@@ -1,5 +1,6 @@
 """The only module that overrides Faust's private methods. It is why Faust, mode and aiokafka are pinned."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,6 +9,9 @@ from aiokafka import AIOKafkaConsumer
 from aiokafka.structs import ConsumerRecord
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
+from mode import Service
+
+BETWEEN_COMMITS_SECONDS = 0.02
 
 
 class Fetch(NamedTuple):
@@ -92,6 +96,25 @@ class _Consumer(driver.Consumer):
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
+    @Service.task
+    async def _commit_handler(self) -> None:
+        """Commit as soon as the agent has finished something, and not by a timer, since a tick may be waiting."""
+        has_finished = self.app.has_finished  # type: ignore[attr-defined]
+        while await has_finished.wait() and not self.should_stop:
+            has_finished.clear()
+            await self.commit()
+            if self.app.finished.keys() & self._acked.keys():  # type: ignore[attr-defined]
+                has_finished.set()  # another commit was under way
+            await asyncio.sleep(BETWEEN_COMMITS_SECONDS)
+
+    async def _commit_offsets(self, offsets: Mapping[TP, int], start_new_transaction: bool = True) -> bool:
+        """Faust would first draw a table of them for a log that is off, which costs more than the commit."""
+        assigned = self.assignment()
+        owned = {tp: offset for tp, offset in offsets.items() if tp in assigned}
+        is_committed = bool(owned) and await self._commit(owned)
+        self._committed_offset.update(owned)
+        return is_committed
+
     def _new_offset(self, tp: TP) -> int | None:
         """Commit only what the agent has finished. Faust also acks events that it skips, and stalls at offset gaps."""
         self._acked[tp].clear()
@@ -114,6 +137,12 @@ class App(faust.App):
         super().__init__(*args, **kwargs)
         self.finished: dict[TP, int] = {}
         """These offsets may be committed."""
+        self.has_finished = asyncio.Event()
+
+    def finish(self, tp: TP, end: int) -> None:
+        """Have this offset committed."""
+        self.finished[tp] = end
+        self.has_finished.set()
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)

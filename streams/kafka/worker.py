@@ -1,6 +1,7 @@
 """Runs one Faust agent so that nothing is lost: whole fetches in, acks only after Kafka has the results."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -105,7 +106,7 @@ class Worker:
 
         def finished() -> None:
             for event in wanted:
-                self.app.finished[event.message.tp] = event.message.value.end
+                self.app.finish(event.message.tp, event.message.value.end)
                 event.ack()
             if self.reads_ahead:
                 self._note_progress(fetches)
@@ -200,6 +201,7 @@ class Worker:
         when_asked_to_stop(stopping.set)
         PROBES.role_trouble = self._trouble
         await self.outbox.start()
+        gc.freeze()  # a full collection would otherwise take a tenth of a second over what was imported
         work = [self.app.start(), *(self._every(*timer) for timer in self.timers())]
         running = [asyncio.create_task(or_exit(one)) for one in work]
         await stopping.wait()

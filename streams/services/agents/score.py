@@ -1,13 +1,11 @@
 """Folds the events topic into the patient table, and publishes risks, falls and alerts through a `Checkpoint`."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import get_args
-
-from kafka.errors import KafkaError
 
 from models.bundle import Bundle
 from schemas.records.events import UnreadKind
@@ -27,7 +25,8 @@ from streams.services.agents.partition import Partition
 from streams.services.agents.table import PatientTable
 
 COMMIT_SECONDS = 1.0
-TICK_SECONDS = 0.25
+LOOK_SECONDS = 0.25
+"""What time alone makes due is looked for this often. What a message makes due is seen at once."""
 BATCH_OUTPUTS = 500
 """A backlog's outputs are sent once there are this many, so that they neither wait nor fill memory."""
 
@@ -47,13 +46,15 @@ class ScoreWorker(Worker):
         self._checkpoint = Checkpoint(self.partitions, self.outbox, bundle, site, self._lease)
         self._forgetter: Forgetter | None = None
         self._ticked: dict[int, int] = {}
+        self._may_be_due = asyncio.Event()
         metrics.CENSUS.set_function(lambda: len(self._in_beds()))
         for kind in get_args(UnreadKind):
             metrics.UNREAD.labels(kind).set_function(partial(self._count_unread, kind))
         metrics.OPEN_ALERTS.set_function(lambda: sum(len(state.published.alerts) for state in self._in_beds()))
 
     def timers(self) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
-        return [*super().timers(), (COMMIT_SECONDS, self._commit), (TICK_SECONDS, self._tick), (1, self._forget)]
+        own = [(COMMIT_SECONDS, self._commit), (LOOK_SECONDS, self._look), (0, self._tick), (1, self._forget)]
+        return [*super().timers(), *own]
 
     def recovering_at(self) -> float:
         return self.table.read_at
@@ -79,6 +80,9 @@ class ScoreWorker(Worker):
                 self.partitions[fetch.partition].apply(record, checkpoint.batch, now_ms)
                 if len(checkpoint.batch.outputs) >= BATCH_OUTPUTS or self.partitions[fetch.partition].erased:
                     await checkpoint.publish()
+        now, dues = datetime.now(UTC), (partition.engine.schedule.next_due() for partition in self.partitions.values())
+        if any(due and due <= now for due in dues):
+            self._may_be_due.set()
         await checkpoint.publish()
         checkpoint.acks.append(ack)
 
@@ -96,38 +100,48 @@ class ScoreWorker(Worker):
     def _count_unread(self, kind: str) -> int:
         return sum(kind in state.unread for state in self._in_beds())
 
+    async def _look(self) -> None:
+        self._may_be_due.set()
+
     async def _tick(self) -> None:
         """The export's completeness is read before the input is checked, so its rows are ahead of the tick too."""
+        await self._may_be_due.wait()
+        self._may_be_due.clear()
         if not self.is_ready:
             return
         now = datetime.now(UTC)
-        ticks = {n: self._tick_for(partition, now) for n, partition in self.partitions.items() if self._is_current(n)}
-        if not any(self.partitions[n].engine.schedule.needs(tick) for n, tick in ticks.items()):
+        ticks = {n: self._tick_for(partition, now) for n, partition in self.partitions.items()}
+        if not any(self._needs(n, tick) for n, tick in ticks.items()):
             return
-        at = None
-        with suppress(KafkaError):  # with the broker away there is nothing to decide
-            at = await self._watch.caught_up_to()
+        at = await self._watch.caught_up_to()
         if at is None or not self.is_ready or self._lease.is_lost:
             return
         parcel: Parcel = {}
         for n in ticks.keys() & self.partitions.keys():
             tick = self._tick_for(self.partitions[n], at)
             tick.reports_until = ticks[n].reports_until
-            if self._is_current(n) and self.partitions[n].engine.schedule.needs(tick):
+            if self._needs(n, tick):
                 tick.stopped = self.partitions[n].engine.needs.stopped_at(at)
                 parcel["events", n] = [(None, packed) for packed in pack_entries([tick])]
         self._ticked |= {n: offset for (_, n), offset in (await self.outbox.send(parcel)).items()}
 
     def _tick_for(self, partition: Partition, at: datetime) -> Tick:
+        """Old messages may be logged just ahead of a tick, so it holds their patients unless it is to release some."""
         last_late = max(other.last_late_ms for other in self.partitions.values()) / 1000
         silence = at - max(other.engine.heard_at for other in self.partitions.values())
         stale = silence > hours(self.site.stale_hours)
-        return Tick(at, stale, partition.reports_until, catching_up=time.time() - last_late < CATCH_UP_SECONDS)
+        releases = partition.engine.schedule.holds_any and time.time() - last_late >= CATCH_UP_SECONDS
+        return Tick(at, stale, partition.reports_until, catching_up=not releases)
+
+    def _needs(self, n: int, tick: Tick) -> bool:
+        return self.partitions[n].engine.schedule.needs(tick) and self._is_current(n)
 
     def _is_current(self, n: int) -> bool:
         """Return whether scoring has reached the last tick, and the partition's end or its last few seconds."""
         partition = self.partitions[n]
+        if partition.next_offset <= self._ticked.get(n, -1):
+            return False
+        if time.time() - partition.last_record_ms / 1000 < CATCH_UP_SECONDS:
+            return True
         end = next((self.app.consumer.highwater(tp) for tp in self.owned() if tp.partition == n), None)
-        at_end = end is not None and partition.next_offset >= end
-        recent = time.time() - partition.last_record_ms / 1000 < CATCH_UP_SECONDS
-        return partition.next_offset > self._ticked.get(n, -1) and (at_end or recent)
+        return end is not None and partition.next_offset >= end

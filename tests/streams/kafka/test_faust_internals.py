@@ -13,6 +13,7 @@ from schemas.settings.site import Site
 from streams.kafka import client, groups
 from streams.kafka.faust_app import new_app
 from streams.kafka.topics import topic
+from tests.services import eventually
 
 END = 5
 """Two committed records and their marker, then an aborted one and its marker."""
@@ -39,6 +40,7 @@ def seen(broker, tmp_path_factory):
 
 async def _watch(site, admin, producer):
     app, tp = new_app(site, "ingest", 1, 100), TP(topic(site, "in"), 0)
+    app.consumer.commit_interval = 3600  # so that no commit comes of a timer
     events, seen = asyncio.Queue(), SimpleNamespace()
 
     @app.agent(app.topic(tp.topic))
@@ -53,8 +55,7 @@ async def _watch(site, admin, producer):
             fetches.append(event.message.value)
         return fetches
 
-    async def commit():
-        await app.consumer.commit()
+    def committed():
         return list(groups.committed(admin, site, "ingest", groups.partitions_of(site, "in", 1)).values())
 
     def send(*values):
@@ -64,7 +65,8 @@ async def _watch(site, admin, producer):
     await app.start()
     try:
         seen.first = await fetches_to(END)
-        seen.committed_when_acked = await commit()
+        await app.consumer.commit()
+        seen.committed_when_acked = committed()
         await app.consumer.perform_seek()
         send(b"c")
         seen.after_seek = await fetches_to(END + 1)
@@ -76,8 +78,8 @@ async def _watch(site, admin, producer):
         send(b"e", b"f")
         seen.after_pause = await fetches_to(END + 4)
         seen.gaps = len(app.consumer._gap[tp])
-        app.finished[tp] = END
-        seen.committed_when_finished = await commit()
+        app.finish(tp, END)
+        seen.committed_when_finished = await asyncio.to_thread(eventually, committed)
         await app.consumer.seek_wait({tp: END + 3})
         seen.after_recovery_seek = await fetches_to(END + 4)
         app.consumer.on_buffer_full(tp)

@@ -1,5 +1,7 @@
 """What a score worker holds, with no broker."""
 
+from datetime import timedelta
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -10,15 +12,18 @@ from models.patient.retention import NOTES_KEPT
 from schemas.errors import UserError
 from schemas.read.reader import Reader
 from schemas.records.events import END_OF_TIME
+from schemas.records.outputs import to_json
 from schemas.settings.site import Site
 from streams.engine.erasure import Erase
+from streams.engine.folding import follow
 from streams.engine.intake import entries_of, read_notes
 from streams.engine.packing import pack_state, unpack_state
 from streams.engine.publishing import Batch
-from streams.engine.state import Facts, Tick, new_state
+from streams.engine.state import Ask, Facts, Tick, new_state
 from streams.kafka.faust_app import new_app
 from streams.kafka.faust_internals import Fetch
 from streams.services.agents.table import PatientTable
+from tests import resources
 from tests.messages import Patient
 from tests.streams.services.agents.patients import Log, entries
 
@@ -64,6 +69,14 @@ def test_a_patient_who_is_erased_in_a_bed_and_admitted_again_is_scored_as_a_stra
     assert [one.id for one in log.apply([*entries(patient.morse(85, 2)), *again])] == [
         one.id for one in Log().apply(again)
     ]
+
+
+def test_a_tick_gives_the_answer_about_a_shared_resource_time_to_come():
+    arrived, engine, batch, offsets = Patient().time(1), Log().partition.engine, Batch(), count()
+    for resource in (resources.patient(), resources.encounter(), resources.order("Medication/m1")):
+        logged = entries_of(Reader(Site()).read(to_json(resource)), arrived)[0]
+        follow(logged, batch, lambda entry: type(entry) is Ask or engine.apply(entry, (next(offsets), 0), batch))
+    assert [engine.schedule.needs(Tick(arrived + timedelta(seconds=n))) for n in (1, 2)] == [False, True]
 
 
 def test_events_that_were_never_scored_stop_the_worker():
