@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from schemas.codes import falls, stays
 from schemas.codes.answers import is_no_answer, numbers_in, yes_or_no
 from schemas.codes.diagnoses import code_system, diagnosis_groups, is_known_diagnosis
-from schemas.codes.drugs import identify_drug, is_known_drug
 from schemas.codes.levels import UNNAMED_SCALE, gives_total, risk_level
 from schemas.codes.remembering import remembered
 from schemas.codes.row_names import is_position_row, pressure_side, words_in
+from schemas.meaning.drugs import Drug, drug_in, name_of
 from schemas.meaning.factor_codes import FactorCodes
 from schemas.meaning.signals import WantedSignals
 from schemas.records.events import Service, Setting, Source
-from schemas.records.sent import REFERENCE, Coding, Concept, Sent
+from schemas.records.sent import Coding, Concept, Sent
 from schemas.settings.hospitals import Codes
 from schemas.settings.measures import Measure
 from schemas.settings.site import Site
@@ -24,12 +24,6 @@ T = TypeVar("T")
 CODINGS_KEPT = 8
 EXCLUDED_IN_GERMANY = re.compile(r"[A-Z]\d\d(\.[\d-]{1,2})?[+*!†]? ([RLB] ?)?A( ?[RLB])?")
 """An ICD-10-GM code followed by the certainty A, and perhaps by a side."""
-
-
-class Drug(NamedTuple):
-    name: str
-    classes: tuple[str, ...] = ()
-    unread: Literal["", "unknown_name", "no_name"] = ""
 
 
 class Condition(NamedTuple):
@@ -94,7 +88,8 @@ class Codebook:
 
         def is_idle(coding: Coding) -> bool:
             one = (coding,)
-            return not (self._measure(one) or self._is_fall(one) or self._drug(one)[1] or self._diagnosis(one).is_known)
+            is_result = self._measure(one) or self._is_fall(one)
+            return not (is_result or self._drug(one).classes or self._diagnosis(one).is_known)
 
         return tuple(sorted(concept, key=is_idle)[:CODINGS_KEPT])
 
@@ -205,19 +200,9 @@ class Codebook:
 
     def _drug(self, concept: Concept) -> Drug:
         """What the codings themselves say. The resources that they refer to are followed in `meanings`."""
-        name = next((coding.label for coding in concept if coding.label), concept[0].code if concept else "")
         if (mapped := look_up(self.drugs, concept)) is not None:
-            return Drug(name.lower(), tuple(mapped))
-        codings = [Coding("", coding.label) if coding.system == REFERENCE else coding for coding in concept]
-        for code, label, system in codings:
-            ingredients, classes = identify_drug(code, label, system)
-            listed = self._factor_codes.drug_classes(f"{ingredients} {code} {label}")
-            if classes or listed:
-                return Drug(ingredients or listed[0][1], (*classes, *(factor for factor, _ in listed)))
-        if any(is_known_drug(*coding) for coding in codings):
-            return Drug(name)
-        words = next(filter(None, map(_words_of, codings)), "")
-        return Drug(words, unread="unknown_name") if words else Drug(name, unread="no_name")
+            return Drug(name_of(concept).lower(), tuple(mapped))
+        return drug_in(concept, self._factor_codes)
 
     def _diagnosis(self, concept: Concept) -> Condition:
         if excluded := next(filter(None, (EXCLUDED_IN_GERMANY.fullmatch(coding.code) for coding in concept)), None):
@@ -239,13 +224,6 @@ def _codes_of(name: str, row: Measure) -> list[str]:
 
 def _may_be_ward(code: str) -> bool:
     return len(code) == len("W12") and bool(falls.ICD10_FALL.fullmatch(code))
-
-
-def _words_of(coding: Coding) -> str:
-    """The name that a person could read in it. Some senders put the name where the code should be."""
-    if any(character.isalpha() for character in coding.label) and coding.label != coding.code:
-        return coding.label
-    return coding.code if any(word.isalpha() and word[1:].islower() for word in coding.code.split()) else ""
 
 
 def look_up(table: Mapping[str, T], concept: Sequence[Coding]) -> T | None:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from schemas.codes.drug_labels import passes_the_skin
 from schemas.codes.remembering import remembered
 from schemas.codes.stays import NO_CLASS
-from schemas.meaning.codebook import Codebook, Drug, look_up
+from schemas.meaning.codebook import Codebook, look_up
+from schemas.meaning.drugs import Drug, doubted
 from schemas.meaning.places import Find, places_of
 from schemas.records.events import Admission, AnyFact, Diagnosis, FallReport, Medication, Movement, Observation
 from schemas.records.sent import REFERENCE, Concept, Included, Sent, Visit
@@ -60,18 +61,18 @@ class Meanings:
         for code, _, system in sent.codes if drug.unread else ():
             if ":" in system and (found := find(f"{system}|{code}")):
                 drug = _clearer(drug, _mixture(codes, found.codes, found.parts, find, 1))
-        return drug
+        return doubted(drug)
 
     def _medication(self, fact: Medication, sent: Sent, find: Find, find_order: FindOrder) -> None:
         """A dose takes from its order what it does not say itself."""
         if find is nothing and find_order is nothing:
-            fact.drug, fact.classes, fact.unread = self._drug_as_sent(sent, fact.route)
+            fact.drug, fact.classes, fact.unread, _ = self._drug_as_sent(sent, fact.route)
             return
         own = self.codebook(sent.sender).drug(sent.codes)
         lacks = own.unread or (own.classes and not fact.route)
         order = find_order(fact) if fact.status == "given" and fact.order and lacks else None
         route = fact.route or (order.route if order else "")
-        fact.drug, fact.classes, fact.unread = self._drug_by_route(sent, route, find, order)
+        fact.drug, fact.classes, fact.unread, _ = self._drug_by_route(sent, route, find, order)
 
     def _drug_by_route(self, sent: Sent, route: str, find: Find = nothing, order: Medication | None = None) -> Drug:
         """A drug for the skin, eye or ear is in no class."""
@@ -156,10 +157,12 @@ def _product(codes: Codebook, concept: Concept, find: Find, depth: int) -> Drug:
 def _together(drugs: list[Drug], whole: Drug) -> Drug:
     """`whole` says how far the drugs have been read, and names them if none is in a class."""
     classed = [drug for drug in drugs if drug.classes]
+    suspects = tuple([suspect for drug in drugs for suspect in drug.suspects])
     if not classed:
-        return whole
+        return whole._replace(suspects=suspects) if suspects else whole
     names = sorted({name for drug in classed for name in drug.name.split("/")})
-    return Drug("/".join(names), tuple(sorted({name for drug in classed for name in drug.classes})), whole.unread)
+    classes = sorted({name for drug in classed for name in drug.classes})
+    return Drug("/".join(names), tuple(classes), whole.unread, suspects)
 
 
 def _clearer(first: Drug, second: Drug) -> Drug:

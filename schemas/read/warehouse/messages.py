@@ -175,7 +175,7 @@ def _choose_drugs(connection: Connection, meanings: Meanings, for_training: bool
     idle = []
     for n, facility, *coding in connection.execute("FROM drugs").fetchall():
         drug = meanings.codebook(facility).drug((Coding(*coding),))
-        if not (drug.classes or drug.unread):
+        if not (drug.classes or drug.unread or drug.suspects):
             idle.append(n)
     _keep(connection, "idle_drugs", f"SELECT {RESULT}, true AS is_idle FROM drugs", idle)
 
