@@ -1,4 +1,7 @@
-"""The five models that the paper compares its ensemble with."""
+"""The five models that the paper compares its ensemble with.
+
+The random forest here uses every output and flag, where the paper's had a selection of its own.
+"""
 
 import warnings
 
