@@ -102,12 +102,16 @@ def vocabulary() -> Vocabulary:
     )
 
 
-@lru_cache(8)  # one label is looked at several times in a row
 def plain_text(label: str) -> str:
     """Return the text in lower case, without accents, and with shorthand spelt out."""
     if not label.isascii():
         label = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", label)))
     text = " ".join(label.lower().replace("\N{GREEK SMALL LETTER MU}", "mc").split())
+    return _spelt_out(text) if text.islower() else text
+
+
+@lru_cache(8)  # one label is looked at several times in a row
+def _spelt_out(text: str) -> str:
     for pattern, meaning in REWRITES:
         text = pattern.sub(meaning, text)
     return text

@@ -11,7 +11,7 @@ from schemas.codes.diagnoses import code_system, diagnosis_groups, is_known_diag
 from schemas.codes.levels import UNNAMED_SCALE, gives_total, risk_level
 from schemas.codes.remembering import remembered
 from schemas.codes.row_names import is_position_row, pressure_side, words_in
-from schemas.meaning.drugs import Drug, drug_in, name_of
+from schemas.meaning.drugs import Drug, drug_in, is_in_a_class, name_of
 from schemas.meaning.factor_codes import FactorCodes
 from schemas.meaning.signals import WantedSignals
 from schemas.records.events import Service, Setting, Source
@@ -89,7 +89,9 @@ class Codebook:
         def is_idle(coding: Coding) -> bool:
             one = (coding,)
             is_result = self._measure(one) or self._is_fall(one)
-            return not (is_result or self._drug(one).classes or self._diagnosis(one).is_known)
+            mapped = look_up(self.drugs, one)
+            is_drug = is_in_a_class(coding, self._factor_codes) if mapped is None else mapped
+            return not (is_result or is_drug or self._diagnosis(one).is_known)
 
         return tuple(sorted(concept, key=is_idle)[:CODINGS_KEPT])
 

@@ -1,5 +1,6 @@
 """The fallwatch command. Each command imports what it needs when it runs, so that the others start quickly."""
 
+import atexit
 import gc
 import sys
 
@@ -51,6 +52,7 @@ for commands in (
 
 def main() -> None:
     gc.set_threshold(*GC_THRESHOLDS)
+    atexit.register(gc.freeze)  # or Python would search every object for cycles as it exits
     try:
         app(prog_name="fallwatch")
     except (UserError, ModelUnavailable) as error:

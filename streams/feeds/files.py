@@ -12,7 +12,6 @@ from pathlib import Path
 
 from schemas.errors import UserError
 from schemas.read.framing import split_messages
-from schemas.read.incidents.messages import messages_of
 from schemas.read.reader import Reader
 from schemas.read.returns import is_fall_list
 from schemas.read.tables import is_table
@@ -20,7 +19,6 @@ from schemas.read.warehouse.catalogue import Catalogue, catalogue_of, is_parquet
 from schemas.records.events import UNDATED
 from schemas.settings.site import Site
 from streams.feeds.clock import Received, timed
-from streams.feeds.fhir_history import in_known_order
 
 CHUNK_BYTES = 2**20
 NOT_MESSAGES = frozenset({".md", ".toml", ".html", ".pdf", ".png", ".py"})
@@ -100,8 +98,16 @@ def sources_in(paths: Iterable[Path], site: Site, warn: Warn) -> list[Iterable[t
 
 def file_sources(files: list[Path], site: Site, warn: Warn) -> list[Iterable[tuple[bytes, str]]]:
     """Each file's messages. Incident exports come last, oldest first, and later ones correct the earlier."""
-    exports = messages_of([file for file in files if is_table(file)], site, warn)
+    exports = _exports([file for file in files if is_table(file)], site, warn)
     return [*(messages_in(file, site, warn) for file in files if not is_table(file)), *exports]
+
+
+def _exports(files: list[Path], site: Site, warn: Warn) -> list[Iterable[tuple[bytes, str]]]:
+    if not files:
+        return []
+    from schemas.read.incidents.messages import messages_of
+
+    return [*messages_of(files, site, warn)]
 
 
 def only_exports(paths: Iterable[Path], site: Site) -> bool:
@@ -113,7 +119,7 @@ def only_exports(paths: Iterable[Path], site: Site) -> bool:
 def messages_in(file: Path, site: Site, warn: Warn) -> Iterator[tuple[bytes, str]]:
     """Each message, and where it is in the file."""
     if is_table(file):
-        yield from messages_of([file], site, warn)[0]
+        yield from _exports([file], site, warn)[0]
         return
     name = str(file)
     for n, raw in enumerate(split_messages(_chunks(file), lambda warning: warn(f"{name}: {warning}")), 1):
@@ -147,7 +153,11 @@ def received_in_order(paths: Iterable[Path], site: Site, warn: Warn) -> Iterator
         if first:
             is_fhir = first[0][:1] in b"{[" and b'"resourceType"' in first[0]
             (fhir if is_fhir else feeds).append(read_in_turn(reader, chain([first], messages)))
-    streams = [*map(timed, feeds), *([in_known_order(fhir, site.mapping_version)] if fhir else [])]
+    streams = [*map(timed, feeds)]
+    if fhir:
+        from streams.feeds.fhir_history import in_known_order
+
+        streams.append(in_known_order(fhir, site.mapping_version))
     if catalogue.tables:
         from streams.feeds.warehouse import received_from_tables
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from schemas.codes import dosing
-from schemas.codes.drugs import identify_drug
 from schemas.codes.remembering import remembered
 from schemas.limits import INGREDIENTS
+from schemas.meaning.drugs import identified
 from schemas.read.hl7.context import Sender
 from schemas.read.hl7.dosing import of_dose, of_order
 from schemas.read.hl7.er7 import Excerpt, Segment, Texts
@@ -32,7 +32,6 @@ OF_A_DOSE = {
     "RXR": Excerpt(1),
 }
 
-_identified = remembered(identify_drug)
 
 
 class Described(NamedTuple):
@@ -80,7 +79,7 @@ def _ordered(segments: list[Segment], sender: Sender) -> Sent | None:
 def _name(sent: Sent) -> str:
     codings = sum(sent.parts, sent.codes)
     for coding in codings:
-        if known := _identified(*coding)[0]:
+        if known := identified(*coding)[0]:
             return known
     return f"{codings[0].code}/{codings[0].label[:40].lower()}" if codings else ""
 
