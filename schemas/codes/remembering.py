@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import cache, wraps
 from time import monotonic
 from typing import Any, TypeVar, cast
-from weakref import WeakSet
+from weakref import WeakValueDictionary
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 CHARACTERS_KEPT = 2**23
-"""The arguments of all that is remembered may be this long together, which takes up to about 50 MB."""
+"""The arguments of all that is remembered may be this long together, which takes some tens of megabytes."""
 ENTRY_CHARACTERS = 100
 """Each result counts for this much more than its arguments."""
 LONGEST_KEPT = 20_000
@@ -22,15 +22,16 @@ class _Memory:
     """Everything is forgotten at once, so that recalling a result needs no bookkeeping."""
 
     def __init__(self) -> None:
-        self.caches: WeakSet[Any] = WeakSet()
+        self.caches: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._room = 0
         self._until = 0.0
 
     def make_room(self, characters: int) -> None:
         if self._room <= 0 or monotonic() > self._until:
             self._room, self._until = CHARACTERS_KEPT, monotonic() + SECONDS_KEPT
-            for one in list(self.caches):
-                one.cache_clear()
+            for reference in self.caches.valuerefs():  # a copy, since another thread may add to them
+                if recall := reference():
+                    recall.cache_clear()
         self._room = 0 if characters > LONGEST_KEPT else self._room - characters - ENTRY_CHARACTERS
 
 
@@ -47,5 +48,5 @@ def remembered(work: F) -> F:
         return result
 
     recall = cache(work_out)
-    _memory.caches.add(recall)
+    _memory.caches[id(recall)] = recall
     return cast(F, recall)

@@ -34,7 +34,7 @@ class Condition(NamedTuple):
     is_known: bool
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Question:
     """All that a result's own codes say of it, whatever its answer."""
 

@@ -44,7 +44,7 @@ def settle(parsed: Parsed, first: int, previous: datetime | None) -> None:
     Where the two are far apart, the time of the feed's `previous` message shows which of them is wrong.
     """
     facts = parsed.facts[first:]
-    for fact in facts:
+    for fact in facts:  # most messages have no time that could be ahead
         if fact.at > fact.known_at or isinstance(fact, Movement):
             break
     else:

@@ -252,6 +252,5 @@ def _is_simulated(tags: list[Json]) -> bool:
 
 def _encounter_in(context: Json) -> Json | None:
     """DocumentReference lists its encounters under `context`, and MedicationAdministration has one there."""
-    if listed := context.get("encounter"):
-        return next(iter(listed))  # type: ignore[no-any-return]
-    return context if "reference" in context else None
+    listed: list[Json] | None = context.get("encounter")
+    return next(iter(listed)) if listed else context if "reference" in context else None

@@ -59,6 +59,7 @@ CLASS_CHANGES: dict[str, Setting] = {"A06": "inpatient", "A07": "outpatient"}
 NOT_FINAL = frozenset({"A", "W", "ADMITTING", "WORKING"})  # DG1-6, table 0052
 FINAL = frozenset({"F", "FINAL"})
 STAY_MOVES = frozenset({"A44", "A45"})
+NEED_AN_MRG = PATIENT_MERGES | STAY_MERGES | STAY_MOVES
 
 
 def read_adt(context: Context, trigger: str) -> None:
@@ -76,7 +77,7 @@ def read_adt(context: Context, trigger: str) -> None:
             _procedure(context, segment)
         elif segment.name == "MRG":
             _merge(context, segment, trigger, recorded)
-    if "MRG" not in context.first and trigger in PATIENT_MERGES | STAY_MERGES | STAY_MOVES:
+    if "MRG" not in context.first and trigger in NEED_AN_MRG:
         raise Unreadable("bad_merge", f"an {trigger} needs an MRG segment, and this has none")
 
 

@@ -124,10 +124,8 @@ class Context:
             return ()
         for parts in pid.repeats(3):
             own = pid.delimiters.component.join(parts)
-            if (
-                _keys("PID", 3, own, pid.delimiters, self.sender.facility, self.codes) == [self.patient]
-                and len(parts) > 3
-            ):
+            keys = _keys("PID", 3, own, pid.delimiters, self.sender.facility, self.codes)
+            if keys == [self.patient] and len(parts) > 3:
                 named = tuple(pid.clean(3, part) for part in parts[3].split(pid.delimiters.subcomponent)[:3])
                 return named if any(named[1:]) else ()
         return ()

@@ -33,7 +33,6 @@ OF_A_DOSE = {
 }
 
 
-
 class Described(NamedTuple):
     name: str
     """What tells one drug from another in an id. It does not depend on the site file."""

@@ -59,6 +59,12 @@ def test_a_file_gives_the_same_facts_whatever_its_line_ends_and_however_it_is_re
     assert READ(data).facts == [fact for some in found for fact in some]
 
 
+def test_a_message_after_a_batch_trailer_with_no_fields_is_read():
+    messages = [P.admit(), P.morse(85, 2)]
+    data = messages[0].rstrip() + b"\rBTS\r" + messages[1]
+    assert [raw.rstrip() for raw in split_messages([data], print)] == [raw.rstrip() for raw in messages]
+
+
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_json_is_read_alone_in_lines_in_sequence_or_as_a_list(indent, end):
