@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
+import zstandard
 
 from schemas.errors import UserError
 from schemas.records.events import END_OF_TIME, UNDATED
@@ -14,7 +15,7 @@ from streams.engine.erasure import Erase
 from streams.engine.state import Entry, Handover, PatientState, Position, ReportsUntil
 
 FORMAT = 2
-"""Format 1 lacks some fields and kinds of entry, and `_migrate` mends the rest."""
+"""Format 1 compresses states with zlib, and lacks some fields and kinds of entry. `_migrate` mends the rest."""
 NEVER = (datetime(2200, 1, 1, tzinfo=UTC) - UNDATED) // timedelta(microseconds=1)
 """What a header holds for a patient who rests for ever."""
 RECORD_BYTES = 2**19
@@ -51,13 +52,18 @@ def unpack_entries(packed: bytes) -> list[Logged]:
 def pack_state(state: PatientState) -> bytes:
     until = state.rests_until
     rests = -1 if until is None else NEVER if until == END_OF_TIME else (until - UNDATED) // MICROSECOND
-    return STATE_HEADER.pack(FORMAT, *state.position, rests) + zlib.compress(_encode(state), 1)
+    return STATE_HEADER.pack(FORMAT, *state.position, rests) + zstandard.compress(_encode(state), 1)
 
 
 def unpack_state(packed: bytes) -> PatientState:
     _check_format(packed)
-    state = _decode_state(zlib.decompress(memoryview(packed)[STATE_HEADER.size :]))
+    state = _decode_state(_content(packed))
     return _migrate(state) if packed[0] == 1 else state
+
+
+def _content(packed: bytes) -> bytes:
+    compressed = memoryview(packed)[STATE_HEADER.size :]
+    return zlib.decompress(compressed) if packed[0] == 1 else zstandard.decompress(compressed)
 
 
 def _migrate(state: PatientState) -> PatientState:
@@ -83,12 +89,12 @@ class _Heard(msgspec.Struct):
 
 def peek_heard_at(packed: bytes) -> datetime:
     """A state's `heard_at`, without building its chart."""
-    return msgspec.msgpack.decode(zlib.decompress(memoryview(packed)[STATE_HEADER.size :]), type=_Heard).heard_at
+    return msgspec.msgpack.decode(_content(packed), type=_Heard).heard_at
 
 
 def mentions(packed: bytes, names: list[str]) -> bool:
     """Whether any of the names is in a state, which is quicker to tell than to unpack it."""
-    content = zlib.decompress(memoryview(packed)[STATE_HEADER.size :])
+    content = _content(packed)
     return any(name.encode() in content for name in names)
 
 
