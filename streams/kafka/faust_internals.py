@@ -1,7 +1,7 @@
 """The only module that overrides Faust's private methods. It is why Faust, mode and aiokafka are pinned."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import faust
@@ -15,7 +15,7 @@ BETWEEN_COMMITS_SECONDS = 0.02
 
 
 class Fetch(NamedTuple):
-    """Each event that an agent or a table gets holds all the records of one partition from one fetch."""
+    """These are all the records of one partition from one fetch. The value of each event is a list of them."""
 
     partition: int
     records: list[Any]
@@ -46,14 +46,16 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         return consumer
 
     async def _fetch_records(self, consumer: Any, active_partitions: Any, *args: Any, **kwargs: Any) -> Any:
-        """Make one event of each partition's records, since an event costs Faust four tasks.
+        """Make one event of all that the agent is to get, which is then one batch. An event costs Faust four tasks.
 
-        The event bears the offset before the consumer's position, so committing it also steps over a transaction's
-        markers and aborted records. Otherwise a caught-up ingest would seem to lag for ever, and no tick would come.
+        A table gets an event for each partition, since recovery follows their offsets. A `Fetch` ends at the consumer's
+        position, so committing it also steps over a transaction's markers and aborted records. Otherwise a caught-up
+        ingest would seem to lag for ever, and no tick would come.
         """
         wanted: Any = _Only(active_partitions)
         fetched, events = await super()._fetch_records(consumer, wanted, *args, **kwargs), {}
         assignment = consumer._subscription.subscription.assignment
+        for_agent: list[Fetch] = []
         for tp in {*fetched, *active_partitions.copy()}:
             state = assignment and assignment.state_value(tp)
             if not state or not state.has_valid_position:
@@ -61,8 +63,10 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             records, start = fetched.get(tp, []), self.delivered.get(tp)
             if records or state.position > (self._sought.get(tp, state.position) if start is None else start):
                 self.delivered[tp] = state.position
-                value = Fetch(tp.partition, records, start, state.position)
-                events[tp] = [ConsumerRecord(*tp, state.position - 1, 0, 0, None, value, None, 0, 0, ())]
+                value = [] if tp.topic in self.app.tables.changelog_topics else for_agent
+                if not value:
+                    events[tp] = [ConsumerRecord(*tp, state.position - 1, 0, 0, None, value, None, 0, 0, ())]
+                value.append(Fetch(tp.partition, records, start, state.position))
         return events
 
     async def seek_to_committed(self) -> Any:
@@ -93,17 +97,19 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    app: "App"
+
     def _new_consumer_thread(self) -> _ConsumerThread:
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     @Service.task
     async def _commit_handler(self) -> None:
         """Commit as soon as the agent has finished something, and not by a timer, since a tick may be waiting."""
-        has_finished = self.app.has_finished  # type: ignore[attr-defined]
+        has_finished = self.app.has_finished
         while await has_finished.wait() and not self.should_stop:
             has_finished.clear()
             await self.commit()
-            if self.app.finished.keys() & self._acked.keys():  # type: ignore[attr-defined]
+            if self.app.finished:
                 has_finished.set()  # another commit was under way
             await asyncio.sleep(BETWEEN_COMMITS_SECONDS)
 
@@ -111,15 +117,22 @@ class _Consumer(driver.Consumer):
         """Faust would first draw a table of them for a log that is off, which costs more than the commit."""
         assigned = self.assignment()
         owned = {tp: offset for tp, offset in offsets.items() if tp in assigned}
-        is_committed = bool(owned) and await self._commit(owned)
-        self._committed_offset.update(owned)
+        if is_committed := bool(owned) and await self._commit(owned):
+            self._committed_offset.update(owned)
         return is_committed
+
+    def _filter_tps_with_pending_acks(self, topics: Any = None) -> Iterator[TP]:
+        """Faust knows only of the one partition that each event bears."""
+        return iter(list(self.app.finished))
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """For the same reason Faust would log that the others are stuck. The worker watches its own progress."""
 
     def _new_offset(self, tp: TP) -> int | None:
         """Commit only what the agent has finished. Faust also acks events that it skips, and stalls at offset gaps."""
         self._acked[tp].clear()
         self._acked_index[tp].clear()
-        return self.app.finished.pop(tp, None)  # type: ignore[attr-defined,no-any-return]
+        return self.app.finished.pop(tp, None)
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """Faust sees a gap between any two fetches, and would keep every one for ever."""

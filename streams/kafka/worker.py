@@ -91,31 +91,30 @@ class Worker:
 
     async def _take(self, events: list[Any]) -> None:
         """Around a rebalance Faust drops some fetches and delivers later ones, which must not be committed."""
-        wanted, owned = [], self.owned() if self.is_ready else []
-        for event in events:
-            fetch = event.message.value
-            if event.message.tp in owned and fetch.start in (None, self._expected.get(fetch.partition)):
-                await self._report_lost_input(event.message.tp, fetch)
+        owned = {tp.partition: tp for tp in self.owned()} if self.is_ready else {}
+        fetches, wanted = [fetch for event in events for fetch in event.message.value], []
+        for fetch in fetches:
+            if fetch.partition in owned and fetch.start in (None, self._expected.get(fetch.partition)):
+                await self._report_lost_input(owned[fetch.partition], fetch)
                 self._expected[fetch.partition] = fetch.end
-                wanted.append(event)
-            else:
-                event.ack()
+                wanted.append(fetch)
 
-        for event in wanted if self.reads_ahead else ():
+        for event in events if self.reads_ahead or not wanted else ():
             event.ack()  # This commits nothing.
 
         def finished() -> None:
-            for event in wanted:
-                self.app.finish(event.message.tp, event.message.value.end)
+            for fetch in wanted:
+                self.app.finish(owned[fetch.partition], fetch.end)
+            for event in events:
                 event.ack()
             if self.reads_ahead:
-                self._note_progress(fetches)
+                self._note_progress(wanted)
 
-        if fetches := [event.message.value for event in wanted]:
-            await self.handle(fetches, finished)
+        if wanted:
+            await self.handle(wanted, finished)
             if not self.reads_ahead:
-                self._note_progress(fetches)
-        if len(wanted) < len(events) and self.is_ready and not self.app.rebalancing:
+                self._note_progress(wanted)
+        if len(wanted) < len(fetches) and self.is_ready and not self.app.rebalancing:
             await self.app.consumer.perform_seek()
 
     def _note_progress(self, fetches: list[Fetch]) -> None:

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from schemas.read.parsed import Parsed
 from schemas.read.reader import Reader, dead_letter
+from schemas.records.keys import EVERYONE
 from schemas.records.outputs import DeadLetter
 from schemas.settings.site import Site
 from streams.engine.intake import entries_of
@@ -51,7 +53,9 @@ class IngestWorker(Worker):
                 complete.append(ReportsUntil(parsed.reports_until))
         outbox = self.outbox
         await outbox.send(
-            outbox.entries("events", events, complete) | outbox.entries("notes", notes) | outbox.outputs(letters)
+            outbox.entries("events", by_patient(events), complete)
+            | outbox.entries("notes", notes)
+            | outbox.outputs(letters)
         )
         ack()
         metrics.count_messages(tally)
@@ -59,6 +63,15 @@ class IngestWorker(Worker):
         for warning in tally.warnings.keys() - self._warned:
             self._warned.add(warning)
             log.warning("a message was read in part; this is logged once", extra={"cause": warning})
+
+
+def by_patient(events: list[Facts]) -> list[Facts]:
+    """Put each patient's events together, in their order, since a chart is quicker to score while it is in the cache.
+
+    The partitions keep no order between patients anyway. An event for everyone must keep its place among them all.
+    """
+    key_of = attrgetter("key")
+    return events if EVERYONE in map(key_of, events) else sorted(events, key=key_of)
 
 
 def _dead_letter(parsed: Parsed, record: Any) -> DeadLetter:

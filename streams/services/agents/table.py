@@ -28,7 +28,7 @@ class PatientTable(faust.Table):  # type: ignore[type-arg]
         """Faust would log an error from here and wait for ever, so it is kept for `keep_only` to raise."""
         self.read_at = time.monotonic()
         try:
-            for fetch in (event.message.value for event in batch):
+            for fetch in (fetch for event in batch for fetch in event.message.value):
                 if fetch.start not in (None, self._read_to.get(fetch.partition)):
                     raise UserError("A rebalance interrupted the reading of the stored state.")
                 keep_furthest(self.shards[fetch.partition], fetch.records)

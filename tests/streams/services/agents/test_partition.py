@@ -12,6 +12,7 @@ from models.patient.retention import NOTES_KEPT
 from schemas.errors import UserError
 from schemas.read.reader import Reader
 from schemas.records.events import END_OF_TIME
+from schemas.records.keys import EVERYONE
 from schemas.records.outputs import to_json
 from schemas.settings.site import Site
 from streams.engine.erasure import Erase
@@ -22,6 +23,7 @@ from streams.engine.publishing import Batch
 from streams.engine.state import Ask, Facts, Tick, new_state
 from streams.kafka.faust_app import new_app
 from streams.kafka.faust_internals import Fetch
+from streams.services.agents.ingest import by_patient
 from streams.services.agents.table import PatientTable
 from tests import resources
 from tests.messages import Patient
@@ -79,6 +81,14 @@ def test_a_tick_gives_the_answer_about_a_shared_resource_time_to_come():
     assert [engine.schedule.needs(Tick(arrived + timedelta(seconds=n))) for n in (1, 2)] == [False, True]
 
 
+def test_ingest_puts_each_patients_events_together_in_order_but_moves_none_past_one_for_everyone():
+    first, other, second, deletion = (
+        Facts(key, Patient().time(n), []) for n, key in enumerate(["B", "A", "B", EVERYONE])
+    )
+    assert by_patient([first, other, second]) == [other, first, second]
+    assert by_patient([first, deletion, other]) == [first, deletion, other]
+
+
 def test_events_that_were_never_scored_stop_the_worker():
     record = SimpleNamespace(topic="fallwatch.events", partition=2, offset=7)
     with pytest.raises(UserError, match=r"Offsets 5 to 6 of fallwatch\.events/2 were never scored"):
@@ -89,7 +99,7 @@ def recovered(*fetches):
     table = PatientTable(new_app(Site(), "score", 1, 1), "state", 1)
     for start, end, values in fetches:
         fetch = Fetch(0, [SimpleNamespace(key=b"A|1", value=value) for value in values], start, end)
-        table.apply_changelog_batch([SimpleNamespace(message=SimpleNamespace(value=fetch))])
+        table.apply_changelog_batch([SimpleNamespace(message=SimpleNamespace(value=[fetch]))])
     table.keep_only([0])
     return table.shards[0]
 
