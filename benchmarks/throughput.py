@@ -28,6 +28,7 @@ from streams.kafka import client
 from streams.kafka.groups import committed
 from streams.kafka.topics import topic
 from streams.runtime.processes import end_with_parent, stop_all
+from streams.services.agents.clock import CATCH_UP_SECONDS
 
 BYTEWAX = user_cache_path("fallwatch") / "bytewax"
 WARM_UP = 100
@@ -149,6 +150,8 @@ def messages_per_cpu_second(commands, site, messages, expected, folder):
         own = fresh_topics(site)
         client.publish(own, ((raw, "feed#") for raw in some))
         with running(commands, own, folder) as processes:
+            await_done(own, commands, processes, folder)
+            time.sleep(CATCH_UP_SECONDS)  # after which the old messages' patients get their tick
             await_done(own, commands, processes, folder)
             return own, sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in processes)
 
