@@ -21,7 +21,9 @@ DRIFTED_FROM = 0.25
 """An input has drifted once Cohen's h is this large, as from 50% to 38%, from 10% to 4%, or from 2% to none."""
 LEVELS = (0.002, 0.005, 0.01, 0.02, 0.05)
 """Calibration is shown in the ranges of 24-hour risk that these divide."""
-RESCORE_SLACK = timedelta(hours=1)
+CALIBRATED = 0.8, 1.25
+"""A model is calibrated while the falls that are seen, for each one expected, are within these."""
+RESCORE_GRACE = timedelta(hours=1)
 OF_PERSON = {"female": "Female", "under_65": "Under 65", "over_80": "80 or older"}
 NOT_INPUTS = ("model", "age_65", "age_80", "nurse_concern")
 
@@ -41,11 +43,21 @@ class Shift(NamedTuple):
         return self.size >= DRIFTED_FROM
 
 
+def is_miscalibrated(expected: float, seen: int, standard_errors: float) -> bool:
+    is_close = CALIBRATED[0] * expected <= seen <= CALIBRATED[1] * expected
+    return not is_close and abs(seen - expected) > standard_errors * math.sqrt(expected)
+
+
+def overdue_at(scored_at: datetime, site: Site) -> datetime:
+    """Return the time by which a running engine has surely replaced a score."""
+    return scored_at + hours(site.rescore_hours) + RESCORE_GRACE
+
+
 def nights_of(risk: Risk, until: datetime, site: Site) -> Iterator[datetime]:
     """Yield each midnight before `until` at which this record was an inpatient's current score."""
     if risk.status != "admitted" or risk.setting != "inpatient" or risk.stale or risk.band == "none":
         return
-    until = min(until, risk.as_of + hours(site.rescore_hours) + RESCORE_SLACK)
+    until = min(until, overdue_at(risk.as_of, site))
     midnight = datetime.combine(risk.as_of.astimezone(site.zone).date(), time(), site.zone)
     while midnight < until:
         if midnight >= risk.as_of:

@@ -6,6 +6,7 @@ from models.bundle import Bundle
 from models.dataset.landmarks import Landmarks
 from models.features.labels import label_of
 from models.judging.options import Option, Options, has_enough_falls
+from models.judging.traits import is_miscalibrated
 from models.judging.verdicts import validated, verdicts
 from models.report.bands import shown_verdicts
 from models.report.names import IN_A_SENTENCE
@@ -13,7 +14,6 @@ from models.report.ward_terms import more_of_100
 from models.stats.cells import SMALLEST_CELL
 from schemas.settings.site import Site
 
-CALIBRATED = 0.8, 1.25
 FALLS_TO_DECIDE = 50
 """With fewer, the share of falls flagged is known only to within about 14 in 100."""
 
@@ -80,7 +80,7 @@ def _about_model(
             "well on the next few months, let it set the band.",
         )
     seen, expected = int(at.fell.sum()), float(at.scores[score].sum())
-    if not CALIBRATED[0] * expected <= seen <= CALIBRATED[1] * expected and abs(seen - expected) > 2 * expected**0.5:
+    if is_miscalibrated(expected, seen, standard_errors=2):
         return Advice(
             "retrain",
             f"Train the {model} again before relying on it.",

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, Literal
 import orjson
 
 from models.simulation import meds, tables
-from models.simulation.clock import DAY, rfc3339
+from models.simulation.clock import rfc3339
 from models.simulation.course import REPORTED_SHARE
 from models.simulation.hospital import simulate
 from models.simulation.local_codes import site_file
@@ -32,8 +32,6 @@ class Summary:
     files: list[Path] = field(default_factory=list)
     admissions: int = 0
     emergency_only: int = 0
-    patients: int = 0
-    patient_days: float = 0.0
     messages: int = 0
     falls: int = 0
     reported_falls: int = 0
@@ -43,8 +41,6 @@ class Summary:
             self.emergency_only += 1
         else:
             self.admissions += 1
-            self.patient_days += (stay.discharge - stay.inpatient_at) / DAY
-        self.patients += stay.patient.earlier_stays == 0
         self.falls += len(stay.falls)
         self.reported_falls += sum(fall.reported for fall in stay.falls)
 

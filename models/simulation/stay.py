@@ -245,10 +245,6 @@ class Stay(Booking):
     def died(self) -> bool:
         return any(fall.harm == "death" for fall in self.falls)
 
-    def hazard_at(self, at: int) -> float:
-        """Return the true falls a day, at a time within the stay."""
-        return next(step.falls_per_day for step in reversed(self.hazard) if step.start <= at)
-
     def order_id(self, order: Order) -> str:
         return f"{self.visit}-{order.drug.code}" if order.number is None else f"{self.visit}-RX{order.number}"
 

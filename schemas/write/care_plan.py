@@ -1,6 +1,7 @@
 """Writes a stay's care plan as a FHIR R4 CarePlan, whose id is the same for as long as the stay is."""
 
 import re
+from collections.abc import Iterator
 
 from schemas.read.fhir.context import Json
 from schemas.records.outputs import OPEN, Plan, Risk, Ticked, Written, digest
@@ -28,14 +29,20 @@ def is_taken_up(plan: Plan | None) -> bool:
     return bool(plan and (plan.ticks or plan.notes))
 
 
+def items_in(plan: Plan, site: Site) -> Iterator[tuple[str, str, Ticked | None]]:
+    """Yield each item with its state and its tick. They are in the table's order, so that a tick moves no row."""
+    ticks = {tick.item: tick for tick in plan.ticks}
+    for item in dict.fromkeys([*site.intervention_table, *plan.to_do, *ticks]):
+        if item in plan.to_do:
+            yield item, "to_do", ticks.get(item)
+        elif tick := ticks.get(item):
+            yield item, tick.state, tick
+
+
 def care_plan(risk: Risk, site: Site) -> Json:
     plan, name = risk.plan or Plan(), digest(["CarePlan", risk.patient, risk.stay])
-    is_open, ticks = risk.status in OPEN, {tick.item: tick for tick in plan.ticks}
-    items = [
-        item for item in dict.fromkeys([*site.intervention_table, *plan.to_do, *ticks]) if item in (*ticks, *plan.to_do)
-    ]
     status = "on-hold" if risk.status == "on_leave" else "active" if is_taken_up(plan) else "draft"
-    ended = None if is_open else max(risk.discharged_at or risk.as_of, risk.admitted_at or risk.as_of)
+    ended = None if risk.status in OPEN else max(risk.discharged_at or risk.as_of, risk.admitted_at or risk.as_of)
     return resource(
         "CarePlan",
         name,
@@ -46,14 +53,14 @@ def care_plan(risk: Risk, site: Site) -> Json:
         category=[concept("urn:fallwatch:care-plan", "falls", "Falls prevention")],
         title=f"{'SIMULATED ' if risk.simulated else ''}Falls prevention plan",
         period=period(risk.admitted_at, ended) if risk.admitted_at else None,
-        activity=[_activity(item, ticks.get(item), plan, risk, site) for item in items],
+        activity=[_activity(item, state, tick, plan, risk, site) for item, state, tick in items_in(plan, site)],
         note=[_annotation(note, note.text) for note in plan.notes],
     )
 
 
-def _activity(item: str, tick: Ticked | None, plan: Plan, risk: Risk, site: Site) -> Json:
+def _activity(item: str, state: str, tick: Ticked | None, plan: Plan, risk: Risk, site: Site) -> Json:
     """A reason is given by its label alone, since its detail may come from a note or a report."""
-    row, state = site.intervention(item), "to_do" if item in plan.to_do or not tick else tick.state
+    row = site.intervention(item)
     kinds = dict.fromkeys(reason.partition("/")[0] for reason in plan.reasons)
     labels = [site.factor_label(kind) for kind in kinds if kind in row.factors]
     labels += [site.measure_table[kind].label for kind in kinds if kind in row.items]

@@ -33,13 +33,14 @@ class Charted(NamedTuple):
 
     @property
     def band_words(self) -> str:
-        return f"{'SIMULATED ' * self.simulated}{self.band.capitalize()} fall risk"
+        return f"{'SIMULATED ' if self.simulated else ''}{self.band.capitalize()} fall risk"
 
     @property
     def reasons(self) -> str:
         lists = {"Factors": self.factors, "Missing": self.missing}
         sentences = [f"{title}: {', '.join(words)}." for title, words in lists.items() if words]
-        return " ".join([*[SIMULATED] * self.simulated, *sentences, f"{self.method}."])
+        text = " ".join([*sentences, f"{self.method}."])
+        return f"{SIMULATED} {text}" if self.simulated else text
 
 
 def charted(risk: Risk, result_id: str, site: Site) -> Charted:
@@ -57,7 +58,7 @@ def charted(risk: Risk, result_id: str, site: Site) -> Charted:
         as_of=risk.as_of,
         band=risk.band,
         percent_24h=None if chance is None else round(100 * chance, 2),
-        method=f"Fallwatch {basis}" + f"; mapping {risk.mapping}" * bool(risk.mapping),
+        method=f"Fallwatch {basis}; mapping {risk.mapping}" if risk.mapping else f"Fallwatch {basis}",
         factors=tuple(site.factor_label(factor.name) for factor in risk.factors),
         actions=tuple(factor.action for factor in risk.factors if factor.action.strip()),
         missing=risk.missing,

@@ -14,12 +14,12 @@ ESCAPES |= {control: f"\\X{control:02X}\\" for control in (*range(32), 127)}
 def oru(result: Charted, receiver: OruReceiver, site: Site, now: datetime) -> bytes:
     """The message's control id is the result's id, so that a resend can be recognised."""
     at, visit = _time(result.as_of, site), _field("" if result.visit.startswith("Encounter/") else result.visit)
-    in_account = site.identity.stay == "PID-18"
+    account, visit = (visit, "") if site.identity.stay == "PID-18" else ("", visit)
     order = {1: "1", 3: _field(result.id, OWN_APPLICATION), 4: _code("band", site), 7: at, 25: "F"}
     body = [
         # The name is required, and Fallwatch publishes none: U is "unspecified" in table 0200.
-        _segment("PID", {1: "1", 3: _patient(result, receiver, site), 5: "^^^^^^U", 18: visit * in_account}),
-        _segment("PV1", {1: "1", 2: "E" if result.is_emergency else "I", 19: "" if in_account else visit}),
+        _segment("PID", {1: "1", 3: _patient(result, receiver, site), 5: "^^^^^^U", 18: account}),
+        _segment("PV1", {1: "1", 2: "E" if result.is_emergency else "I", 19: visit}),
         _segment("OBR", order),
         *(_segment("OBX", row | {1: str(n), 11: "F", 14: at}) for n, row in enumerate(_rows(result, site), 1)),
     ]

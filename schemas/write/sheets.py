@@ -3,20 +3,22 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from functools import cache
+from math import isfinite
 from pathlib import Path
 from typing import NamedTuple
 
 from schemas.errors import UserError
-from schemas.write.xlsx import as_xlsx
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 NUMBER_LIKE = re.compile(
     rf"[\d\s.,:/%-]+|[\d.]+e[+-]?\d+|\d+ ?[ap]m?|true|false|{_MONTH}[ /-]?\d+|\d+[ /-]?{_MONTH}", re.IGNORECASE
 )
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+WIDEST_COLUMN = 50
 
 
 class Verbatim(str):
@@ -48,6 +50,34 @@ def _guarded(text: str) -> str:
 
 def _plain(cell: Cell) -> Cell:
     return f"{cell:%Y-%m-%d %H:%M}" if isinstance(cell, datetime) else cell
+
+
+def as_xlsx(sheets: Sequence[Sheet]) -> bytes:
+    """Return a workbook in which text stays text, even once it is edited."""
+    from xlsxwriter import Workbook
+
+    with Workbook(out := io.BytesIO(), {"in_memory": True, "remove_timezone": True}) as book:
+        text, day, time = (book.add_format({"num_format": form}) for form in ("@", "yyyy-mm-dd", "yyyy-mm-dd hh:mm"))
+        heading = book.add_format({"num_format": "@", "bold": True})
+        for title, headings, rows in sheets:
+            sheet = book.add_worksheet(title)
+            sheet.freeze_panes(1, 2 if len(headings) > 2 else 0)
+            for n, column in enumerate(zip(headings, *rows, strict=True)):
+                sheet.set_column(n, n, _width(column))
+                for line, value in enumerate(column):
+                    if isinstance(value, str):
+                        if value:
+                            sheet.write_string(line, n, NOT_IN_XML.sub("", value), text if line else heading)
+                    elif isinstance(value, date):
+                        sheet.write_datetime(line, n, value, time if isinstance(value, datetime) else day)
+                    elif value is not None and isfinite(value):
+                        sheet.write_number(line, n, value)
+    return out.getvalue()
+
+
+def _width(column: Iterable[Cell]) -> int:
+    shown = (len("2026-03-02 08:00" if isinstance(one, datetime) else str(one or "")) for one in set(column))
+    return min(max(shown), WIDEST_COLUMN) + 2
 
 
 def check_name(file: Path, option: str) -> None:

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -37,6 +38,22 @@ def when_asked_to_stop(callback: Callable[[], None]) -> None:
     """Have the running event loop call this on SIGTERM or Ctrl-C."""
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, callback)
+
+
+async def run_until_stopped(work: Callable[[], None], stopping: threading.Event) -> bool:
+    """Run the work in a thread, and set `stopping` on SIGTERM or Ctrl-C. Return False if the work ends before that.
+
+    The thread is a daemon because it may be waiting on a broker that is gone.
+    """
+    when_asked_to_stop(stopping.set)
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    while not stopping.is_set():
+        if not thread.is_alive():
+            return False
+        await asyncio.sleep(0.2)
+    await asyncio.to_thread(thread.join, 2)
+    return True
 
 
 def stop_all(processes: Sequence[subprocess.Popen[bytes]], seconds: float = STOP_SECONDS) -> None:

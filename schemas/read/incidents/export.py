@@ -197,4 +197,4 @@ def _made_after(incidents: list[Incident], now: datetime) -> datetime:
 
 def listed(numbers: list[int]) -> str:
     more = f" and {len(numbers) - ROWS_LISTED:,} more" if len(numbers) > ROWS_LISTED else ""
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:ROWS_LISTED]))}{more}"
+    return f"row{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:ROWS_LISTED]))}{more}"

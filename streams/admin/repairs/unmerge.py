@@ -12,6 +12,7 @@ from schemas.records.outputs import AnyOutput
 from schemas.settings.site import Site
 from streams.admin.repairs.stored import Writer, stored_states
 from streams.engine import sequence
+from streams.engine.erasure import keys_of
 from streams.engine.merging import UNDONE, holds
 from streams.engine.publishing import cancellation, retraction
 from streams.engine.state import Facts, PatientState, new_state
@@ -34,7 +35,7 @@ def unmerge(site: Site, retired: str) -> None:
     wrong = _wrong_merges(merged, retired)
     retractions = _retractions(merged, now)
     sequence.number(merged, retractions, 0)
-    emptied = {key: replace(new_state(key), position=positions.get(key, (-1, 0))) for key in _keys(merged)}
+    emptied = {key: replace(new_state(key), position=positions.get(key, (-1, 0))) for key in keys_of(merged)}
     for state in emptied.values():
         state.published.notified = merged.published.notified
         sequence.carry_on(state, merged)
@@ -46,10 +47,6 @@ def unmerge(site: Site, retired: str) -> None:
     writer.outputs(retractions)
     writer.states(state for state in emptied.values() if state.key != merged.key)
     writer.states([emptied[merged.key]])
-
-
-def _keys(state: PatientState) -> list[str]:
-    return [state.key, *state.absorbed]
 
 
 def _wrong_merges(state: PatientState, retired: str) -> list[Merge]:

@@ -71,6 +71,9 @@ class Chart(Struct):
     events: dict[str, AdverseEvent] = {}
     claims: dict[str, Claim] = {}
 
+    def claims_for(self, encounter: str) -> list[Claim]:
+        return [claim for claim in self.claims.values() if claim.is_counted and encounter in claim.sequences]
+
 
 class _Version(Struct):
     number: int | None

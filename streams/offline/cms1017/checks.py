@@ -42,7 +42,7 @@ class Checks:
         sets, encounter = self._sets, stay.encounter
         injuries, has_fall = [*stay.major, *stay.moderate], bool(stay.fall_reasons or stay.fall_events)
         billed_falls = [one for one in stay.diagnoses if members(one.code, sets.falls)]
-        claims = [claim for claim in chart.claims.values() if claim.is_counted and stay.id in claim.sequences]
+        claims = chart.claims_for(stay.id)
         named = [*encounter.reason_conditions, *(one.condition for claim in claims for one in claim.diagnoses)]
         conditions = [chart.conditions.get(name) for name in named if name]
         concepts = [

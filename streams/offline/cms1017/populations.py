@@ -134,7 +134,7 @@ def _add_falls(stay: Stay, chart: Chart, sets: ValueSets, began: Moment, end: Mo
 
 def _add_claims(stay: Stay, chart: Chart, sets: ValueSets) -> None:
     """The library pools the sequence numbers of all the stay's claims before it picks out their diagnoses."""
-    claims = [claim for claim in chart.claims.values() if claim.is_counted and stay.id in claim.sequences]
+    claims = chart.claims_for(stay.id)
     pooled = {sequence for claim in claims for sequence in claim.sequences[stay.id]}
     stay.has_claim = bool(claims)
     for claim in claims:

@@ -51,7 +51,7 @@ class Result(NamedTuple):
 
     @property
     def falls(self) -> int:
-        return sum(stay.is_in_numerator and not stay.is_excluded for stay in self.population)
+        return sum(map(_fell, self.population))
 
 
 def measure(paths: Iterable[Path], year: int, sets: ValueSets, warn: Warn) -> Result:

@@ -11,6 +11,7 @@ from streams.offline.explain.timeline import Happening
 from streams.runtime.terminal import printable, section
 
 TIMELINE_LINES = 200
+STALE = "the feed has been silent, so the inputs may be out of date"
 WITH_NO_RULE = {
     "low": "no rule is met, and a recent scale is low",
     "unknown": "no rule is met, and low needs a recent scale, an adult's age and a name for every drug",
@@ -38,8 +39,9 @@ def report(found: Explanation, site: Site) -> list[str]:
     lines += section("Open alerts", alerts or [("none",)])
     falls = [(_time(f.at, site), f.status, f.stay or "no stay", "; ".join(f.reports + f.evidence)) for f in found.falls]
     lines += section("Falls", falls)
-    cut = len(found.timeline) > TIMELINE_LINES
-    title = "Timeline" + f": the last {TIMELINE_LINES} of {len(found.timeline):,} (--json has all)" * cut
+    title = "Timeline"
+    if len(found.timeline) > TIMELINE_LINES:
+        title += f": the last {TIMELINE_LINES} of {len(found.timeline):,} (--json has all)"
     return lines + section(title, [_line(happening, site) for happening in found.timeline[-TIMELINE_LINES:]])
 
 
@@ -54,7 +56,7 @@ def _stay(found: Explanation, site: Site) -> str:
         return "There is no inpatient stay or emergency visit, so the patient is not scored."
     place = f" in {stay.places[-1].ward} {stay.places[-1].bed}".rstrip() if stay.places else ""
     end = f" to {_time(stay.discharged_at, site)}" if stay.discharged_at else ""
-    partial = " Its admission was not seen, so its history may be partial." * stay.partial_history
+    partial = " Its admission was not seen, so its history may be partial." if stay.partial_history else ""
     kind = "Emergency visit" if stay.is_emergency else "Stay"
     return f"{kind} {stay.id}{place}, from {_time(stay.admitted_at, site)}{end}: {stay.status}.{partial}"
 
@@ -65,26 +67,27 @@ def _assessment(risk: Risk) -> Rows:
         yield "done", ", ".join(assessment.done) or "nothing"
         yield "outstanding", ", ".join(assessment.after_fall + assessment.outstanding) or "nothing"
     if risk.stale:
-        yield "stale", "the feed has been silent, so the inputs may be out of date"
+        yield "stale", STALE
 
 
 def _scores(risk: Risk) -> Rows:
     rules = "; ".join(rule.replace("+", " and ") for rule in risk.criteria)
     yield "band", f"{risk.band}: " + (f"meets {rules}" if rules else WITH_NO_RULE.get(risk.band, risk.band_basis))
     if cox := risk.cox:
-        notes = [cox.model, *["not calibrated"] * (not cox.calibrated), *["past its follow-up"] * cox.extrapolated]
+        doubts = {"not calibrated": not cox.calibrated, "past its follow-up": cox.extrapolated}
+        notes = [cox.model, *(words for words, holds in doubts.items() if holds)]
         yield "cox", f"relative hazard {cox.relative_hazard:g}, 24-hour risk {cox.risk_24h:.2%} ({', '.join(notes)})"
     else:
         yield "cox", "none, as the age is not known"
     boosted, severity = risk.boosted, risk.severity
     yield "boosted", f"24-hour risk {boosted.risk_24h:.2%} ({boosted.model})" if boosted else "no trained model"
-    yield (
-        "severity",
-        f"{severity.index:g}{', high' * severity.high} ({severity.model})" if severity else "no trained model",
-    )
+    if severity:
+        yield "severity", f"{severity.index:g}{', high' if severity.high else ''} ({severity.model})"
+    else:
+        yield "severity", "no trained model"
     yield "missing", ", ".join(risk.missing) or "nothing"
     if risk.stale:
-        yield "stale", "the feed has been silent, so the inputs may be out of date"
+        yield "stale", STALE
     if risk.simulated:
         yield "simulated", "a model behind these scores was fitted on simulated data"
 
@@ -111,5 +114,9 @@ def _inputs(inputs: KnownInputs, site: Site) -> Rows:
 
 def _line(happening: Happening, site: Site) -> tuple[str, str, str]:
     at, known_at = _time(happening.at, site), _time(happening.known_at, site)
-    remark = f" (withdrawn {known_at})" if happening.withdrawn else f" (known {known_at})" * (known_at != at)
+    remark = ""
+    if happening.withdrawn:
+        remark = f" (withdrawn {known_at})"
+    elif known_at != at:
+        remark = f" (known {known_at})"
     return at, happening.kind, happening.detail + remark

@@ -52,6 +52,11 @@ class Survey:
     latest: dict[int, datetime] = field(default_factory=dict)
     reports_until: datetime | None = None
 
+    def count_day(self, latest: datetime, messages: int = 1) -> None:
+        """Add some messages of one day, of which the last became known at that time."""
+        self.days[day := latest.toordinal()] += messages
+        self.latest[day] = max(latest, self.latest.get(day, latest))
+
 
 Packed = list[tuple[str, bytes]]
 _encode = msgspec.msgpack.Encoder().encode
@@ -69,8 +74,8 @@ def read_files(
         chunks.append(file)
         common.add(part.common)
         whole.counts += part.counts
-        whole.days += part.days
-        whole.latest |= {day: max(at, whole.latest.get(day, at)) for day, at in part.latest.items()}
+        for day, latest in part.latest.items():
+            whole.count_day(latest, part.days[day])
         whole.reports_until = max(filter(None, (whole.reports_until, part.reports_until)), default=None)
         for one, other in part.links:
             people.add(one)
@@ -124,8 +129,7 @@ def _read(raws: list[bytes], site: Site, file: Path, number: int, texts: bool) -
         if parsed.reports_until:
             survey.reports_until = max(parsed.reports_until, survey.reports_until or UNDATED)
         elif (at := parsed.known_at) and not any(type(fact) is FallReport for fact in parsed.facts):
-            survey.days[day := at.toordinal()] += 1
-            survey.latest[day] = max(at, survey.latest.get(day, at))
+            survey.count_day(at)
     for key, dossier in dossiers.items():
         survey.links += [(key, other) for other in map(other_key, dossier.facts) if other != key]
     survey.counts = counts_of(tally)

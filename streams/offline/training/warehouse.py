@@ -28,9 +28,7 @@ def survey_tables(warehouse: Warehouse, survey: Survey) -> None:
     survey.counts["rows_undated"] += warehouse.undated
     with warehouse.opened() as connection:
         for count, seconds in connection.execute(query).fetchall():
-            at = datetime.fromtimestamp(seconds, UTC)
-            survey.days[day := at.toordinal()] += count
-            survey.latest[day] = max(at, survey.latest.get(day, at))
+            survey.count_day(datetime.fromtimestamp(seconds, UTC), count)
 
 
 def with_rows(

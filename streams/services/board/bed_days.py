@@ -1,5 +1,6 @@
 """Patient-days: the time that a stay spent in each ward's beds, in each calendar month."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from streams.services.board.database import NO_WARD
 
 DAY = 86400.0
 FOREVER = float("inf")
+MONTH = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])", re.ASCII)
 
 
 class Place(NamedTuple):

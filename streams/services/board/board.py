@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -19,6 +19,7 @@ from models.patient.fall_entries import CHECK_NAMES
 from schemas.records.outputs import Fall, digest
 from schemas.records.outputs.risks import validated_risk
 from schemas.settings.site import Site
+from schemas.write.care_plan import STATES
 from streams.services.board import care, charts, huddle, needs, review, ward, wording
 from streams.services.board.access import Gate
 from streams.services.board.audit import Audit
@@ -57,6 +58,9 @@ class Board:
     def facility_of(self, fall: Fall) -> str | None:
         stay = self.history.stay(stay_token(fall.patient, fall.stay)) if self.site.facilities else None
         return stay.facility if stay else None
+
+    def zone_of(self, fall: Fall) -> tzinfo:
+        return self.site.at(self.facility_of(fall)).zone
 
     def trouble(self) -> str:
         found = self.health.trouble(self.history.last_written("risk"), self.clock().timestamp(), self.site)
@@ -97,7 +101,7 @@ class Board:
 
     def _when(self, at: datetime, about: Fall | None = None, *, site: Site) -> str:
         """A fall is given in its own facility's time, with the zone's name if that is not the page's."""
-        zone = self.site.at(self.facility_of(about)).zone if about else site.zone
+        zone = self.zone_of(about) if about else site.zone
         local = at.astimezone(zone)
         return f"{local:%a %-d %b, %H:%M}" + ("" if zone == site.zone else f" {local:%Z}")
 
@@ -120,7 +124,7 @@ class Board:
         zone = site.zone
         templates.globals |= {"site": site, "names_of": self.history.names, "control_axes": charts.control_axes}
         templates.globals |= {"assessment_parts": PARTS, "post_fall_checks": POST_FALL_CHECKS}
-        templates.globals |= {"care_states": care.STATES, "check_names": CHECK_NAMES, "prompts": huddle.PROMPTS}
+        templates.globals |= {"care_states": STATES, "check_names": CHECK_NAMES, "prompts": huddle.PROMPTS}
         templates.tests["about_injury"] = lambda name: wording.is_about_injury(name, self.site)
         templates.filters |= {
             "label": partial(wording.label, site=site),

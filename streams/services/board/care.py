@@ -7,9 +7,9 @@ from models.care_plan import kind_of, reasons_for
 from schemas.records.outputs import Plan, Risk, Ticked
 from schemas.settings.interventions import InterventionRow
 from schemas.settings.site import Site
+from schemas.write.care_plan import items_in
 from streams.services.board.wording import label
 
-STATES = {"in_place": "In place", "declined": "Declined", "not_needed": "Not needed"}
 POSTER_PICTURES = 21
 """One page holds this many."""
 FOR_EVERYONE = "call_bell"
@@ -34,16 +34,13 @@ class Poster(NamedTuple):
 
 
 def items_of(plan: Plan | None, site: Site) -> list[Item]:
-    """They are in the table's order whatever their state, so that a tick moves no row."""
     if not plan:
         return []
-    ticks, items = {tick.item: tick for tick in plan.ticks}, []
-    for name in dict.fromkeys([*site.intervention_table, *plan.to_do, *ticks]):
-        if (tick := ticks.get(name)) or name in plan.to_do:
-            reasons = reasons_for(name, plan.reasons, site)
-            state = tick.state if tick and name not in plan.to_do else "to_do"
-            because, new = (_in_words(some, site) for some in (reasons, list(tick.reopened_by) if tick else []))
-            items.append(Item(name, site.intervention(name), state, tick, reasons, because, new))
+    items = []
+    for name, state, tick in items_in(plan, site):
+        reasons = reasons_for(name, plan.reasons, site)
+        because, new = (_in_words(some, site) for some in (reasons, list(tick.reopened_by) if tick else []))
+        items.append(Item(name, site.intervention(name), state, tick, reasons, because, new))
     return items
 
 

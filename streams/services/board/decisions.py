@@ -11,7 +11,7 @@ from schemas.records.events import Account, FallCorrection, Harm, Verdict
 from schemas.records.outputs import Fall, digest
 from streams.services.board.board import BOARD, USER
 from streams.services.board.database import stay_token
-from streams.services.board.entries import about, back_to, send
+from streams.services.board.entries import about, back_to, choice, send
 from streams.services.board.guard import WARDS, needs
 from streams.services.board.pages import found
 from streams.services.board.review import UNDECIDED, accounts_of, standing_of, token_of
@@ -28,26 +28,25 @@ routes = web.RouteTableDef()
 @needs("review")
 async def verdict(request: web.Request) -> web.Response:
     form, fall = await request.post(), _fall(request)
-    if (choice := form.get("verdict")) not in VERDICTS:
-        raise web.HTTPBadRequest(text=f"`verdict` must be one of {', '.join(VERDICTS)}.")
+    chosen = choice(form, "verdict", VERDICTS)
     if fall.reports or not fall.evidence:
         raise web.HTTPConflict(text="This fall no longer needs a review: it has been reported, or its note withdrawn.")
     given, by, at = _last_verdict(request, fall)
-    if given != choice:
+    if given != chosen:
         is_stale = form.get("standing", standing_of(fall)) != standing_of(fall) or _awaited(request, fall)
-        if given != "undo" and (choice != "undo" or (is_stale and by != request[USER])):
-            zone = request.app[BOARD].site.at(request.app[BOARD].facility_of(fall)).zone
+        if given != "undo" and (chosen != "undo" or (is_stale and by != request[USER])):
+            zone = request.app[BOARD].zone_of(fall)
             raise web.HTTPConflict(
                 text=f"{by or 'A reviewer'} {given}ed this fall at {at.astimezone(zone):%H:%M}"
                 ", so your decision was not saved. To change theirs, press Undo first."
             )
         entry = Verdict(
             **_about(request, fall, fall.fall),
-            confirmed=choice == "confirm",
-            withdrawn=choice == "undo",
-            accounts=_seen(form, fall) if fall.accounts and choice != "undo" else (),
+            confirmed=chosen == "confirm",
+            withdrawn=chosen == "undo",
+            accounts=_seen(form, fall) if fall.accounts and chosen != "undo" else (),
         )
-        await _decide(request, [fall], [entry], f"{choice}_fall")
+        await _decide(request, [fall], [entry], f"{chosen}_fall")
     if form.get("from") == "script":
         return web.Response(status=204)
     if form.get("from") == "huddle":
@@ -123,8 +122,8 @@ def _last_verdict(request: web.Request, fall: Fall) -> tuple[str, str, datetime]
     """What was last chosen, by whom and when. A fall that is undecided is as if its verdict had been undone."""
     if isinstance(sent := _awaited(request, fall), Verdict):
         return "undo" if sent.withdrawn else "confirm" if sent.confirmed else "dismiss", sent.reviewer, sent.at
-    choice = "undo" if fall.status in UNDECIDED else fall.status.removesuffix("ed")
-    return (choice, fall.review.by, fall.review.at) if fall.review else (choice, "", fall.as_of or fall.at)
+    chosen = "undo" if fall.status in UNDECIDED else fall.status.removesuffix("ed")
+    return (chosen, fall.review.by, fall.review.at) if fall.review else (chosen, "", fall.as_of or fall.at)
 
 
 def _open_to_correction(request: web.Request, fall: Fall, standing: object) -> Fall:
@@ -150,7 +149,7 @@ def _fell_at(request: web.Request, fall: Fall, typed: object) -> datetime | None
     board = request.app[BOARD]
     if not typed:
         return None
-    zone = board.site.at(board.facility_of(fall)).zone
+    zone = board.zone_of(fall)
     if not fall.between and typed == f"{fall.at.astimezone(zone):%Y-%m-%dT%H:%M}":
         return fall.corrected.fell_at if fall.corrected else None
     try:

@@ -60,10 +60,8 @@ class Erased:
                 db.execute("DELETE FROM names WHERE patient = ?", (patient,))
         for row, token, risk in self._rows("stays"):
             new = stay_token(ERASED, risk.stay)
-            db.execute("DELETE FROM scores WHERE stay = ?", (token,))
-            db.execute("DELETE FROM nights WHERE stay = ?", (token,))
-            db.execute("DELETE FROM bed_days WHERE stay = ?", (token,))
-            db.execute("DELETE FROM presence WHERE stay = ?", (token,))
+            for table in ("scores", "nights", "bed_days", "presence"):
+                db.execute(f"DELETE FROM {table} WHERE stay = ?", (token,))
             db.execute("UPDATE OR REPLACE places SET stay = ?, bed = '' WHERE stay = ?", (new, token))
             db.execute(
                 "UPDATE OR REPLACE stays SET stay = ?, patient = ?, status = ?, band = ?, record = ? WHERE rowid = ?",

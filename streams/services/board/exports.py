@@ -1,21 +1,26 @@
-"""The quality figures as files for a spreadsheet."""
+"""The quality figures as a sheet, and how any sheets are downloaded."""
 
-from schemas.write import sheets, xlsx
-from schemas.write.sheets import Cell, Sheet, Verbatim
+import asyncio
+
+from aiohttp import web
+
+from schemas.write.sheets import XLSX, Cell, Sheet, Verbatim, as_csv, as_xlsx
 from streams.services.board.quality import COUNTS, RATED, Quality
 
 HEADINGS = ["ward", "month", "whole_month", "patient_days", *COUNTS, *(f"{name}_per_1000_days" for name in RATED)]
 
 
-def as_csv(quality: Quality, ward: str | None) -> bytes:
-    return sheets.as_csv(_sheet(quality, ward))
+async def download(request: web.Request, name: str, sheets: list[Sheet]) -> web.Response:
+    """Answer with a file in the form that the address names. A CSV file holds the first sheet alone."""
+    form = request.match_info["form"]
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
+    if form == "csv":
+        return web.Response(body=as_csv(sheets[0]), content_type="text/csv", charset="utf-8", headers=headers)
+    body = await asyncio.to_thread(as_xlsx, sheets)  # open pages must not wait for it
+    return web.Response(body=body, content_type=XLSX, headers=headers)
 
 
-def as_xlsx(quality: Quality, ward: str | None) -> bytes:
-    return xlsx.as_xlsx([_sheet(quality, ward)])
-
-
-def _sheet(quality: Quality, ward: str | None) -> Sheet:
+def quality_sheet(quality: Quality, ward: str | None) -> Sheet:
     rows: list[list[Cell]] = []
     for (name, month), tally in quality.cells.items():
         if ward in (None, name):

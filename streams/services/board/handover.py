@@ -67,7 +67,7 @@ def _scores(history: History, row: Row, since: datetime) -> list[Risk]:
     The number that came first is therefore followed until it is merged.
     """
     before, followed = history.score_before(row.token, since.timestamp()), list[Risk]()
-    for score in (*([before] if before else ()), *history.scores_since(row.token, since.timestamp())):
+    for score in (*([before] if before else ()), *history.scores(row.token, since.timestamp())):
         last = followed[-1] if followed else score
         if (last.patient, last.stay) != (score.patient, score.stay) and score != row.risk:
             end = history.stay(stay_token(last.patient, last.stay))

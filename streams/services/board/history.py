@@ -2,6 +2,8 @@
 
 import sqlite3
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from msgspec.json import Decoder
@@ -9,11 +11,12 @@ from msgspec.json import Decoder
 from schemas.records.outputs import Alert, Band, Fall, Risk
 from schemas.records.outputs.anonymous import ERASED
 from schemas.records.outputs.names import Names
-from streams.services.board.bed_days import FOREVER, Place
+from schemas.settings.site import Site
+from streams.services.board.bed_days import FOREVER, Place, by_month
 from streams.services.board.database import NOT_ERASED, ON_THE_BOARD, census_token, stay_token, successor_of
 from streams.services.board.names import decode_names
 from streams.services.board.needs import Need, need_of
-from streams.services.board.ward_names import shown_as
+from streams.services.board.ward_names import shown_as, zone_of
 
 EVERYTHING, FALLS = "everything", "falls"
 """These scopes, like each ward, have a version that rises when something in them changes."""
@@ -152,13 +155,9 @@ class History:
         record = self._one("SELECT record FROM names WHERE patient = ?", patient)
         return decode_names(record) if record else Names(patient)
 
-    def scores(self, token: str) -> list[Risk]:
-        query = "SELECT record FROM scores WHERE stay = ? ORDER BY as_of, rowid"
-        return [_risk(record) for (record,) in self._db.execute(query, (token,))]
-
-    def scores_since(self, token: str, at: float) -> list[Risk]:
+    def scores(self, token: str, since: float = -FOREVER) -> list[Risk]:
         query = "SELECT record FROM scores WHERE stay = ? AND as_of >= ? ORDER BY as_of, rowid"
-        return [_risk(record) for (record,) in self._db.execute(query, (token, at))]
+        return [_risk(record) for (record,) in self._db.execute(query, (token, since))]
 
     def score_before(self, token: str, at: float) -> Risk | None:
         query = "SELECT record FROM scores WHERE stay = ? AND as_of < ? ORDER BY as_of DESC, rowid DESC LIMIT 1"
@@ -231,6 +230,12 @@ class History:
 
     def in_beds_since(self) -> list[tuple[str, float]]:
         return self._db.execute("SELECT ward, since FROM stays WHERE status = 'admitted' AND since NOTNULL").fetchall()
+
+    def days_so_far(self, now: datetime, site: Site) -> Iterator[tuple[str, str, float]]:
+        """Yield the ward, the month and the days of those who are still in their beds, which `totals` lacks."""
+        for ward, since in self.in_beds_since():
+            for month, days in by_month(since, now.timestamp(), zone_of(ward, self._db, site)):
+                yield ward, month, days
 
     def presence(self) -> list[tuple[float, float]]:
         """For the stays that began on each day: when the first did, and when the last was last known to be in a bed."""

@@ -8,6 +8,7 @@ from schemas.records.events import CheckName, Question
 from schemas.records.outputs import Alert, Check, Fall, Risk
 from streams.services.board.database import stay_token
 from streams.services.board.history import History
+from streams.services.board.review import likely_same
 
 PROMPTS: dict[Question, str] = {
     "activity": "What was the patient trying to do?",
@@ -67,7 +68,7 @@ def delay_of(check: Check, fall: Fall) -> tuple[str, bool]:
 
 def _linkable(history: History, fall: Fall, token: str) -> list[Fall]:
     others = [*history.falls_in_stay(token), *history.falls_in_stay(stay_token(fall.patient, None))]
-    if fall.may_be and (likely := history.fall(fall.may_be)) and likely.status != "dismissed":
+    if likely := likely_same(history, fall):
         others.append(likely)
     distinct = {other.fall: other for other in others if other.fall != fall.fall}
     return sorted(distinct.values(), key=lambda other: abs(other.at - fall.at))

@@ -70,7 +70,7 @@ def _done_at(request: web.Request, fall: Fall, date: object, time: object) -> da
     if not time:
         return None
     board = request.app[BOARD]
-    zone, earliest = board.site.at(board.facility_of(fall)).zone, fall.before.at if fall.before else fall.at
+    zone, earliest = board.zone_of(fall), fall.before.at if fall.before else fall.at
     try:
         typed = datetime.strptime(f"{date} {time}", "%Y-%m-%d %H:%M").replace(tzinfo=zone)
         first, second = (typed.replace(fold=fold).astimezone(UTC) for fold in (0, 1))

@@ -1,18 +1,15 @@
 """The pages that show the history."""
 
-import asyncio
-import re
 from typing import TypeVar
 
 from aiohttp import web
 
 from schemas.records.outputs import OPEN, to_json
-from schemas.write.sheets import XLSX
-from streams.services.board.bed_days import month_of, month_of_fall
+from streams.services.board.bed_days import MONTH, month_of, month_of_fall
 from streams.services.board.board import BOARD, RIGHTS, USER, patient_url
 from streams.services.board.charts import stay_chart
 from streams.services.board.database import NO_WARD
-from streams.services.board.exports import as_csv, as_xlsx
+from streams.services.board.exports import download, quality_sheet
 from streams.services.board.guard import WARDS, needs
 from streams.services.board.handover import changes_since, falls_since, shift_start
 from streams.services.board.history import EVERYTHING, ward_scope
@@ -22,7 +19,6 @@ from streams.services.board.review import note_labels, review_queue
 from streams.services.board.ward import Row, bed_order, facility_of, is_stale, overview_of, ward_rows
 
 T = TypeVar("T")
-MONTH = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])", re.ASCII)
 routes = web.RouteTableDef()
 
 
@@ -124,8 +120,8 @@ async def labels(request: web.Request) -> web.Response:
     board.audit.record(request[USER], "export_labels")
     labelled = note_labels(board.history, request[WARDS])
     lines = [to_json({"id": note, "fall": fall}) + b"\n" for note, fall in labelled.items()]
-    download = {"Content-Disposition": 'attachment; filename="labels.jsonl"'}
-    return web.Response(body=b"".join(lines), content_type="application/jsonl", headers=download)
+    headers = {"Content-Disposition": 'attachment; filename="labels.jsonl"'}
+    return web.Response(body=b"".join(lines), content_type="application/jsonl", headers=headers)
 
 
 @routes.get("/falls")
@@ -194,10 +190,7 @@ async def quality(request: web.Request) -> web.Response:
 @routes.get("/quality.{form:csv|xlsx}")
 @needs("quality", filtered=True)
 async def quality_file(request: web.Request) -> web.Response:
-    board, form = request.app[BOARD], request.match_info["form"]
+    board = request.app[BOARD]
     figures = quality_of(board.history, board.clock(), board.site).within(request[WARDS])
-    ward = request.query.get("ward") or None
-    headers = {"Content-Disposition": f'attachment; filename="falls-by-ward-and-month.{form}"'}
-    if form == "csv":
-        return web.Response(body=as_csv(figures, ward), content_type="text/csv", charset="utf-8", headers=headers)
-    return web.Response(body=await asyncio.to_thread(as_xlsx, figures, ward), content_type=XLSX, headers=headers)
+    sheet = quality_sheet(figures, request.query.get("ward") or None)
+    return await download(request, "falls-by-ward-and-month", [sheet])

@@ -10,13 +10,12 @@ from typing import NamedTuple, get_args
 from schemas.records.events import Harm
 from schemas.records.outputs import Fall
 from schemas.settings.site import Site
-from streams.services.board.bed_days import by_month, month_of_fall
+from streams.services.board.bed_days import month_of_fall
 from streams.services.board.coverage import months_held, partial_months
 from streams.services.board.database import NO_WARD
 from streams.services.board.history import History
 from streams.services.board.review import UNDECIDED
 from streams.services.board.rights import Wards
-from streams.services.board.ward_names import zone_of
 
 HARMFUL_SCORE = 6
 """Harm begins here on the AHRQ scale, for a report that gives a score and no level."""
@@ -91,9 +90,8 @@ def quality_of(
     oldest, current = months_held(now.timestamp(), site)
     for ward, month, days, raised, notified in history.totals():
         cells[ward, month] = Tally(days, Counter(alerts=raised, notifying_alerts=notified))
-    for ward, since in history.in_beds_since():
-        for month, days in by_month(since, now.timestamp(), zone_of(ward, history.db, site)):
-            cells[ward, month].days += days
+    for ward, month, days in history.days_so_far(now, site):
+        cells[ward, month].days += days
     fallen, left_out = set(), Counter[tuple[str, str]]()
     for token, fall in register or history.register():
         key = fall.ward or NO_WARD, month_of_fall(fall, site)
@@ -128,7 +126,7 @@ def _kinds(fall: Fall, is_repeat: bool) -> list[str]:
     if fall.status in UNDECIDED:
         return ["unreviewed"]
     if fall.status == "confirmed":
-        return ["notes_only"] + ["repeat"] * is_repeat
+        return ["notes_only", "repeat"] if is_repeat else ["notes_only"]
     applies = {"injurious": is_injurious(fall), "assisted": fall.assisted, "repeat": is_repeat}
     return ["reported", f"injury_{fall.harm or 'unstated'}", *(name for name, holds in applies.items() if holds)]
 

@@ -60,10 +60,11 @@ def review_queue(history: History, now: datetime, wards: Wards) -> dict[str, Pil
 def _case(history: History, fall: Fall, waited_seconds: float) -> Case:
     token = stay_token(fall.patient, fall.stay)
     overdue = any(alert.kind == "undocumented_fall" and alert.fall == fall.fall for alert in history.open_alerts(token))
-    return Case(fall, token, history.stay(token), waited_seconds, overdue, _may_be(history, fall))
+    return Case(fall, token, history.stay(token), waited_seconds, overdue, likely_same(history, fall))
 
 
-def _may_be(history: History, fall: Fall) -> Fall | None:
+def likely_same(history: History, fall: Fall) -> Fall | None:
+    """Return the other fall that this one may be, unless that has been dismissed."""
     other = history.fall(fall.may_be) if fall.may_be else None
     return other if other and other.status != "dismissed" else None
 
@@ -77,7 +78,7 @@ def note_labels(history: History, wards: Wards = ALL_WARDS) -> dict[str, bool]:
     standing = {note for fall, _ in others for note in fall.notes}
     labels: dict[str, bool] = {}
     for fall, _ in history.falls_with("dismissed"):
-        if fall.ward in wards and not _may_be(history, fall):
+        if fall.ward in wards and not likely_same(history, fall):
             labels |= {note: False for note in _seen_notes(fall) if note not in standing}
     for fall, _ in history.falls_with("confirmed"):
         telling = {one.source for one in fall.accounts if one.passage and not one.passage.refers_back}

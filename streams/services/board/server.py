@@ -1,9 +1,7 @@
 """The `board` role: a web server, and a thread that follows the topics."""
 
-import asyncio
 import fcntl
 import logging
-import threading
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -16,7 +14,7 @@ from models.bundle import Bundle
 from schemas.errors import UserError
 from schemas.settings.site import Site
 from streams.runtime.probes import PROBES
-from streams.runtime.processes import when_asked_to_stop
+from streams.runtime.processes import run_until_stopped
 from streams.services.board import calculator_pages, care_pages, decisions, entries, huddle_entries, pages, search_pages
 from streams.services.board.access import PROTECTIONS, Gate
 from streams.services.board.audit import Audit, AuditFailed
@@ -42,12 +40,10 @@ log = logging.getLogger(__name__)
 def application(board: Board) -> web.Application:
     app = web.Application(middlewares=[_guard, entries.keep_typed], client_max_size=BODY_BYTES)
     app[BOARD] = board
-    app.add_routes([*pages.routes, *entries.routes, *decisions.routes, *calculator_pages.routes])
-    app.add_routes(performance.routes)
-    app.add_routes(returns.routes)
     app[search_pages.SEARCHES] = search_pages.Searches()
-    app.add_routes(search_pages.routes)
-    app.add_routes([*care_pages.routes, *huddle_entries.routes])
+    about_patients = pages, entries, decisions, search_pages, care_pages, huddle_entries
+    for part in (*about_patients, calculator_pages, performance, returns):
+        app.add_routes(part.routes)
     app.router.add_static("/static", Path(__file__).with_name("static"))
     app.on_response_prepare.append(_protect)
     check_routes(app)
@@ -88,11 +84,11 @@ async def _protect(_: web.Request, response: web.StreamResponse) -> None:
 
 async def serve_board(site: Site, bundle: Bundle) -> None:
     """Run until SIGTERM or Ctrl-C, or until the follower fails, since frozen pages must not be served."""
-    gate, health = Gate(site.board), Health()
+    gate, health, file = Gate(site.board), Health(), board_file(site, ".sqlite")
     with ExitStack() as stack:
         stack.enter_context(_locked(board_file(site, ".lock")))
-        history = History(stack.enter_context(closing(connect(board_file(site, ".sqlite")))))
-        follower = Follower(site, Store(connect(board_file(site, ".sqlite")), site), health)
+        history = History(stack.enter_context(closing(connect(file))))
+        follower = Follower(site, Store(connect(file), site), health)
         board = Board(site, bundle, history, health, gate, Audit(board_file(site, ".audit.jsonl")))
         # An access log would show who was looked at, outside the audit file's protection.
         runner = web.AppRunner(application(board), access_log=None, shutdown_timeout=2)
@@ -100,7 +96,10 @@ async def serve_board(site: Site, bundle: Bundle) -> None:
         try:
             await _listen(runner, site)
             PROBES.role_trouble = lambda: board.audit.trouble() or health.own_trouble()
-            await _follow_until_stopped(follower, board_file(site, ".sqlite"))
+            if not await run_until_stopped(follower.run, follower.stopping):
+                if follower.failure:
+                    raise unusable(file, follower.failure)
+                raise UserError("The board could not store the topics' records: see the error above.")
         finally:
             await runner.cleanup()
 
@@ -127,17 +126,3 @@ async def _listen(runner: web.AppRunner, site: Site) -> None:
             f"The board cannot listen on {host}:{port}: {error.strerror}. Choose another port with --board-port."
         ) from None
     log.info("the ward board is up", extra={"url": str(URL.build(scheme="http", host=host, port=port))})
-
-
-async def _follow_until_stopped(follower: Follower, file: Path) -> None:
-    """The thread is a daemon because it may be waiting on a broker that is gone. Its writes are atomic."""
-    when_asked_to_stop(follower.stopping.set)
-    thread = threading.Thread(target=follower.run, name="follower", daemon=True)
-    thread.start()
-    while not follower.stopping.is_set():
-        if not thread.is_alive():
-            if follower.failure:
-                raise unusable(file, follower.failure)
-            raise UserError("The board could not store the topics' records: see the error above.")
-        await asyncio.sleep(0.2)
-    await asyncio.to_thread(thread.join, 2)

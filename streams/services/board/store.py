@@ -3,7 +3,8 @@
 import logging
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import msgspec
@@ -64,7 +65,7 @@ class Store:
 
     def take(self, batch: Iterable[Published]) -> None:
         self._changed, reached = {EVERYTHING}, {}
-        with self._db as db:
+        with self._sweeping() as db:
             for topic, partition, offset, written_at, value, key in batch:
                 reached[topic, partition] = topic, partition, offset + 1, written_at
                 if value is None and key and topic == "names":
@@ -91,17 +92,20 @@ class Store:
                 "INSERT INTO versions VALUES (?, 1) ON CONFLICT DO UPDATE SET version = version + 1",
                 [(scope,) for scope in self._changed],
             )
-            is_swept = self._erased.sweep(self._count_days)
-        if is_swept:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the journal holds the pages as they were
 
     def erase(self, times: Mapping[str, float]) -> None:
         """`times` gives the time of each erasure on request, by the key's digest."""
-        with self._db as db:
+        with self._sweeping():
             self._erased.add(times)
+
+    @contextmanager
+    def _sweeping(self) -> Iterator[sqlite3.Connection]:
+        """Open a transaction that ends by making anonymous whoever has been erased in it."""
+        with self._db as db:
+            yield db
             is_swept = self._erased.sweep(self._count_days)
         if is_swept:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the journal holds the pages as they were
 
     def prune(self, now: float) -> None:
         prune(self._db, self._site.board, now)

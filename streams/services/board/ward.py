@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
 import msgspec
 
+from models.judging.traits import overdue_at
 from schemas.records.outputs import Alert, Band, Risk
 from schemas.records.outputs.risks import validated_risk
 from schemas.settings.site import Site
@@ -19,7 +20,6 @@ from streams.services.board.wording import ALERTS, SHOWN_ELSEWHERE, duration, is
 TREND_SECONDS = 24 * 3600
 CHANGE_OF_CHANCE = 1.25
 """A model's risk must change by this factor, and by a tenth of a point, to be called a trend."""
-RESCORE_GRACE = timedelta(hours=1)
 
 
 class Trend(NamedTuple):
@@ -114,7 +114,7 @@ def _tags(unseen: list[Alert]) -> list[Alert]:
 
 def is_stale(risk: Risk, now: datetime, site: Site) -> bool:
     """The engine marks a silent feed. If the engine itself has stopped, only the score's age shows it."""
-    return risk.stale or now - risk.as_of > timedelta(hours=site.rescore_hours) + RESCORE_GRACE
+    return risk.stale or now > overdue_at(risk.as_of, site)
 
 
 def deciding_factors(risk: Risk) -> set[str]:

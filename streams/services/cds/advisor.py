@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from models.bundle import Bundle
+from models.judging.traits import overdue_at
 from schemas.meaning.meanings import Meanings
 from schemas.settings.site import Site, hours
 from streams.engine.state import PatientState
 from streams.services.board.audit import Audit, AuditFailed
 from streams.services.board.board import patient_url
-from streams.services.board.ward import RESCORE_GRACE
 from streams.services.cds.calls import Call, Json, Refusal
 from streams.services.cds.cards import Card, Frame, as_json, unchecked
 from streams.services.cds.drafts import read_drafts
@@ -113,5 +113,5 @@ class Advisor:
     def _trouble_with(self, state: PatientState, now: datetime) -> str:
         if state.behind:
             return STILL_ARRIVING
-        is_overdue = now - state.scored_at > hours(self._site.rescore_hours) + RESCORE_GRACE
+        is_overdue = now > overdue_at(state.scored_at, self._site)
         return STALE if state.in_bed and (state.stale or is_overdue) else ""

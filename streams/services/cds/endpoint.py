@@ -1,13 +1,11 @@
 """The service's addresses. Nothing is read or said until the caller's token has been checked."""
 
-import asyncio
 import logging
 import time
 from urllib.parse import urlsplit
 
 import orjson
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
 from schemas.settings.cds import Cds
 from streams.runtime import metrics
@@ -15,6 +13,7 @@ from streams.services.cds.advisor import Advisor
 from streams.services.cds.calls import HOOKS, Feedback, Json, Refusal, discovery, read_body, read_call
 from streams.services.cds.feedback import Ledger
 from streams.services.cds.tokens import Tokens
+from streams.services.gateway.http_body import BodyTooLarge, BrokenBody, body_of
 
 BODY_BYTES = 2**20
 BODY_SECONDS = 10
@@ -86,23 +85,14 @@ class Endpoint:
 
 
 async def _body(request: web.BaseRequest) -> bytes:
-    """The limit is on the bytes after any decompression."""
-    body, declared = bytearray(), request.content_length or 0
-    if request.headers.get("Expect", "").lower() == "100-continue" and declared <= BODY_BYTES:
-        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        request.writer.output_size = 0  # or aiohttp takes the response to have begun
     try:
-        async with asyncio.timeout(BODY_SECONDS):
-            while max(declared, len(body)) <= BODY_BYTES and (chunk := await request.content.readany()):
-                body += chunk
+        return await body_of(request, BODY_BYTES, BODY_SECONDS)
     except TimeoutError:
         raise Refusal(408, f"The body did not arrive within {BODY_SECONDS} seconds.") from None
-    except (web.RequestPayloadError, HttpProcessingError, OSError):
-        request.content.feed_eof()  # or aiohttp reads on after the response, and logs the same error as a crash
-        raise Refusal(400, "The body is cut short, or is not encoded as its headers say.") from None
-    if max(declared, len(body)) > BODY_BYTES:
-        raise Refusal(413, f"The body is larger than {BODY_BYTES // 2**20} MiB.")
-    return bytes(body)
+    except BrokenBody as error:
+        raise Refusal(400, str(error)) from None
+    except BodyTooLarge:
+        raise Refusal(413, f"The body is larger than {BODY_BYTES // 2**20} MiB.") from None
 
 
 def _json(content: Json, status: int = 200) -> web.Response:

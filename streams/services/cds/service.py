@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import threading
 
 from aiokafka.errors import KafkaError
 from platformdirs import user_data_path
@@ -13,7 +12,7 @@ from schemas.settings.cds import Cds
 from schemas.settings.site import Site
 from streams.kafka.outbox import Outbox
 from streams.runtime.probes import PROBES, Remark
-from streams.runtime.processes import when_asked_to_stop
+from streams.runtime.processes import run_until_stopped
 from streams.services.board.audit import Audit
 from streams.services.cds.advisor import Advisor
 from streams.services.cds.endpoint import Endpoint
@@ -65,7 +64,8 @@ async def serve_cds(site: Site, settings: Cds, bundle: Bundle, partitions: dict[
     PROBES.remarks = lambda: [Remark("problem", keys.trouble) for keys in tokens.keys.values() if keys.trouble]
     log.info("the CDS Hooks service is up", extra={"url": f"{settings.url}/cds-services"})
     try:
-        await _follow_until_stopped(follower)
+        if not await run_until_stopped(follower.run, follower.stopping):
+            raise UserError("The CDS Hooks service could not read the patients' states: see the error above.")
     finally:
         await port.close()
         endpoint.protocol.pre_shutdown()
@@ -74,15 +74,3 @@ async def serve_cds(site: Site, settings: Cds, bundle: Bundle, partitions: dict[
             task.cancel()
         await ledger.write_counts()
         await outbox.stop()
-
-
-async def _follow_until_stopped(follower: Follower) -> None:
-    """The thread is a daemon because it may be waiting on a broker that is gone."""
-    when_asked_to_stop(follower.stopping.set)
-    thread = threading.Thread(target=follower.run, name="follower", daemon=True)
-    thread.start()
-    while not follower.stopping.is_set():
-        if not thread.is_alive():
-            raise UserError("The CDS Hooks service could not read the patients' states: see the error above.")
-        await asyncio.sleep(0.2)
-    await asyncio.to_thread(thread.join, 2)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from schemas.records.outputs import Alert, Priority
 from streams.engine.state import LATE
-from streams.services.deliver.ledger import REMEMBER, Ledger
+from streams.services.deliver.ledger import REMEMBER, Ledger, is_asked_for
 
 
 class SentAlert(Struct, frozen=True, omit_defaults=True):
@@ -46,7 +46,7 @@ class Alerts:
     def due(self, now: datetime, redeliver_at: datetime) -> Iterator[tuple[str, str]]:
         """Yield the patient and the name of each alert that needs `follow_up`."""
         for name, sent in self._ledger.snapshot():
-            if sent.set_aside and _is_asked_for(sent, redeliver_at):
+            if sent.set_aside and is_asked_for(sent.set_aside_at, redeliver_at):
                 yield sent.set_aside.patient, name
             elif _is_forgotten(sent, now):
                 yield name, name
@@ -54,7 +54,7 @@ class Alerts:
     def follow_up(self, name: str, now: datetime, redeliver_at: datetime) -> None:
         """Send again a record that was set aside, or forget an alert that was cleared long ago."""
         sent = self._ledger.entries.get(name)
-        if sent and sent.set_aside and _is_asked_for(sent, redeliver_at):
+        if sent and sent.set_aside and is_asked_for(sent.set_aside_at, redeliver_at):
             self._send(sent.set_aside, replace(sent, set_aside=None, set_aside_at=None), max(now, redeliver_at))
         elif sent and _is_forgotten(sent, now):
             self._ledger.put(name, None)
@@ -65,10 +65,6 @@ class Alerts:
     def _send(self, alert: Alert, sent: SentAlert, now: datetime) -> None:
         is_taken = self._deliver(alert)
         self._ledger.put(alert.alert, sent if is_taken else replace(sent, set_aside=alert, set_aside_at=now))
-
-
-def _is_asked_for(sent: SentAlert, redeliver_at: datetime) -> bool:
-    return sent.set_aside_at is not None and sent.set_aside_at < redeliver_at
 
 
 def _is_forgotten(sent: SentAlert, now: datetime) -> bool:

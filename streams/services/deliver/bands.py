@@ -12,7 +12,7 @@ from schemas.records.outputs import OPEN, Band, Risk, digest
 from schemas.settings.site import Site
 from schemas.write.charted import Charted, charted
 from streams.engine.state import LATE
-from streams.services.deliver.ledger import REMEMBER, Ledger
+from streams.services.deliver.ledger import REMEMBER, Ledger, is_asked_for
 
 OFFER_AGAIN = timedelta(hours=1)
 
@@ -86,7 +86,7 @@ class Bands:
     def due(self, now: datetime, redeliver_at: datetime) -> Iterator[tuple[str, str]]:
         """Yield each patient who needs `follow_up`, with their key in the ledger."""
         for patient, sent in self._ledger.snapshot():
-            if _is_released(sent, now) or _is_asked_for(sent, redeliver_at) or _is_forgotten(sent, now):
+            if _is_released(sent, now) or is_asked_for(sent.set_aside_at, redeliver_at) or _is_forgotten(sent, now):
                 yield patient, patient
 
     def follow_up(self, patient: str, now: datetime, redeliver_at: datetime) -> None:
@@ -94,7 +94,7 @@ class Bands:
         sent = self._ledger.entries.get(patient, SentBand())
         if sent.held and _is_released(sent, now):
             self._save(patient, replace(self._send(sent, sent.held, now), held=None, release_at=None))
-        elif sent.set_aside and _is_asked_for(sent, redeliver_at):
+        elif sent.set_aside and is_asked_for(sent.set_aside_at, redeliver_at):
             afresh = replace(sent, refused=None, set_aside=None, set_aside_at=None)
             again = self._send(afresh, sent.set_aside, max(now, redeliver_at))
             self._save(patient, replace(again, held=sent.held, release_at=sent.release_at))
@@ -141,10 +141,6 @@ def _is_news(sent: SentBand, risk: Risk) -> bool:
 
 def _is_released(sent: SentBand, now: datetime) -> bool:
     return sent.release_at is not None and sent.release_at <= now
-
-
-def _is_asked_for(sent: SentBand, redeliver_at: datetime) -> bool:
-    return sent.set_aside_at is not None and sent.set_aside_at < redeliver_at
 
 
 def _is_forgotten(sent: SentBand, now: datetime) -> bool:

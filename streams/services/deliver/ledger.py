@@ -41,6 +41,11 @@ class Ledger(Generic[T]):
             self.entries[key] = entry
 
 
+def is_asked_for(set_aside_at: datetime | None, redeliver_at: datetime) -> bool:
+    """Say whether `fallwatch redeliver` has been run since a record was set aside."""
+    return set_aside_at is not None and set_aside_at < redeliver_at
+
+
 def load_ledger(site: Site, receiver: str, kind: type[T], producer: Producer) -> Ledger[T]:
     """The key `receiver/` holds the time at which the receiver was first served."""
     prefix, stored = f"{receiver}/", {}

@@ -1,18 +1,17 @@
 """Takes FHIR, HL7 v2 and Fallwatch events by POST or PUT, on any path. The body shows which it is."""
 
-import asyncio
 import logging
 from collections.abc import Callable
 from itertools import islice
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
 from schemas.limits import MESSAGE_BYTES
 from schemas.read.hl7.er7 import BOM, PADDING
 from schemas.settings.gateway import Gateway, MllpListener
 from streams.services.gateway.budget import Budget, OverBudget
 from streams.services.gateway.http_access import Access, Refusal
+from streams.services.gateway.http_body import BodyTooLarge, BrokenBody, awaits_consent, body_of
 from streams.services.gateway.mllp_frames import HEAD_BYTES, Frame
 from streams.services.gateway.receiver import OVER_SIZE, Receiver, Verdict
 from streams.services.gateway.store import NotStored
@@ -57,27 +56,18 @@ class HttpEndpoint:
         return response
 
     async def _body(self, request: web.BaseRequest, hold: Callable[[int], None], source: str) -> bytes:
-        """The limit is on the bytes after any decompression."""
-        body, declared = bytearray(), request.content_length or 0
-        if request.headers.get("Expect", "").lower() == "100-continue":
-            if declared > MESSAGE_BYTES:
-                raise _too_long(OVER_SIZE)
-            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            request.writer.output_size = 0  # or aiohttp takes the response to have begun
+        """A body that is too large is a dead letter, unless its sender was stopped before sending it."""
+        if awaits_consent(request) and (request.content_length or 0) > MESSAGE_BYTES:
+            raise _too_long(OVER_SIZE)
         try:
-            async with asyncio.timeout(self._settings.message_seconds):
-                while max(declared, len(body)) <= MESSAGE_BYTES and (chunk := await request.content.readany()):
-                    body += chunk
-                    hold(len(body))
+            return await body_of(request, MESSAGE_BYTES, self._settings.message_seconds, hold)
         except TimeoutError:
             raise Refusal(408, "timeout", "The body did not arrive within message_seconds.") from None
-        except (web.RequestPayloadError, HttpProcessingError, OSError):
-            request.content.feed_eof()  # or aiohttp reads on after the response, and logs the same error as a crash
-            raise Refusal(400, "structure", "The body is cut short, or is not encoded as its headers say.") from None
-        if max(declared, len(body)) > MESSAGE_BYTES:
-            await self._receiver.too_large(bytes(body[:HEAD_BYTES]), source)
-            raise _too_long(OVER_SIZE)
-        return bytes(body)
+        except BrokenBody as error:
+            raise Refusal(400, "structure", str(error)) from None
+        except BodyTooLarge as error:
+            await self._receiver.too_large(error.start, source)
+            raise _too_long(OVER_SIZE) from None
 
     async def _receive(self, body: bytes, source: str) -> web.Response:
         if not body.strip(PADDING):

@@ -48,7 +48,7 @@ def measure(stays: Iterable[Stay]) -> dict[str, float]:
         falls += [fall for fall in stay.falls if fall.at >= admit]
         totals = morse_totals(stay)
         for midnight in range((admit // DAY + 1) * DAY, stay.discharge, DAY):
-            hazards.append(stay.hazard_at(midnight))
+            hazards.append(next(step.falls_per_day for step in reversed(stay.hazard) if step.start <= midnight))
             fell.append(any(midnight < fall.at <= midnight + DAY for fall in stay.falls))
             if not (stay.realistic and stay.patient.hospital.uses_jhfrat):
                 morse.append(next((value for known, value in reversed(totals) if known <= midnight), 0))

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 from openpyxl import load_workbook
 
-from schemas.write.xlsx import as_xlsx
+from schemas.write.sheets import as_xlsx
 
 
 def test_each_kind_of_value_comes_back_as_it_was():

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from schemas.records.outputs import Fall
 from schemas.settings.site import Site
-from streams.services.board.bed_days import DAY, by_month, month_of_fall
+from streams.services.board.bed_days import DAY, month_of_fall
 from streams.services.board.coverage import months_held, partial_months
 from streams.services.board.database import NO_WARD, census_token
 from streams.services.board.history import History
 from streams.services.board.performance.band_days import course_of
 from streams.services.board.quality import why_left_out
 from streams.services.board.rights import Wards
-from streams.services.board.ward_names import zone_of
 
 FOLLOWED_BY_A_FALL = f"""
 SELECT model, ward, month, level, count(*) FROM (
@@ -109,9 +108,8 @@ def performance_of(history: History, model: str | None, wards: Wards, now: datet
     db, cells = history.db, defaultdict[tuple[str, str], Sums](Sums)
     for ward, month, days, *_ in history.totals():
         cells[ward, month].days = days
-    for ward, since in history.in_beds_since():
-        for month, days in by_month(since, now.timestamp(), zone_of(ward, history.db, site)):
-            cells[ward, month].days += days
+    for ward, month, days in history.days_so_far(now, site):
+        cells[ward, month].days += days
     for ward, month, days, high in db.execute("SELECT ward, month, round(days, 6), round(high, 6) FROM band_totals"):
         cells[ward, month].banded_days, cells[ward, month].high_days = days, high
     for ward, month, pages in db.execute("SELECT ward, month, pages FROM page_totals"):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from models.bundle import Bundle
 from models.bundle.manifest import RiskModel
-from models.judging.traits import FEWEST_NIGHTS, LEVELS, Shift, shares_of, shifts, trait_label
+from models.judging.traits import FEWEST_NIGHTS, LEVELS, Shift, is_miscalibrated, shares_of, shifts, trait_label
 from schemas.settings.site import Site
 from streams.services.board.history import History
 from streams.services.board.performance.figures import Performance, Sums, total, traits_in
@@ -17,7 +17,6 @@ from streams.services.board.performance.figures import Performance, Sums, total,
 RECENT_MONTHS = 3
 FEWEST_FALLS = 30
 STANDARD_ERRORS = 3
-CALIBRATED = 0.8, 1.25
 REVIEW_AFTER = timedelta(days=365)
 DRIFTS_NAMED = 3
 
@@ -114,8 +113,7 @@ def _fewer_flagged(lately: Sums, at_first: Sums, promised: Sums | None) -> list[
 
 
 def _miscalibrated(expected: float, seen: int) -> list[str]:
-    is_chance = abs(seen - expected) <= STANDARD_ERRORS * math.sqrt(expected)
-    if max(expected, seen) < FEWEST_FALLS or is_chance or CALIBRATED[0] * expected <= seen <= CALIBRATED[1] * expected:
+    if max(expected, seen) < FEWEST_FALLS or not is_miscalibrated(expected, seen, STANDARD_ERRORS):
         return []
     way = "too low" if seen > expected else "too high, or fall reports are missing"
     return [f"The model expected {expected:,.0f} falls and there were {seen:,}, so its risks are {way}."]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from schemas.records.events import CareState, CheckName
+from models.patient.fall_entries import CHECK_NAMES
+from schemas.records.events import CareState
 from schemas.records.outputs import Before, Fall
 from schemas.records.outputs.anonymous import ERASED
 from schemas.settings.site import Site
@@ -12,15 +13,13 @@ from schemas.write.sheets import Cell, Sheet, Verbatim
 from streams.services.board.bed_days import month_of_fall
 from streams.services.board.database import NO_WARD
 from streams.services.board.history import History
+from streams.services.board.huddle import DUE_WITHIN
 from streams.services.board.needs import check_label
 from streams.services.board.quality import Quality, why_left_out
 from streams.services.board.returns.scope import UNKNOWN, Scope, UnitTypes
 from streams.services.board.returns.timing import Timing, timing_of
 from streams.services.board.wording import label, record_number
 
-CHECKS: tuple[CheckName, ...] = get_args(CheckName)
-TIMED_CHECKS = ("medical_assessment", "pain_relief")
-"""The National Audit of Inpatient Falls asks whether these came within 30 minutes."""
 PLAN_STATES: tuple[CareState, ...] = ("in_place", "to_do", "declined", "not_needed")
 NONE_RECORDED = "none recorded"
 REPORTED, FOUND, UNREVIEWED = "reported", "found by Fallwatch", "not yet reviewed"
@@ -30,8 +29,8 @@ HEADINGS = (
     *("head_strike", "codes", "last_scale", "last_score", "scored_at", "score_age_hours", "score_age_hours_at_most"),
     *("band_before", "assessment_done", "assessment_not_done"),
     *(f"plan_{state}" for state in PLAN_STATES),
-    *(name for check in CHECKS for name in (check, f"{check}_at")),
-    *(f"{check}_minutes" for check in TIMED_CHECKS),
+    *(name for check in CHECK_NAMES for name in (check, f"{check}_at")),
+    *(f"{check}_minutes" for check in DUE_WITHIN),
     *("in_doubt", "check_harm"),
 )
 Cells = dict[str, Cell]
@@ -162,7 +161,7 @@ def _is_lost(before: Before, aspect: str) -> bool:
 
 
 def _checks(fall: Fall, timing: Timing, site: Site) -> Cells:
-    cells: Cells = dict.fromkeys(CHECKS, UNKNOWN)
+    cells: Cells = dict.fromkeys(CHECK_NAMES, UNKNOWN)
     for check in fall.checks:
         if check.state != "to_do":
             cells[check.check] = check.state.replace("_", " ") + (" (entries differ)" if check.differs else "")

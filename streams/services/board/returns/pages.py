@@ -1,13 +1,10 @@
 """The Returns page, and its files."""
 
-import asyncio
-
 from aiohttp import web
 
 from schemas.errors import UserError
-from schemas.write.sheets import XLSX, Sheet, as_csv
-from schemas.write.xlsx import as_xlsx
 from streams.services.board.board import BOARD, RIGHTS, USER
+from streams.services.board.exports import download
 from streams.services.board.guard import WARDS, needs
 from streams.services.board.returns.rates import ALL_MONTHS
 from streams.services.board.returns.scope import scope_of
@@ -35,7 +32,7 @@ async def page(request: web.Request) -> web.Response:
 @needs("quality", filtered=True)
 async def rates_file(request: web.Request) -> web.Response:
     returns = _returns(request, request[WARDS])
-    return await _file(request, "fall-rates-by-unit-type", [returns.rates_sheet(), returns.about_sheet()])
+    return await download(request, "fall-rates-by-unit-type", [returns.rates_sheet(), returns.about_sheet()])
 
 
 @routes.get("/returns/falls.{form:csv|xlsx}")
@@ -46,7 +43,7 @@ async def falls_file(request: web.Request) -> web.Response:
     request.app[BOARD].audit.record(request[USER], "export_falls", patients=returns.patients)
     may_read_rates = all(ward in rated for one in returns.rates for ward in one.wards)
     rates = [returns.rates_sheet()] if may_read_rates else []
-    return await _file(request, "falls", [returns.falls_sheet(), *rates, returns.about_sheet()])
+    return await download(request, "falls", [returns.falls_sheet(), *rates, returns.about_sheet()])
 
 
 def _returns(request: web.Request, wards: Wards) -> Returns:
@@ -56,12 +53,3 @@ def _returns(request: web.Request, wards: Wards) -> Returns:
     except UserError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
     return Returns(board.history, board.clock(), board.site, scope)
-
-
-async def _file(request: web.Request, name: str, sheets: list[Sheet]) -> web.Response:
-    form = request.match_info["form"]
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'}
-    if form == "csv":
-        return web.Response(body=as_csv(sheets[0]), content_type="text/csv", charset="utf-8", headers=headers)
-    body = await asyncio.to_thread(as_xlsx, sheets)  # open pages must not wait for it
-    return web.Response(body=body, content_type=XLSX, headers=headers)

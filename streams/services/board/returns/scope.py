@@ -1,15 +1,14 @@
 """Which wards and months a return covers, and the type of each ward."""
 
-import re
 from typing import NamedTuple
 
 from schemas.errors import UserError
 from schemas.settings.site import Site
+from streams.services.board.bed_days import MONTH
 from streams.services.board.database import NO_WARD
 from streams.services.board.history import History
 from streams.services.board.rights import ALL_WARDS, Wards
 
-MONTH = re.compile(r"[12]\d{3}-(0[1-9]|1[0-2])", re.ASCII)
 NO_TYPE = "no type set"
 UNKNOWN = "unknown"
 

@@ -13,13 +13,14 @@ from models.bundle import Bundle
 from schemas.read.reader import Reader
 from schemas.records.outputs import Alert, to_json
 from schemas.settings.site import Site
+from schemas.write.sheets import as_csv
 from streams.admin.repairs.stored import Writer
 from streams.engine.engine import Engine
 from streams.engine.intake import entries_of
 from streams.engine.publishing import Batch, finish
 from streams.engine.state import Tick
 from streams.kafka import client
-from streams.services.board.exports import as_csv
+from streams.services.board.exports import quality_sheet
 from streams.services.board.history import History
 from streams.services.board.quality import quality_of
 from streams.services.board.store import Published, Store
@@ -117,7 +118,7 @@ def test_a_board_that_is_rebuilt_after_kafka_has_dropped_the_old_records_has_the
         with following(kafka_site, tmp_path / file) as (history, health):
             eventually(lambda: not health.behind)
             assert figures(history) == expected
-            return as_csv(quality_of(history, NOW, SITE), None)
+            return as_csv(quality_sheet(quality_of(history, NOW, SITE), None))
 
     Writer(kafka_site).outputs(records)
     whole = exported("first")

@@ -14,11 +14,12 @@ from models.bundle import Bundle
 from schemas.read.reader import Reader
 from schemas.records.outputs import Alert, Risk, to_json
 from schemas.settings.site import Site
+from schemas.write.sheets import as_csv, as_xlsx
 from streams.engine.engine import Engine
 from streams.engine.intake import entries_of
 from streams.engine.publishing import Batch, finish
 from streams.kafka.outbox import census_entry
-from streams.services.board.exports import as_csv, as_xlsx
+from streams.services.board.exports import quality_sheet
 from streams.services.board.history import History
 from streams.services.board.quality import quality_of
 from streams.services.board.store import Published, Store
@@ -128,7 +129,7 @@ def test_a_rebuilt_board_has_the_same_figures(compacted, census_first):
     topics = [("risk", kept if compacted else records), census]
     whole, rebuilt = quality(("risk", records)), quality(*topics[:: -1 if census_first else 1])
     assert whole.cells["4W", "2026-03"].counts["notifying_alerts"] == 2
-    assert as_csv(rebuilt, None) == as_csv(whole, None)
+    assert as_csv(quality_sheet(rebuilt, None)) == as_csv(quality_sheet(whole, None))
 
 
 def test_a_report_that_matches_no_stay_is_marked_on_both_pages(board):
@@ -147,8 +148,8 @@ def test_ward_names_reach_a_spreadsheet_as_they_were_typed():
     names = ["007", "3E1", "4W", "=SUM(1)", "Médecine"]
     stays = [message for n, name in enumerate(names) for message in stay("V1", 0, 24, name, mrn=f"70{n}")]
     found = quality(published_late(*stays))
-    cells = list(load_workbook(io.BytesIO(as_xlsx(found, None))).active["A"][1:])
+    cells = list(load_workbook(io.BytesIO(as_xlsx([quality_sheet(found, None)]))).active["A"][1:])
     assert [(cell.value, cell.data_type) for cell in cells] == [(name, "s") for name in names]
-    text = as_csv(found, None).decode()
+    text = as_csv(quality_sheet(found, None)).decode()
     assert text.startswith("\ufeff")
     assert [row[0] for row in csv.reader(io.StringIO(text))][1:] == ["'007", "'3E1", "4W", "'=SUM(1)", "Médecine"]
