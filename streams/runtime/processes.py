@@ -1,7 +1,8 @@
-"""How a process is stopped, and child processes that never outlive their parent."""
+"""Who runs a process, how it is stopped, and child processes that never outlive their parent."""
 
 import asyncio
 import ctypes
+import getpass
 import logging
 import os
 import signal
@@ -14,6 +15,13 @@ from typing import NoReturn
 
 PR_SET_PDEATHSIG = 1
 STOP_SECONDS = 10
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return str(os.getuid())
 
 
 def end_with_parent() -> None:

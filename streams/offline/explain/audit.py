@@ -1,6 +1,5 @@
 """The log line that records a look-up."""
 
-import getpass
 import hmac
 import logging
 import os
@@ -9,6 +8,7 @@ import secrets
 from platformdirs import user_state_path
 
 from schemas.errors import UserError
+from streams.runtime.processes import user_name
 
 KEY_VARIABLE = "FALLWATCH_AUDIT_KEY"
 
@@ -18,14 +18,7 @@ log = logging.getLogger(__name__)
 def record_look_up(patient: str, found: bool) -> None:
     """The hash is keyed, because a plain hash of a record number is undone by trying every number."""
     pseudonym = hmac.new(_key(), patient.encode(errors="replace"), "sha256").hexdigest()[:16]
-    log.info("look-up", extra={"user": _user(), "patient_hash": pseudonym, "found": found})
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return str(os.getuid())
+    log.info("look-up", extra={"user": user_name(), "patient_hash": pseudonym, "found": found})
 
 
 def _key() -> bytes:

@@ -1,6 +1,5 @@
 """Where the command line gets its returns: from the board's own file, or from records that were scored just now."""
 
-import getpass
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +9,7 @@ from tempfile import TemporaryDirectory
 from schemas.errors import UserError
 from schemas.records.outputs import AnyOutput, Fall, Risk, to_json
 from schemas.settings.site import Site
+from streams.runtime.processes import user_name
 from streams.services.board.audit import Audit, AuditFailed
 from streams.services.board.database import board_file, connect, unusable
 from streams.services.board.history import History
@@ -35,7 +35,7 @@ def boards_history(site: Site) -> Iterator[History]:
 def audit_export(site: Site, patients: list[str]) -> None:
     file = board_file(site, ".audit.jsonl")
     try:
-        Audit(file).record(f"{getpass.getuser()} (command line)", "export_falls", patients=patients)
+        Audit(file).record(f"{user_name()} (command line)", "export_falls", patients=patients)
     except AuditFailed as error:
         raise UserError(f"Nothing was exported, since the audit file {file} cannot be written: {error}.") from None
 

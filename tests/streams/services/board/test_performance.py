@@ -61,6 +61,18 @@ def test_a_board_rebuilt_from_compacted_topics_has_the_same_figures(serve, censu
     assert figures(rebuilt) == figures(board)
 
 
+@pytest.mark.parametrize(
+    ("event", "mrn", "visit"), [("A50", ANN.mrn, "V9"), ("A40", "700001", "V1"), ("A45", "8", "V9")]
+)
+def test_a_stay_keeps_its_time_in_the_high_band_under_a_new_number(board, event, mrn, visit):
+    renamed = Patient(mrn, born=ANN.born, visit=visit)
+    change = renamed.adt(event, 20, f"MRG|{ANN.mrn}^^^ELM^MR||||V1")
+    board.play(*STAYS[:3], change, renamed.report_fall(30), renamed.discharge(40), until=100)
+    sums = figures(board).by_ward()["4W"]
+    assert sums.lead_hours == [20]
+    assert (sums.banded_days, sums.high_days) == pytest.approx((40 / 24, 30 / 24), abs=1e-4)
+
+
 def test_the_engines_account_of_a_fall_outranks_what_the_board_showed(board):
     board.play(BEA.admit(), BEA.morse(10, 1), until=40)
 

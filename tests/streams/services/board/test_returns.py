@@ -147,6 +147,10 @@ def test_text_stays_text_in_a_workbook(hospital):
     assert hospital.audited[-1]["action"] == "export_falls" and ANN.key in hospital.audited[-1]["patients"]
 
 
+def last_audited(hospital):
+    return json.loads(board_file(hospital.site, ".audit.jsonl").read_text().splitlines()[-1])
+
+
 def test_the_command_gives_the_boards_lines_from_its_history_or_from_messages(hospital):
     folder = hospital.file.parent
     (folder / "feed.hl7").write_bytes(b"\n".join(MESSAGES))
@@ -155,10 +159,19 @@ def test_the_command_gives_the_boards_lines_from_its_history_or_from_messages(ho
     run("returns", *site, "--out", folder / "falls.csv")
     assert (folder / "falls.csv").read_bytes().decode() == hospital.fetch("/returns/falls.csv").body
     assert (folder / "falls.csv").stat().st_mode & 0o077 == 0
-    assert json.loads(board_file(hospital.site, ".audit.jsonl").read_text())["action"] == "export_falls"
+    assert last_audited(hospital)["action"] == "export_falls"
     for words, cause in ((["--out", "falls.pdf"], ".csv or .xlsx"), (["--from", "3/26"], "like 2026-03")):
         with pytest.raises(UserError, match=cause):
             run("returns", *site, *words)
+
+
+def test_a_user_with_no_name_is_audited_by_number(hospital, monkeypatch):
+    """A container may run under any user id, with no line for it in /etc/passwd."""
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("os.getuid", lambda: 987654)
+    run("returns", "--site", hospital.file.parent / "site.toml")
+    assert last_audited(hospital)["user"] == "987654 (command line)"
 
 
 @pytest.mark.parametrize(
