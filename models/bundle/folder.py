@@ -67,7 +67,7 @@ class Bundle:
 
 
 def save_bundle(bundle: Bundle, folder: Path, notes: Path | None = None) -> None:
-    """Replaces any bundle in the folder. The manifest goes last, so a bundle that is half written is refused.
+    """Replace any bundle in the folder. The manifest goes last, so a bundle that is half written is refused.
 
     `notes` is a folder that holds a note model, to be copied in.
     """

@@ -8,7 +8,7 @@ from models.stats.splits import patient_folds
 
 
 def choose(columns: Floats, is_flag: Mask, harmful: Mask, patients: Ints, repeats: int, folds: int, seed: int) -> Ints:
-    """Adds or drops one column at a time, while that lowers the held-out deviance. A view's flag follows its outputs.
+    """Add or drop one column at a time, while that lowers the held-out deviance. A view's flag follows its outputs.
 
     An output may also come in with its flag, since alone it is misled by the falls that lack the view.
     """

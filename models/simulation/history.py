@@ -59,7 +59,7 @@ def write_history(
     unmapped: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> Summary:
-    """Writes `messages/feed.hl7`, `messages/feed.ndjson` and `truth.jsonl` under `out`, over any earlier history.
+    """Write `messages/feed.hl7`, `messages/feed.ndjson` and `truth.jsonl` under `out`, over any earlier history.
 
     A `Layout` writes the folder of its name instead of the messages, with no mishaps, and `messages` counts its rows.
     That, or the `realistic` hospital, adds `site.toml`, unless another file has that name: it may be a user's own.

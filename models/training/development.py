@@ -33,7 +33,7 @@ Variants = dict[str, tuple[str, ...]]
 def develop(
     examples: Examples, at: Landmarks, site: Site, trials: list[Trial], seed: int, progress: Progress
 ) -> RiskModels:
-    """Adds the held-out risks to `at.scores`. Each fit has one thread, so the number of cores changes no result."""
+    """Add the held-out risks to `at.scores`. Each fit has one thread, so the number of cores changes no result."""
     rows = examples.rows
     found, folds = RiskModels(), patient_folds(rows["patient"], rows["ends_in_fall"], FOLDS, seed)
     pool = ThreadPoolExecutor(min(cpu_count(), MOST_THREADS))

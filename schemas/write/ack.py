@@ -68,7 +68,7 @@ NO_HEADER = Header(b"MSH|^~\\&|||||||||P|2.5.1")
 
 
 def ack_code(header: Header, outcome: Outcome, mode: AckMode) -> str | None:
-    """MSA-1, or None where the sender asks for no answer."""
+    """Return MSA-1, or None where the sender asks for no answer."""
     letter = "A" if mode == "always_aa" and outcome != "lost" else LETTERS[outcome]
     accept, application = header.code(15).upper(), header.code(16).upper()
     if mode != "standard" or not (accept in WANTED or application in WANTED):

@@ -18,7 +18,7 @@ class Charted(NamedTuple):
     identifier: str
     stay: str
     visit: str
-    """The stay's number, or "" if the feed gave none and Fallwatch named the stay for its time of admission."""
+    """This is the stay's number, or "" if the feed gave none and Fallwatch named the stay for its admission."""
     as_of: datetime
     band: Band
     percent_24h: float | None
@@ -28,7 +28,7 @@ class Charted(NamedTuple):
     missing: tuple[str, ...]
     simulated: bool
     assigner: tuple[str, ...] = ()
-    """The parts of the authority as the feed sent them, if it has a universal id."""
+    """These are the parts of the authority as the feed sent them, if it has a universal id."""
     is_emergency: bool = False
 
     @property

@@ -17,7 +17,7 @@ def json_schema(name: str) -> dict[str, Any]:
 
 
 def components(names: list[str], reference: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """Each type's schema, and the definitions that they refer to."""
+    """Return each type's schema, and the definitions that they refer to."""
     roots, definitions = msgspec.json.schema_components([TYPES[name] for name in names], ref_template=reference)
     for definition in definitions.values():
         if "type" in definition.get("properties", ()):  # msgspec lets a lone type's tag be left out, and it never is

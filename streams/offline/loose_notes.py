@@ -23,7 +23,7 @@ class LooseNote(NamedTuple):
 
 
 def loose_note(row: dict[str, Any], zone: tzinfo) -> LooseNote:
-    """Raises ValueError for an optional field that cannot be read."""
+    """This raises ValueError for an optional field that cannot be read."""
     name, text, kind = row["id"], plain_text(row["text"]), row.get("type") or ""
     if not isinstance(kind, str):
         raise ValueError("its `type` must be a string")

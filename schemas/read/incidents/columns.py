@@ -52,7 +52,7 @@ PATTERNS: dict[Column, str] = {
 
 
 def named_by(settings: Incidents) -> dict[str, str]:
-    """The site's own heading for each field. A field's further columns are numbered."""
+    """Return the site's own heading for each field. A field's further columns are numbered."""
     return {
         numbered(field, n): heading
         for field, given in settings.columns.items()
@@ -73,7 +73,10 @@ def headings_of(settings: Incidents) -> dict[str, list[str]]:
 
 
 def field_of(heading: str, settings: Incidents) -> str:
-    """The field that a heading's pattern gives it, or "". Where the site names a field's columns, it has no others."""
+    """Return the field that a heading's pattern gives it, or "".
+
+    Where the site names a field's columns, it has no others.
+    """
     name = folded(heading)[:80]
     field = next((field for field, pattern in PATTERNS.items() if re.fullmatch(pattern, name)), "")
     return "" if field in settings.columns else field

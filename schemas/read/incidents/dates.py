@@ -35,7 +35,7 @@ SERIAL_EPOCH = date(1899, 12, 30)
 class Span(NamedTuple):
     start: datetime
     end: datetime | None
-    """The end of the day, where no time is given."""
+    """This is the end of the day, where no time is given."""
 
     @property
     def latest(self) -> datetime:
@@ -43,7 +43,7 @@ class Span(NamedTuple):
 
 
 def orders_that_fit(text: str) -> set[DateOrder] | None:
-    """The orders in which a date such as 01/02/2026 can be read. None if the order makes no difference."""
+    """Return the orders in which a date such as 01/02/2026 can be read, or None if the order makes no difference."""
     match = SPELLINGS[1].fullmatch(_tidy(text))
     if not match or int(match["first"]) == int(match["second"]):
         return None

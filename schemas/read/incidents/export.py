@@ -35,11 +35,14 @@ class Export(NamedTuple):
     made_after: datetime
     """The export cannot have been made before this. UNDATED if nothing in it says."""
     doubt: str
-    """Why it may hold falls though none was read, or ""."""
+    """This says why it may hold falls though none was read, or is empty."""
 
 
 def unread_columns(file: Path, site: Site) -> list[str]:
-    """The headings of the export's columns that mean nothing to Fallwatch. Raises a UserError if it has no header."""
+    """Return the headings of the export's columns that mean nothing to Fallwatch.
+
+    This raises a UserError if it has no header.
+    """
     return list(_table(file, site, site.incidents or Incidents()).unread)
 
 
@@ -139,7 +142,7 @@ def _authority(site: Site, settings: Incidents, table: Table) -> str:
 
 
 def _date_order(file: Path, table: Table, stated: DateOrder | None) -> DateOrder | None:
-    """The site's, or the one that a date such as 13/02/2026 settles for the whole file."""
+    """Return the site's, or the one that a date such as 13/02/2026 settles for the whole file."""
     settled: dict[DateOrder, str] = {stated: "incidents.date_order"} if stated else {}
     open_to_both = ""
     for row in table.rows:
@@ -170,7 +173,7 @@ def _latest_possible(incidents: list[Incident], now: datetime) -> datetime:
 
 
 def _stray_times(incidents: list[Incident], now: datetime) -> dict[int, list[str]]:
-    """The columns of each incident that are in the future, or an entry time far beyond all that the file shows."""
+    """Return each incident's columns whose time is in the future, or far beyond all that the file shows."""
     limit, strays = _latest_possible(incidents, now), defaultdict(list)
     shown = [time for row in incidents for time in (row.happened, row.updated, row.exported) if time <= limit]
     reach = max(shown, default=UNDATED)

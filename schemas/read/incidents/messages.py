@@ -42,7 +42,7 @@ def _version(changed_at: datetime, published_at: datetime) -> int:
 
 
 def messages_of(files: Sequence[Path], site: Site, warn: Callable[[str], None]) -> list[list[tuple[bytes, str]]]:
-    """Each export's messages, with where each is from.
+    """Return each export's messages, with where each is from.
 
     Exports are read together because a report is filed under its patient: when a later row names someone else or no
     one, only the earlier export says whose report to withdraw.
@@ -95,7 +95,10 @@ class Versions:
         self._all_timed = all(_changed_at(export.incidents) > UNDATED for export in exports if export.incidents)
         self._standing: dict[str, Standing] = {}
         self._saved_at = UNDATED
-        """When the exports so far were last saved. A folder that was copied has its files' times in any order."""
+        """The exports so far were last saved at this time.
+
+        A folder that was copied has its files' times in any order.
+        """
 
     def reports(
         self, export: Export, as_of: datetime, settings: Incidents, warn: Callable[[str], None]
@@ -142,7 +145,7 @@ def _changed_at(rows: list[Incident]) -> datetime:
 def _withdrawals(
     name: str, rows: list[Incident], before: FallReport | None, report: FallReport | None, known_at: datetime
 ) -> list[FallReport]:
-    """One for each patient whom the incident has named, but for the one whose fall it now is."""
+    """Return one for each patient whom the incident has named, but for the one whose fall it now is."""
     named = {row.patient for row in rows} | {before.patient if before else ""}
     return [
         FallReport(patient=patient, id=name, at=before.at if before else known_at, known_at=known_at, withdrawn=True)
@@ -161,7 +164,7 @@ def _last_word(rows: list[Incident]) -> Incident | None:
 
 
 def _missing(export: Export, standing: dict[str, Standing]) -> list[str]:
-    """Earlier reports that are not in this export, though it reaches back to their date."""
+    """Return earlier reports that are not in this export, though it reaches back to their date."""
     first = min((row.report.at for row in export.incidents if row.report), default=None)
     present = {row.id for row in export.incidents} | {incident_id(row) for row, _ in export.unusable}
     if first is None or "" in {incident_id(row) for row, _ in export.unusable}:

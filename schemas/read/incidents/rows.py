@@ -110,7 +110,7 @@ class RowReader:
 
 
 def incident_id(row: Row) -> str:
-    """Without leading zeros, which one export may have and the next may have lost."""
+    """Return the id without leading zeros, which one export may have and the next may have lost."""
     name = _as_typed(_name(row.cells, "id"))
     return name.lstrip("0") or name if name.isdecimal() else name
 

@@ -30,7 +30,7 @@ OTHER_KINDS = re.compile(
     r"|laborator|diagnos|treatment|procedure|documentation|communication|consent|identif|security|violen|aggress|abuse"
     r"|behavio|self harm|abscon|elope|restraint|needle|sharps|fire|property|privacy|nutrition|staffing|safeguard|delay)"
 )
-"""Kinds of incident that are plainly not falls."""
+"""These kinds of incident are plainly not falls."""
 OTHERS_FALL = re.compile(rf"^{_OTHERS}\b(?! (assisted|witnessed))|\bfalls? {_OTHERS}$")
 OTHERS_EVENT = re.compile(
     rf"({_OTHERS} (or |and )?)*{_OTHERS}( (accident|incident|injury|event|safety)s?)*"
@@ -57,7 +57,7 @@ def kinds_of_fall(cells: Mapping[str, str]) -> list[str]:
 
 
 def noticed_in(text: str) -> str:
-    """What a cell of any column seems to say, in words that hold nothing of the cell."""
+    """Return what a cell of any column seems to say, in words that hold nothing of the cell."""
     words = re.sub(r"[\W_]+", " ", text.lower()).strip()
     if ONLY_DELETED.fullmatch(words):
         return "rejected"
@@ -74,7 +74,7 @@ class Words:
         self._harm = _by_word(settings.harm)
 
     def exclusion(self, cells: Mapping[str, str]) -> str:
-        """Why the row is not a patient's fall, or "" if it is one."""
+        """Say why the row is not a patient's fall, or "" if it is one."""
         if self._is_deleted(cells):
             return "deleted"
         kind = self._kind(cells)
@@ -89,7 +89,7 @@ class Words:
         return ""
 
     def is_unknown_type(self, cells: Mapping[str, str]) -> bool:
-        """Whether nothing shows what kind of incident it is, as when the export is in another language."""
+        """Say whether nothing shows what kind of incident it is, as when the export is in another language."""
         is_known = any(OTHER_KINDS.search(_spaced(text)) for text in _all(cells, "type"))
         return self._kind(cells) == "other" and not is_known
 
@@ -105,7 +105,7 @@ class Words:
         return any(map(_flag, _all(cells, "deleted")))
 
     def _kind(self, cells: Mapping[str, str]) -> str:
-        """One of PRECEDENCE. With no column for the kind of incident, the export is one of falls."""
+        """Return one of PRECEDENCE. With no column for the kind of incident, the export is one of falls."""
         types, answers = _all(cells, "type"), _all(cells, "fall")
         said = {self._type(text) for text in types}
         said |= {{True: "fall", False: "denied", None: ""}[yes_or_no([text.removesuffix(".0")])] for text in answers}
@@ -123,7 +123,7 @@ class Words:
         return any(_says_near_miss(_spaced(text)) or _flag(text) for text in _all(cells, "near_miss"))
 
     def harm(self, text: str) -> str | None:
-        """A level, "near_miss" or "unknown". None for words that mean nothing here."""
+        """Return a level, "near_miss" or "unknown", or None for words that mean nothing here."""
         if stated := self._harm.get(folded(text)):
             return stated
         words = _spaced(text)
@@ -136,7 +136,7 @@ class Words:
         return levels.pop() if len(levels) == 1 else None
 
     def _type(self, text: str) -> str:
-        """One of PRECEDENCE, or "" for a cell that says nothing."""
+        """Return one of PRECEDENCE, or "" for a cell that says nothing."""
         if stated := self._types.get(folded(text)):
             return stated if stated == "near_miss" else f"site_{stated}"
         words = _without_about(text)
@@ -171,7 +171,7 @@ def _spaced(text: str) -> str:
 
 
 def _without_about(text: str) -> str:
-    """The words, less any such as "falls risk" that are about falls and are not one."""
+    """Return the words, less any such as "falls risk" that are about falls and are not one."""
     return ABOUT_FALLS.sub("_", _spaced(text))
 
 

@@ -58,7 +58,7 @@ TIMES = {
     "procedures": CODED,
     "falls": CHARTED | {"happened_at": "happened_at"},
 }
-"""Each kind's times, from those that its query gave. Any other kind's are CHARTED."""
+"""Each kind's times follow from those that its query gave. Any other kind's are CHARTED."""
 
 # The stay that a row names, or failing that the last to end of those that it happened in.
 STAY_ENDS = """

@@ -58,7 +58,7 @@ class Claim(Struct):
     is_counted: bool
     diagnoses: tuple[Billed, ...]
     sequences: dict[str, set[int]]
-    """For each Encounter that its items refer to, the diagnoses that those items point to."""
+    """This lists, for each Encounter that its items refer to, the diagnoses that those items point to."""
     replaces: tuple[str, ...]
 
 
@@ -245,4 +245,4 @@ KINDS: dict[str, tuple[str, Callable[[_Source], object]]] = {
     "AdverseEvent": ("events", _adverse_event),
     "Claim": ("claims", _claim),
 }
-"""For each type of resource that the measure reads: its place in a chart, and its reader."""
+"""Each type of resource that the measure reads is listed with its place in a chart, and its reader."""

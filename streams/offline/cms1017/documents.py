@@ -33,7 +33,7 @@ OTHER_FORMS = {
 class Entry(NamedTuple):
     resource: Json
     url: str = ""
-    """The address that its Bundle gives it."""
+    """Its Bundle gives it this address."""
     is_deleted: bool = False
 
 

@@ -36,10 +36,10 @@ class Stay(Struct, kw_only=True):
     id: str
     encounter: Encounter
     left_out: str = ""
-    """Why it is not in the initial population, or "" if it is."""
+    """This says why it is not in the initial population, and is empty if it is."""
     age: int | None = None
     began: Moment | None = None
-    """The start of its hospitalisation."""
+    """Its hospitalisation began at this time."""
     days: int = 0
     has_claim: bool = False
     diagnoses: list[Coded] = []

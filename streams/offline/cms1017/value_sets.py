@@ -27,7 +27,7 @@ class Needed(NamedTuple):
     title: str
     oid: str
     size: int
-    """How many codes the edition for 2026 has."""
+    """The edition for 2026 has this many codes."""
 
     def __str__(self) -> str:
         return f"{self.title} ({self.oid})"

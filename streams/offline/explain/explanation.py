@@ -41,7 +41,7 @@ class KnownInputs(Struct):
     earlier_falls: int
     measures: dict[str, Measured]
     diagnoses: dict[str, tuple[str, ...]]
-    """Each code, with its groups."""
+    """Each code is listed with its groups."""
     drugs: dict[str, Drug]
     as_needed: tuple[str, ...]
     procedures: list[str]
@@ -54,7 +54,7 @@ class Explanation(Struct):
     as_of: datetime | None
     stay: Stay | None
     risk: Risk | None
-    """The stay's last record that has scores. Once the stay has ended, that is from before its end."""
+    """This is the stay's last record that has scores. Once the stay has ended, that is from before its end."""
     inputs: KnownInputs
     alerts: list[Alert]
     falls: list[PatientFall]

@@ -22,7 +22,7 @@ Known = tuple[Received, list[AnyFact]]
 
 class History(NamedTuple):
     keys: list[str]
-    """The keys that the user's text may mean."""
+    """The user's text may mean any of these keys."""
     messages: list[Received]
     """These hold only the facts of those keys, of any joined to them, and of no one. An empty one shows a live feed."""
 
@@ -56,7 +56,7 @@ def history_of(wanted: str, feed: Feed, site: Site, at: datetime | None) -> Hist
 
 
 def topic_messages(site: Site) -> Iterator[Received]:
-    """The input topic, with each message placed at its own time, since partitions are in no order with each other."""
+    """Yield the input topic's messages, each at its own time, since partitions are in no order with each other."""
     from streams.feeds.input_records import read_records
     from streams.kafka.client import read_batches
 

@@ -67,7 +67,10 @@ DETAILS: dict[type, Callable[[Any], str]] = {
 
 
 def timeline_of(facts: Iterable[AnyFact], outputs: Iterable[AnyOutput]) -> list[Happening]:
-    """Each fact once, in its current version. A chart of its own is used, as the engine's keeps only recent values."""
+    """Return each fact once, in its current version.
+
+    A chart of its own is used, as the engine's keeps only recent values.
+    """
     chart = Chart()
     for fact in facts:
         chart.add(fact)

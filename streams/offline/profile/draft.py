@@ -95,7 +95,7 @@ def _table(table: str, about: str, values: list[Counted], choices: Iterable[str]
 
 
 def _suggestion(name: str, choices: Iterable[str]) -> str:
-    """The longest choice whose words are all in the name."""
+    """Return the longest choice whose words are all in the name."""
     words = set(re.findall(r"[a-z0-9]+", name.lower()))
     choices = (choice for choice in choices if choice not in PRESETS)
     return max((choice for choice in choices if words.issuperset(choice.split("_"))), key=len, default="")
@@ -110,5 +110,5 @@ def _seen(values: list[Counted]) -> str:
 
 
 def _quoted(text: str) -> str:
-    """A TOML basic string."""
+    """Return a TOML basic string."""
     return '"' + "".join(c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text) + '"'

@@ -16,7 +16,7 @@ HELD = 200_000
 """This many orders, shared resources and waiting drugs are held. Past that, the oldest half is let go."""
 
 _Waiting = tuple[bool, Sent, str, str]
-"""Whether it is a dose, what was sent, the patient and the order."""
+"""This holds whether it is a dose, what was sent, the patient and the order."""
 
 
 class Share(Struct):

@@ -19,7 +19,7 @@ from streams.offline.profile.readable import Readable, Share
 from streams.offline.profile.stays import INPUTS, Stays
 
 PLACE = re.compile(r"^(resource|row) \d+:? |(?<=^byte) \d+|: line \d+ column .*")
-"""What differs between dead letters of the same cause."""
+"""This is what differs between dead letters of the same cause."""
 # Each subject's title, and the names of its values' parts.
 SUBJECTS: dict[str, tuple[str, tuple[str, ...]]] = {
     "types": ("Message types", ("type",)),
@@ -40,7 +40,7 @@ SUBJECTS: dict[str, tuple[str, tuple[str, ...]]] = {
 }
 
 Counted = dict[str, str | int]
-"""A value's parts by name, and its `count`."""
+"""This holds a value's parts by name, and its `count`."""
 
 
 class Coverage(Struct):
@@ -57,7 +57,7 @@ class Profile(Struct):
     last: datetime | None
     timezone: str
     readable: dict[str, Share]
-    """How many of the doses, orders, diagnoses and notes could be read."""
+    """This says how many of the doses, orders, diagnoses and notes could be read."""
     as_needed_orders: int
     """These are of drugs that may bear on falls. Each counts only from its first dose."""
     unread_notes: dict[str, int]
@@ -74,7 +74,7 @@ class Profile(Struct):
     unlinked_patients: int
     unmatched_reports: int
     counted_early: int
-    """Patients who were counted and forgotten before the end, to bound memory."""
+    """This many patients were counted and forgotten before the end, to bound memory."""
     model_inputs: list[ModelInput] = []
     """These are what the bundle that was given needs, weightiest first."""
 

@@ -32,14 +32,14 @@ class CommonFacts:
         self._file.close()
 
     def state_of(self, key: str) -> PatientState:
-        """A new patient's state, or a shared resource's with all that the history says of it."""
+        """Return a new patient's state, or a shared resource's with all that the history says of it."""
         state = new_state(key)
         if key.startswith(SHARED):
             state.record.fold(self.named(key))
         return state
 
     def deletions_of(self, facts: list[AnyFact]) -> list[AnyFact]:
-        """The deletions of these facts' resources, addressed to their patient."""
+        """Return the deletions of these facts' resources, addressed to their patient."""
         latest = {origin_of(fact): fact for fact in facts} if self._has_deletions else {}
         return [
             replace(deletion, patient=fact.patient, known_at=deletion.at if deletion.at > UNDATED else fact.known_at)
@@ -48,7 +48,7 @@ class CommonFacts:
         ]
 
     def with_texts(self, facts: list[AnyFact]) -> list[AnyFact]:
-        """The facts, with each note that links to a Binary given that Binary's text."""
+        """Return the facts, with each note that links to a Binary given that Binary's text."""
         return [
             replace(fact, text=self._text(fact.link)) if type(fact) is Note and fact.link else fact for fact in facts
         ]

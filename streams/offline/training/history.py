@@ -110,7 +110,7 @@ def replay_history(
 
 
 def _end_of(survey: Survey) -> datetime:
-    """The time up to which falls are known. A few messages dated long after the rest do not extend it."""
+    """Return the time up to which falls are known. A few messages dated long after the rest do not extend it."""
     days, strays = sorted(survey.days, reverse=True), 0
     last = days[0] if days else None
     for later, earlier in pairwise(days):

@@ -25,7 +25,7 @@ from schemas.settings.site import Site
 
 Labels = dict[str, bool]
 StayNotes = list[dict[str, Any]]
-"""The fields of each `SiteNote` in one stay. That class would bring torch into every process that replays."""
+"""These are the fields of each `SiteNote` in one stay. That class would bring torch into every process that replays."""
 
 CODED_FALL = re.compile(r"W([01]\d|20)")
 CONTROL_STAYS_A_CASE, FEWEST_CONTROL_STAYS = 30, 100
@@ -37,7 +37,7 @@ class NoteTraining(NamedTuple):
 
 
 def read_labels(file: Path, site: Site) -> Labels:
-    """A table or JSON Lines, with each note's `id` and whether it describes a `fall`."""
+    """Read a table or JSON Lines, with each note's `id` and whether it describes a `fall`."""
     if is_table(file):
         table = read_table(file, {"id": ["id"], "fall": ["fall"]}, ["id", "fall"], site.encoding)
         rows = [(row.number, row.cells) for row in table.rows]
@@ -86,7 +86,7 @@ def _fields(note: Note, labels: Labels) -> dict[str, Any]:
 
 
 def sample_notes(stays: list[StayNotes]) -> StayNotes:
-    """Every stay with a fall or a label, and enough of the others, spread evenly, to be their controls."""
+    """Return every stay with a fall or a label, and enough of the others, spread evenly, to be their controls."""
     is_case = [bool(notes[0]["stay_falls"]) or any(note["label"] is not None for note in notes) for notes in stays]
     others = [notes for notes, case in zip(stays, is_case, strict=True) if not case]
     step = max(len(others) // max(CONTROL_STAYS_A_CASE * sum(is_case), FEWEST_CONTROL_STAYS), 1)

@@ -153,6 +153,6 @@ def _too_small(examples: Examples) -> str:
 
 
 def check_writable(out: Path) -> None:
-    """Before the long steps, and without leaving an empty folder if they fail."""
+    """Check this before the long steps, without leaving an empty folder if they then fail."""
     with writing(out), TemporaryFile(dir=next(path for path in (out, *out.absolute().parents) if path.exists())):
         pass

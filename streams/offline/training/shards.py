@@ -47,7 +47,7 @@ class Survey:
     counts: Counter[str] = field(default_factory=Counter)
     links: list[tuple[str, str]] = field(default_factory=list)
     days: Counter[int] = field(default_factory=Counter)
-    """The messages of each day. Fall reports are left out, since an export may run on past the feed."""
+    """This counts the messages of each day. Fall reports are left out, since an export may run on past the feed."""
     common: list[AnyFact] = field(default_factory=list)
     latest: dict[int, datetime] = field(default_factory=dict)
     reports_until: datetime | None = None
@@ -98,7 +98,10 @@ def _chunks(raws: Iterator[bytes]) -> Iterator[list[bytes]]:
 
 
 def _in_turn(reader: Reader, raws: list[bytes], chunk: int) -> Iterator[Received]:
-    """The chunk's messages, read as `score` reads them. FHIR may be in no order, so its neighbours say nothing."""
+    """Yield the chunk's messages, read as `score` reads them.
+
+    FHIR may be in no order, so its neighbours say nothing.
+    """
     messages = read_in_turn(reader, ((raw, "") for raw in raws))
     is_fhir = bool(raws) and b'"resourceType"' in raws[0]
     return in_arrival_order(messages if is_fhir else timed(messages), chunk * CHUNK_BYTES + 1)
@@ -171,7 +174,7 @@ def write_shards(
 
 
 def read_shard(shard: Path) -> Iterator[tuple[str, Dossier]]:
-    """Each person's key and facts."""
+    """Yield each person's key and facts."""
     people: dict[str, list[bytes]] = {}
     with shard.open("rb") as file:
         while size := int.from_bytes(file.read(8)):

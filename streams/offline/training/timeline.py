@@ -10,7 +10,7 @@ from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Diagnosis, Fin
 
 
 def timeline(facts: list[AnyFact]) -> Iterator[tuple[datetime, dict[str, list[AnyFact]]]]:
-    """Each moment at which something became known, with those facts by the key that they came under.
+    """Yield each moment at which something became known, with those facts by the key that they came under.
 
     An undated diagnosis may have been coded after the stay. One that names no stay is never known in time.
     """

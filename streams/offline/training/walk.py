@@ -62,7 +62,7 @@ class Walk:
 
     @property
     def unnamed(self) -> int:
-        """The charts that never got a record number."""
+        """Count the charts that never got a record number."""
         return sum(is_provisional(key) and is_patient(key) and not state.home for key, state in self._states.items())
 
     def _named_states(self) -> Iterator[PatientState]:
@@ -106,7 +106,7 @@ class Walk:
                 self._next = cut, BETWEEN
 
     def _is_news(self, fact: AnyFact) -> bool:
-        """Whether the hazard may have jumped, so that waiting for noon or midnight would blur the factor's effect."""
+        """Say whether the hazard may have jumped, so that waiting for noon or midnight would blur the effect."""
         if type(fact) is Observation:
             shown = self._site.triggers.by_measure.get(fact.measure, ())
             return any(self._site.factor_table[name].pages and limits.holds(fact.value) for name, limits in shown)

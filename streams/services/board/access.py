@@ -39,14 +39,17 @@ class Gate:
                 )
 
     def admit(self, request: web.Request) -> str:
-        """The user's name, or a refusal."""
+        """Return the user's name, or a refusal."""
         user = self._signed_in(request) if self._user_header else _local_user(request)
         if request.method not in ("GET", "HEAD") and _is_cross_site(request):
             raise web.HTTPForbidden(text="This form was sent from another site, so it was not accepted.")
         return user
 
     def groups(self, request: web.Request) -> set[str]:
-        """The groups of a user who has been admitted. As with the user, a second header may be the browser's own."""
+        """Return the groups of a user who has been admitted.
+
+        As with the user, a second header may be the browser's own.
+        """
         if len(headers := request.headers.getall(self._groups_header, [""])) != 1:
             raise web.HTTPUnauthorized(text="The sign-on proxy must send your groups in one header. Tell IT.")
         return {group.strip() for group in headers[0].split(self._separator)}

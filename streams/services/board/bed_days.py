@@ -22,7 +22,10 @@ class Place(NamedTuple):
 
 
 def spans(risk: Risk, places: Sequence[Place]) -> Iterator[tuple[str, float, float]]:
-    """Each ward, with when the patient came and went. A record of format 1 has no spells, so `places` stand in."""
+    """Yield each ward, with when the patient came and went.
+
+    A record of format 1 has no spells, so `places` stand in.
+    """
     if risk.spells:
         places = [Place(one.at.timestamp(), one.ward or NO_WARD, "", one.counted) for one in risk.spells]
     if risk.status in ("cancelled", "merged") or not places:

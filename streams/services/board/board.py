@@ -106,7 +106,7 @@ class Board:
         return f"{local:%a %-d %b, %H:%M}" + ("" if zone == site.zone else f" {local:%Z}")
 
     def _fell(self, fall: Fall, *, site: Site) -> str:
-        """When a fall happened, or the days of its stay if that is all that is known."""
+        """Say when a fall happened, or give the days of its stay if that is all that is known."""
         if not fall.between:
             return self._when(fall.at, fall, site=site)
         first, last = (at.astimezone(self.site.at(fall.facility).zone) for at in fall.between)

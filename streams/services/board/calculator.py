@@ -57,7 +57,7 @@ class Result(Struct):
     unrecognised_diagnoses: list[str]
     """These are not shaped like ICD-10 codes."""
     diagnoses: list[str]
-    """The codes that were understood. The drugs that were are in `risk`."""
+    """These codes were understood. The drugs that were are in `risk`."""
 
 
 def calculate(details: Details, now: datetime, site: Site, bundle: Bundle) -> Result:
@@ -97,7 +97,7 @@ def _check_measures(measures: dict[str, float], site: Site) -> None:
 
 
 def typed_measures(site: Site) -> list[str]:
-    """The measures that the form asks for: the scales, and those that can give a factor on their own."""
+    """Return the measures that the form asks for: the scales, and those that can give a factor on their own."""
     shown = (
         name for name in site.triggers.by_measure if site.measure_table[name].kind not in ("scale_item", "question")
     )

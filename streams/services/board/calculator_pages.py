@@ -51,7 +51,7 @@ def _score(board: Board, details: Details) -> Result:
 
 
 def _typed(form: Any) -> dict[str, Any]:
-    """The form in the shape of the JSON. An empty field is not known."""
+    """Return the form in the shape of the JSON. An empty field is not known."""
     details: dict[str, Any] = {"measures": {}, "conditions": form.getall("conditions", [])}
     for name, value in form.items():
         if name == "conditions" or not (text := str(value).strip()):

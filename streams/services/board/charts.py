@@ -73,7 +73,7 @@ def stay_chart(scores: Sequence[Risk], until: datetime, site: Site) -> StayChart
 
 
 def _series(scores: Sequence[Risk], site: Site) -> Series | None:
-    """A validated model's risk where there is one, and otherwise the nurses' scale."""
+    """Return a validated model's risk where there is one, and otherwise the nurses' scale."""
     chances = [(risk.as_of, validated_risk(msgspec.to_builtins(risk))) for risk in scores]
     title, unit = "Chance of a fall in the next 24 hours", "%"
     points = {at.timestamp(): 100 * chance for at, chance in chances if chance is not None}

@@ -31,13 +31,13 @@ def stay_token(patient: str, stay: str | None) -> str:
 
 
 def successor_of(risk: Risk) -> str | None:
-    """The token of the stay that this one became by a merge, a move or a new number, if it did."""
+    """Return the token of the stay that this one became by a merge, a move or a new number, if it did."""
     now = risk.merged_into, risk.merged_stay or risk.stay
     return stay_token(risk.merged_into, now[1]) if risk.merged_into and now != (risk.patient, risk.stay) else None
 
 
 def census_token(patient: str, stay: str | None) -> str:
-    """The token of the same stay once it has no name."""
+    """Return the token of the same stay once it has no name."""
     return stay_token(ERASED, stay if patient == ERASED else nameless(patient, stay))
 
 

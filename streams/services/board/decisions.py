@@ -119,7 +119,7 @@ def _awaited(request: web.Request, fall: Fall) -> Verdict | FallCorrection | Non
 
 
 def _last_verdict(request: web.Request, fall: Fall) -> tuple[str, str, datetime]:
-    """What was last chosen, by whom and when. A fall that is undecided is as if its verdict had been undone."""
+    """Return what was last chosen, by whom and when. A fall that is undecided is as if its verdict had been undone."""
     if isinstance(sent := _awaited(request, fall), Verdict):
         return "undo" if sent.withdrawn else "confirm" if sent.confirmed else "dismiss", sent.reviewer, sent.at
     chosen = "undo" if fall.status in UNDECIDED else fall.status.removesuffix("ed")
@@ -137,7 +137,7 @@ def _open_to_correction(request: web.Request, fall: Fall, standing: object) -> F
 
 
 def _seen(form: Any, fall: Fall) -> tuple[Account, ...]:
-    """The accounts that the form was drawn with. A program that names none is taken to have seen them all."""
+    """Return the accounts that the form was drawn with. A program that names none is taken to have seen them all."""
     if not (tokens := form.getall("saw", [])):
         return accounts_of(fall)
     if not (seen := tuple(account for account in accounts_of(fall) if token_of(account) in tokens)):

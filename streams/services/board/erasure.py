@@ -42,7 +42,7 @@ class Erased:
         return self.is_later(record.patient, at)
 
     def is_later(self, patient: str, at: float) -> bool:
-        """Whether the patient was erased at this time or after it."""
+        """Say whether the patient was erased at this time or after it."""
         return bool(self._times) and at <= self._times.get(key_digest(patient), -1)
 
     def drop_names(self, patient: str) -> None:

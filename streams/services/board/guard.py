@@ -23,7 +23,7 @@ from streams.services.board.rights import Wards
 
 Handler = TypeVar("Handler", bound=Callable[[web.Request], Awaitable[web.StreamResponse]])
 WARDS = web.RequestKey("wards", Wards)
-"""The wards on which the user has the right that the route needs."""
+"""These are the wards on which the user has the right that the route needs."""
 ACTS: dict[Right, str] = {
     "wall": "see the ward's list",
     "see": "see patients",
@@ -78,7 +78,7 @@ def hold(request: web.Request) -> None:
 
 
 def _wards_named(request: web.Request, history: History, right: Right) -> list[list[str | None]]:
-    """For each thing in the address, the wards that give a right to it. What does not exist has none.
+    """Return, for each thing in the address, the wards that give a right to it. What does not exist has none.
 
     Those who now care for a patient can see a fall on another ward, but only that ward's reviewers decide on it.
     """

@@ -101,7 +101,7 @@ class History:
         return {token: _risk(record) for token, record in rows}
 
     def left_ward(self, ward: str, since: float) -> dict[str, Risk]:
-        """The latest records of those who were on the ward at some time after `since`, and are not now."""
+        """Return the latest records of those who were on the ward at some time after `since`, and are not now."""
         rows = self._db.execute(
             "SELECT record FROM stays WHERE status = 'discharged' AND ward = :ward AND as_of > :since UNION"
             " SELECT record FROM places AS move INDEXED BY places_by_time CROSS JOIN stays USING (stay)"
@@ -114,7 +114,7 @@ class History:
         return {stay_token(risk.patient, risk.stay): risk for risk in risks if risk.patient != ERASED}
 
     def points_in_ward(self, ward: str, since: float) -> dict[str, list[Point]]:
-        """Each stay's scores, from the one that stood at `since`."""
+        """Return each stay's scores, from the one that stood at `since`."""
         points = defaultdict(list)
         for token, at, band, chance in self._db.execute(
             f"SELECT stay, as_of, band, chance FROM ({IN_WARD}) AS here CROSS JOIN scores USING (stay) WHERE as_of >="
@@ -126,7 +126,7 @@ class History:
         return points
 
     def alerts_in_ward(self, ward: str) -> dict[str, list[Alert]]:
-        """The open alerts of those who are on the ward now, wherever they were raised."""
+        """Return the open alerts of those who are on the ward now, wherever they were raised."""
         alerts = defaultdict(list)
         rows = self._db.execute(f"SELECT stay, record FROM alerts WHERE open AND stay IN ({IN_WARD})", {"ward": ward})
         for token, record in rows:
@@ -184,7 +184,7 @@ class History:
         return [_fall(record) for (record,) in self._db.execute(query, (token,))]
 
     def falls_with(self, *statuses: str, changed_since: float = -FOREVER) -> list[tuple[Fall, float]]:
-        """Each with the time that it was first found, oldest first."""
+        """Return each fall with the time that it was first found, oldest first."""
         marks = ", ".join("?" * len(statuses))
         wanted = f"status IN ({marks}) AND as_of >= ? AND {NOT_ERASED}"
         query = f"SELECT record, found_at FROM falls WHERE {wanted} ORDER BY found_at, fall"
@@ -196,7 +196,7 @@ class History:
         return [fall.ward, *(spell.ward for spell in (stay.spells if stay else ()) if spell.counted)]
 
     def awaiting_review(self) -> list[list[str | None]]:
-        """The wards of each fall that waits for a reviewer. Every page asks, so few records are decoded."""
+        """Return the wards of each fall that waits for a reviewer. Every page asks, so few records are decoded."""
         rows = self._db.execute(
             "SELECT json_extract(CAST(record AS TEXT), '$.ward'), record FROM falls"
             f" WHERE status IN ('suspected', 'doubtful') AND {NOT_ERASED}"
@@ -204,12 +204,12 @@ class History:
         return [[ward] if ward else self.wards_of(_fall(record)) for ward, record in rows.fetchall()]
 
     def wards_at(self, facility: str) -> dict[str, str]:
-        """Each name that a ward of the facility may have, with the name that the board shows it by."""
+        """Return each name that a ward of the facility may have, with the name that the board shows it by."""
         owners = self._db.execute("SELECT ward, facility FROM ward_names")
         return {ward: shown_as(ward, facility, owner) for ward, owner in owners}
 
     def register(self) -> list[tuple[str | None, Fall]]:
-        """Falls in the order they happened, each with its stay's token if the stay's days are counted."""
+        """Return falls in the order they happened, each with its stay's token if the stay's days are counted."""
         rows = self._db.execute(
             "SELECT stays.stay, stays.status, falls.record FROM falls LEFT JOIN stays ON stays.stay = falls.stay"
             f" WHERE falls.status IN ('reported', 'confirmed', 'suspected') OR {CODED_AND_UNDECIDED} ORDER BY at"
@@ -238,5 +238,5 @@ class History:
                 yield ward, month, days
 
     def presence(self) -> list[tuple[float, float]]:
-        """For the stays that began on each day: when the first did, and when the last was last known to be in a bed."""
+        """Return, for each day's new stays, when the first began and when any was last known to be in a bed."""
         return self._db.execute(PRESENCE_BY_DAY).fetchall()

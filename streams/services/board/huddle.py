@@ -24,12 +24,12 @@ class Huddle(NamedTuple):
     token: str
     stay: Risk | None
     shown: Risk | None
-    """The last score that the board had when the patient fell, which later charting may have shown to be wrong."""
+    """The board showed this score when the patient fell. Later charting may have shown it to be wrong."""
     alerts: list[Alert]
     """These alerts were open by then, and are as they then stood."""
     earlier_falls: list[Fall]
     linkable: list[Fall]
-    """The patient's other falls that a reviewer may find to be this one, nearest first."""
+    """These are the patient's other falls that a reviewer may find to be this one, nearest first."""
 
 
 def huddle_of(history: History, fall: Fall) -> Huddle:

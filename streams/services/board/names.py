@@ -20,7 +20,7 @@ decode_names = msgspec.json.Decoder(Names).decode
 
 
 def words_of(text: str) -> list[str]:
-    """The words with no case, accents or apostrophes."""
+    """Return the words with no case, accents or apostrophes."""
     letters = unicodedata.normalize("NFKD", text).casefold().translate(PLAIN_LETTERS)
     if not letters.isascii():
         letters = "".join(letter for letter in letters if not unicodedata.category(letter).startswith("M"))
@@ -28,7 +28,7 @@ def words_of(text: str) -> list[str]:
 
 
 def plain_number(number: str) -> str:
-    """A record number with no authority, punctuation or leading zeros."""
+    """Return a record number with no authority, punctuation or leading zeros."""
     number = number.rpartition("|")[2]
     return number.lstrip("0") if number.isdigit() else re.sub(r"(?<!\d)0+(?=\d)", "", "".join(words_of(number)))
 

@@ -115,7 +115,7 @@ async def review(request: web.Request) -> web.Response:
 @routes.get("/review/labels.jsonl")
 @needs("review", filtered=True)
 async def labels(request: web.Request) -> web.Response:
-    """The file that `fallwatch train --note-labels` reads."""
+    """Serve the file that `fallwatch train --note-labels` reads."""
     board = request.app[BOARD]
     board.audit.record(request[USER], "export_labels")
     labelled = note_labels(board.history, request[WARDS])

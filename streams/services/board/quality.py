@@ -30,7 +30,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
 
     def rate(self, name: str) -> float | None:
-        """Per 1,000 patient-days."""
+        """Return the count for each 1,000 patient-days."""
         return 1000 * self.counts[name] / self.days if self.days else None
 
 
@@ -38,9 +38,9 @@ class Quality(NamedTuple):
     cells: dict[tuple[str, str], Tally]
     """There is one cell for each ward and month."""
     partial: set[str]
-    """The months that the board has not seen from start to end."""
+    """The board has not seen these months from start to end."""
     left_out: Counter[tuple[str, str]]
-    """By ward and month: the falls that are in no rate, since they were in no inpatient's stay."""
+    """These count, by ward and month, the falls that are in no rate, since they were in no inpatient's stay."""
 
     def within(self, wards: Wards) -> "Quality":
         cells = {key: tally for key, tally in self.cells.items() if key[0] in wards}
@@ -109,7 +109,7 @@ def quality_of(
 
 
 def why_left_out(token: str | None, fall: Fall) -> str:
-    """Empty for a fall that counts in the rates."""
+    """Say why a fall is in no rate, or return "" if it counts."""
     return "In no stay" if token is None else "" if fall.setting == "inpatient" else "Emergency department"
 
 
@@ -132,7 +132,7 @@ def _kinds(fall: Fall, is_repeat: bool) -> list[str]:
 
 
 def u_chart(months: dict[str, Tally], name: str) -> tuple[float, list[ControlPoint]]:
-    """The pooled rate, and each month's with limits three Poisson standard errors from it."""
+    """Return the pooled rate, and each month's with limits three Poisson standard errors from it."""
     centre, points = total(months.values()).rate(name) or 0.0, []
     for month, tally in months.items():
         if (rate := tally.rate(name)) is not None:

@@ -10,7 +10,7 @@ AFTER_A_FALL = 4
 
 
 def urgency(risk: dict[str, Any]) -> tuple[float, ...]:
-    """Greatest first. The band leads even under a model, since a fall or delirium holds it high."""
+    """The greatest is the most urgent. The band leads even under a model, since a fall or delirium holds it high."""
     fell = any(factor["name"] == "fall_in_stay" for factor in risk["factors"])
     if risk["band"] == "none":
         return _by_outstanding(risk, fell)

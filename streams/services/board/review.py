@@ -16,7 +16,7 @@ UNDECIDED = ("suspected", "doubtful")
 MOST_SHOWN = 100
 UNDO_FOR = timedelta(hours=24)
 IN_FLIGHT = timedelta(minutes=10)
-"""How long the board waits for a decision to show in the fall's record."""
+"""The board waits this long for a decision to show in the fall's record."""
 CUES = frozenset(
     word for group in ("fell", "fall", "descent", "ground", "posture", "impact") for word in GROUPS[group].split()
 ) | {"found", "lowered", "unwitnessed"}
@@ -70,7 +70,7 @@ def likely_same(history: History, fall: Fall) -> Fall | None:
 
 
 def note_labels(history: History, wards: Wards = ALL_WARDS) -> dict[str, bool]:
-    """Whether each note that a reviewer saw describes a fall.
+    """Say whether each note that a reviewer saw describes a fall.
 
     A note is not labelled as no fall while it has a part in another fall, or if it may have been dismissed as a repeat.
     """
@@ -106,13 +106,13 @@ def accounts_of(fall: Fall) -> tuple[Account, ...]:
 
 
 def token_of(account: Account) -> str:
-    """Names an account in a form, as it was worded when the form was drawn."""
+    """Name an account in a form, as it was worded when the form was drawn."""
     words = account.passage.evidence if account.passage else account.coded
     return digest([account.source, words, account.harm])
 
 
 def standing_of(fall: Fall) -> str:
-    """Changes whenever a reviewer decides something about the fall."""
+    """Return a digest that changes whenever a reviewer decides something about the fall."""
     return digest([fall.status, fall.review and fall.review.at, fall.corrected and fall.corrected.at])
 
 
@@ -136,5 +136,5 @@ class SentDecisions:
 
 
 def marked(passage: str) -> list[tuple[str, bool]]:
-    """The passage in pieces, each with whether it is a word that often tells of a fall."""
+    """Return the passage in pieces, each with whether it is a word that often tells of a fall."""
     return [(piece, piece.lower() in CUES) for piece in re.split(r"(\w+)", passage) if piece]

@@ -24,7 +24,7 @@ UNION ALL SELECT stay, patient, ward, NULL, as_of, words, numbers
 FROM stays INDEXED BY stays_by_end LEFT JOIN names USING (patient)
 WHERE status = 'discharged' AND as_of >= :since AND patient != '{ERASED}'
 AND (words ISNULL OR instr(words, :word) OR instr(numbers, :digits) OR instr(numbers, :number))"""
-"""The open stays, and those that ended lately and may fit one of the terms. Only an open stay has a bed."""
+"""These are the open stays, and those that ended lately and may fit one of the terms. Only an open stay has a bed."""
 
 
 class Fit(IntEnum):

@@ -34,12 +34,12 @@ class Row(NamedTuple):
     trend: Trend
     stale: bool
     reasons: list[tuple[str, bool]]
-    """Each with whether it sets the band. Those that do come first."""
+    """Each reason comes with whether it sets the band, and those that do come first."""
     injury: list[str]
     alerts: list[Alert]
     unseen: list[Alert]
     tags: list[Alert]
-    """One unseen alert of each kind."""
+    """This holds one unseen alert of each kind."""
 
 
 class Overview(NamedTuple):
@@ -134,7 +134,7 @@ def _reasons(risk: Risk, site: Site) -> list[tuple[str, bool]]:
 
 
 def trend_of(points: list[Point], now: float) -> Trend:
-    """The last change of band among a day's scores, or failing that the change in a validated model's risk."""
+    """Return the last change of band among a day's scores, or failing that the change in a validated model's risk."""
     points = list({point.at: point for point in points}.values())  # of several at one moment, only the last stood
     points = [point for point in points if point.band != "none"]
     if not points:

@@ -33,7 +33,7 @@ class WardNames:
         self._db = db
         self._owners: dict[str, str] = dict(db.execute("SELECT ward, facility FROM ward_names"))
         self.shared: dict[str, str] = {}
-        """Each name that a second facility has been seen to use, with the facility that keeps it."""
+        """This holds each name that a second facility has been seen to use, with the facility that keeps it."""
 
     def settle(self, owners: Mapping[str, str]) -> None:
         """Follow what an earlier board decided, since a rebuild may read the facilities in another order."""

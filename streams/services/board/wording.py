@@ -35,7 +35,7 @@ NAMES = ALERTS | FALL_STATUSES | STAY_STATUSES | INPUTS
 
 
 def label(name: str, site: Site) -> str:
-    """The words for an alert, a status, an input, a factor or a measure, as they start a line."""
+    """Return the words for an alert, a status, an input, a factor or a measure, as they start a line."""
     if name == "post_fall" and site.mode == "assessment":
         return "After a fall"
     if name in site.factor_table or name in site.triggers.by_group:
@@ -48,7 +48,7 @@ def is_about_injury(name: str, site: Site) -> bool:
 
 
 def reason(factor: Factor, risk: Risk, site: Site) -> str:
-    """A factor in a few words, with no free text, since a wall screen can be read by visitors."""
+    """Return a factor in a few words, with no free text, since a wall screen can be read by visitors."""
     if factor.name == "fall_in_stay":
         return (
             f"{risk.falls} falls in this stay"

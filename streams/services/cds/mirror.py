@@ -16,7 +16,7 @@ class Mirror:
     def __init__(self) -> None:
         self._packed: dict[str, bytes] = {}
         self.heard_at = UNDATED
-        """When the feed last said anything about any patient."""
+        """The feed last said anything about any patient at this time."""
 
     def take(self, changelog: Iterable[Any]) -> None:
         """An erased patient's tombstone removes them from here as it does from the score workers."""

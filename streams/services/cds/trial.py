@@ -34,7 +34,7 @@ class Trial:
         state.clock = self.now
         state.unpublished |= remap(state, Resolver(state, meanings), meanings)
         self.before = self._assess()
-        """The patient's assessment with no draft, or None if they are not in a bed."""
+        """This is the patient's assessment with no draft, or None if they are not in a bed."""
         self.site = meanings.site.at(state.record.stay.facility if state.record.stay else None)
 
     def _assess(self) -> Assessment | None:

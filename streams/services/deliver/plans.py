@@ -24,9 +24,9 @@ class PlanChange(NamedTuple):
 
 class SentPlan(Struct, frozen=True, omit_defaults=True):
     risk: Risk
-    """The last record that changed the plan, with only what the CarePlan is made from."""
+    """This is the last record that changed the plan, with only what the CarePlan is made from."""
     content: str
-    """A digest of the CarePlan that was sent."""
+    """This is a digest of the CarePlan that was sent."""
 
 
 class Plans:

@@ -19,7 +19,7 @@ COUNTS = {
     "assisted": "assisted",
     "assisted_unknown": "assisted_unknown",
 }
-"""Each column, with its name in a tally."""
+"""Each column is listed with its name in a tally."""
 RATES = {
     "rate_reported": ("reported",),
     "rate_with_found": ("reported", "notes_only"),

@@ -16,7 +16,7 @@ UNKNOWN = "unknown"
 class Scope(NamedTuple):
     wards: Wards = ALL_WARDS
     first: str = ""
-    """The first month, like 2026-03, or "" for all that are held."""
+    """This is the first month, like 2026-03, or "" for all that are held."""
     last: str = ""
 
     def has(self, ward: str, month: str) -> bool:
