@@ -23,9 +23,9 @@ STATUSES = threading.Lock()
 class Forked:
     """This has what the tests use of `subprocess.Popen`. The three streams are files, and output is appended."""
 
-    def __init__(self, arguments, env, stdin, stdout, stderr):
+    def __init__(self, arguments, env, stdin, stdout, stderr, patch):
         self.args = arguments
-        self._process = CONTEXT.Process(target=_run, args=(arguments, env, stdin, stdout, stderr))
+        self._process = CONTEXT.Process(target=_run, args=(arguments, env, stdin, stdout, stderr, patch))
         with STATUSES:
             self._process.start()
         self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
@@ -47,7 +47,7 @@ class Forked:
             os.kill(self.pid, number)
 
 
-def _run(arguments, env, stdin, stdout, stderr):
+def _run(arguments, env, stdin, stdout, stderr, patch):
     end_with_parent()
     os.environ.clear()
     os.environ.update(env)
@@ -57,6 +57,7 @@ def _run(arguments, env, stdin, stdout, stderr):
             os.dup2(file.fileno(), number)
     sys.argv = ["fallwatch", *arguments]
     try:
+        exec(patch, {})
         main()
     except Exception:
         sys.excepthook(*sys.exc_info())  # as Python does. multiprocessing would print it, whatever the hook

@@ -26,11 +26,12 @@ COMMAND = [sys.executable, "-m", "streams"]
 def launch(arguments, env, stdout, stderr, stdin=os.devnull, patch=""):
     """Start the command with these files as its streams.
 
-    It is forked, unless a benchmark is measuring it or it has a patch, which must run before the imports.
+    It is forked, unless a benchmark is measuring it. A patch then runs after the imports, so it must change a name in
+    the module that uses it.
     """
     arguments, env = list(map(str, arguments)), os.environ | env
-    if "PYTEST_VERSION" in env and not patch:
-        return Forked(arguments, env, stdin, stdout, stderr)
+    if "PYTEST_VERSION" in env:
+        return Forked(arguments, env, stdin, stdout, stderr, patch)
     with Path(stdin).open("rb") as given, stdout.open("ab") as out, stderr.open("ab") as errors:
         program = [sys.executable, "-c", f"{patch}\nfrom streams.cli import main; main()"] if patch else COMMAND
         command = [*program, *arguments]

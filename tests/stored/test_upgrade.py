@@ -19,8 +19,8 @@ from tests.streams.services.deliver.receivers import Ehr, Hook, ack, listening, 
 
 NEVER_TOO_OLD = """
 from datetime import timedelta
-from streams.services.deliver import ledger
-ledger.LOOK_BACK = ledger.REMEMBER = timedelta(days=36500)
+from streams.services.deliver import alerts, bands, ledger, plans
+ledger.LOOK_BACK = alerts.REMEMBER = bands.REMEMBER = plans.REMEMBER = timedelta(days=36500)
 """
 
 
