@@ -2,8 +2,10 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count
 
+import orjson
 from msgspec.structs import replace
 
 from models.bundle import Bundle
@@ -90,15 +92,21 @@ class Patient:
         return self.message(f"MDM^{trigger}", hours, txa, segment("OBX", f1=1, f2="TX", f3="NOTE", f5=text, f11="F"))
 
 
+@cache
+def default_site():
+    """Making a site takes longer than scoring a short stay does."""
+    return Site()
+
+
 class Scored:
     """The outputs of replaying messages in the order given, as the JSON that users see."""
 
     def __init__(self, *messages, until=None, site=None, bundle=None, notes=True):
-        site = site or Site()
+        site = site or default_site()
         reader, self.replay = Reader(site), Replay(site, bundle or Bundle(), notes=notes)
         raws = [raw if isinstance(raw, bytes) else json.dumps(raw).encode() for raw in messages]
         received = in_arrival_order(timed(read_in_turn(reader, [(raw, "test") for raw in raws])))
-        self.records = [json.loads(to_json(record)) for batch in self.replay.run(received, until) for record in batch]
+        self.records = [orjson.loads(to_json(record)) for batch in self.replay.run(received, until) for record in batch]
         self.states = self.replay.engine.states
 
     def of(self, kind):

@@ -6,16 +6,18 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
+import orjson
 from kafka import KafkaProducer
 from kafka.admin import OffsetSpec
 
 from streams.engine.packing import keep_furthest, peek_state, unpack_state
-from streams.kafka import client, groups
+from streams.kafka import client, groups, layout
 from streams.kafka.topics import SOURCES, partition_of, topic
 from streams.runtime.processes import end_with_parent, stop_all
 from tests.forking import Forked
@@ -52,17 +54,27 @@ def fallwatch(*arguments, stdin=b"", env=None, check=True):
 
 
 def json_lines(output):
-    return [json.loads(line) for line in output.splitlines()]
+    return [orjson.loads(line) for line in output.splitlines()]
 
 
 def eventually(condition, seconds=90):
-    """The condition's first true value. Asking takes CPU from what is awaited, so a long wait asks less often."""
-    began = time.monotonic()
+    """The condition's first true value.
+
+    Asking takes CPU from what is awaited, so it asks less often in a long wait, and where the question is costly.
+    """
+    began, cpu = time.monotonic(), time.process_time()
     while not (result := condition()):
-        waited = time.monotonic() - began
+        waited, cost = time.monotonic() - began, time.process_time() - cpu
         assert waited < seconds, "it did not happen in time"
-        time.sleep(min(0.1 + waited / 10, 1))
+        time.sleep(min(0.1 + waited / 10 + 10 * cost, 1))
+        cpu = time.process_time()
     return result
+
+
+def is_waiting(packed, now):
+    if until := peek_state(packed)[1]:
+        return until.timestamp() <= now
+    return (state := unpack_state(packed)).behind or (state.due and state.due.timestamp() <= now)
 
 
 def write_outputs(site, records):
@@ -131,7 +143,7 @@ class Services:
         return client.read_topic(self.site, name, from_start=True, to_end=True)
 
     def records(self, name):
-        return [json.loads(record.value) for record in self.read(name) if record.value is not None]
+        return [orjson.loads(record.value) for record in self.read(name) if record.value is not None]
 
     def packed_states(self):
         keep_furthest(saved := {}, self.read("state"))
@@ -142,35 +154,41 @@ class Services:
         return {key: unpack_state(packed) for key, packed in self.packed_states().items()}
 
     def end_offsets(self, name):
-        count = client.ensure_topics(self.site, [name])[name]
         with client.admin(self.site) as admin:
-            specs = dict.fromkeys(groups.partitions_of(self.site, name, count), OffsetSpec.LATEST)
-            return sum(end.offset for end in admin.list_partition_offsets(specs).values())
+            return sum(self._ends(admin, self._partitions(admin, [name])[name]).values())
 
     def lag(self, roles):
         """How many offsets each role has yet to commit. The ends are read last, so that 0 all round means done."""
-        counts = client.ensure_topics(self.site, [SOURCES[role] for role in roles])
-        partitions = {role: groups.partitions_of(self.site, SOURCES[role], counts[SOURCES[role]]) for role in roles}
         with client.admin(self.site) as admin:
-            done = {}
-            for role, some in partitions.items():
-                done |= groups.committed(admin, self.site, role, some)
-            ends = admin.list_partition_offsets({tp: OffsetSpec.LATEST for some in partitions.values() for tp in some})
-        return {role: sum(ends[tp].offset - done.get(tp, 0) for tp in some) for role, some in partitions.items()}
+            return self._lag(admin, roles)
+
+    def _lag(self, admin, roles):
+        partitions, done = self._partitions(admin, [SOURCES[role] for role in roles]), {}
+        for role in roles:
+            done |= groups.committed(admin, self.site, role, partitions[SOURCES[role]])
+        ends = self._ends(admin, chain.from_iterable(partitions.values()))
+        return {role: sum(ends[tp] - done.get(tp, 0) for tp in partitions[SOURCES[role]]) for role in roles}
+
+    def _partitions(self, admin, names):
+        counts = {name: shape.partitions for name, shape in layout.describe(admin, self.site, names).items()}
+        if not all(counts.values()):
+            counts = client.ensure_topics(self.site, names)
+        return {name: groups.partitions_of(self.site, name, count) for name, count in counts.items()}
+
+    def _ends(self, admin, partitions):
+        found = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+        return {partition: end.offset for partition, end in found.items()}
 
     def is_settled(self, roles=("ingest", "score")):
         """Whether all that was published is scored and saved, and the alerts that follow from it are decided."""
-        if any(self.lag(roles).values()):
-            return False
-        now, events = time.time(), self.end_offsets("events")
-        for packed in self.packed_states().values():
-            if until := peek_state(packed)[1]:
-                waiting = until.timestamp() <= now
-            else:
-                waiting = (state := unpack_state(packed)).behind or (state.due and state.due.timestamp() <= now)
-            if waiting:
+        with client.admin(self.site) as admin:  # one for every question, since opening it costs more than they do
+            if any(self._lag(admin, roles).values()):
                 return False
-        return not any(self.lag(roles).values()) and events == self.end_offsets("events")
+            partitions = self._partitions(admin, ["events"])["events"]
+            now, events = time.time(), self._ends(admin, partitions)
+            if any(is_waiting(packed, now) for packed in self.packed_states().values()):
+                return False
+            return not any(self._lag(admin, roles).values()) and events == self._ends(admin, partitions)
 
     def settle(self, roles=("ingest", "score"), seconds=120):
         eventually(lambda: self.is_settled(roles), seconds)

@@ -31,6 +31,12 @@ class Fitted(NamedTuple):
     """This is the covariance of the terms' coefficients, in their order."""
 
 
+class _Fitter(CoxTimeVaryingFitter):  # type: ignore[misc]
+    def _compute_cumulative_baseline_hazard(self, *_: object) -> pd.DataFrame:
+        """lifelines spends a fifth of each fit on the sample's baseline, and `_baseline` gives that of every row."""
+        return pd.DataFrame({"baseline hazard": [0.0]})
+
+
 def followed_rows(rows: Rows) -> Mask:
     """Pick out the first 14 days of patients of known age."""
     return (rows["stop"] <= FOLLOW_UP_HOURS) & (rows.levels("age")[1] > 0)
@@ -81,7 +87,7 @@ def partial_likelihood(design: Floats, start: Ints, stop: Ints, event: Mask, wei
             warnings.simplefilter("ignore")
             warnings.filterwarnings("error", "Newton-Raphson failed")
             guess = _poisson_guess(centred[:, kept], stop - start, event, weights)
-            fitter = CoxTimeVaryingFitter().fit(frame, "event", weights_col="weight", initial_point=guess)
+            fitter = _Fitter().fit(frame, "event", weights_col="weight", initial_point=guess)
     except (ConvergenceError, Warning, np.linalg.LinAlgError):
         raise TooLittleData("its fit did not converge") from None
     betas, covariance = np.zeros(design.shape[1]), np.zeros((design.shape[1],) * 2)

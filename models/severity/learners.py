@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -56,7 +57,7 @@ def fit_logistic(matrix: Any, harmful: Mask, patients: Ints, folds: int, seed: i
     """Fit a logistic regression with a LASSO penalty, since most of a view's codes have nothing to do with harm."""
     models = [LogisticRegression(C=c, random_state=seed, **LASSO) for c in PENALTIES]
     fold_of = patient_folds(patients, harmful, folds, seed)
-    tried = np.array([_out_of_fold(model, matrix, harmful, fold_of) for model in models])
+    tried = _out_of_fold(models, matrix, harmful, fold_of)
     best = np.argmin(deviances(tried, harmful, np.ones(1)))
     return Learner(models[best].fit(matrix, harmful), tried[best])
 
@@ -71,7 +72,7 @@ def fit_support_vectors(matrix: Any, harmful: Mask, patients: Ints, folds: int, 
     kernel = RBFSampler(gamma=0.25 / max(spread, 0.1), n_components=WAVES, random_state=seed)
     waves = kernel.fit_transform(matrix)
     model = LinearSVC(C=0.1, class_weight="balanced", dual=False, tol=1e-3)
-    margins = _out_of_fold(model, waves, harmful, patient_folds(patients, harmful, folds, seed))
+    [margins] = _out_of_fold([model], waves, harmful, patient_folds(patients, harmful, folds, seed))
     intercept, [slope] = fit_one(margins[:, None], harmful, np.ones(len(margins)))
     if slope <= 0:  # it has learnt nothing, and must not be turned upside down
         intercept, slope = np.log(harmful.sum() / (~harmful).sum()), 0.0
@@ -84,9 +85,14 @@ def youden_threshold(scores: Floats, harmful: Mask) -> float:
     return float(values[np.argmax(cases / cases[-1] - controls / controls[-1])])
 
 
-def _out_of_fold(model: Any, matrix: Any, harmful: Mask, fold_of: Ints) -> Floats:
-    margins = np.empty(len(harmful))
-    for fold in np.unique(fold_of):
-        held = fold_of == fold
-        margins[held] = model.fit(matrix[~held], harmful[~held]).decision_function(matrix[held])
+def _out_of_fold(models: list[Any], matrix: Any, harmful: Mask, fold_of: Ints) -> Floats:
+    """Return a row of margins for each linear model. The fits are so small that checking their input took longer."""
+    margins = np.empty((len(models), len(harmful)))
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for fold in np.unique(fold_of):
+            held = fold_of == fold
+            known, outcome, unseen = matrix[~held], harmful[~held], matrix[held]
+            for n, model in enumerate(models):
+                model.fit(known, outcome)
+                margins[n, held] = (unseen @ model.coef_.T + model.intercept_).ravel()
     return margins

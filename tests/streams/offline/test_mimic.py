@@ -5,7 +5,9 @@ import json
 import re
 from collections import defaultdict
 from datetime import datetime
+from functools import cache
 
+import orjson
 import pytest
 
 from tests.faulty import score
@@ -26,10 +28,17 @@ def moved_into_the_past(text):
     return moved.replace(b"-02-29", b"-02-28")
 
 
+@cache
+def sedatives_in(text):
+    return [name for name in SEDATIVES.split() if re.search(rf"(?<![a-z]){name}", text)]
+
+
 class Export:
     def __init__(self, folder):
         texts = {file.name: gzip.decompress(file.read_bytes()) for file in sorted(folder.iterdir())}
-        self.files = {name: list(map(json.loads, moved_into_the_past(one).splitlines())) for name, one in texts.items()}
+        self.files = {
+            name: list(map(orjson.loads, moved_into_the_past(one).splitlines())) for name, one in texts.items()
+        }
         self.named = {f"{one['resourceType']}/{one['id']}": one for some in self.files.values() for one in some}
         self.stays = {one["identifier"][0]["value"]: one for one in self.files["MimicEncounter.ndjson.gz"]}
 
@@ -56,12 +65,12 @@ class Export:
             )
             text = f"{coding} {self.words(product or {})}".lower()
             if stay := self.stay_of(dose.get("context", {})):
-                yield from ((stay, name) for name in SEDATIVES.split() if re.search(rf"(?<![a-z]){name}", text))
+                yield from ((stay, name) for name in sedatives_in(text))
 
     def write(self, folder):
         folder.mkdir()
         for name, resources in self.files.items():
-            (folder / name.removesuffix(".gz")).write_text("".join(json.dumps(one) + "\n" for one in resources))
+            (folder / name.removesuffix(".gz")).write_bytes(b"".join(orjson.dumps(one) + b"\n" for one in resources))
         (folder / "site.toml").write_text(SITE)
         return folder
 

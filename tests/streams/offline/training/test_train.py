@@ -100,9 +100,11 @@ def test_evaluate_finds_out_a_bundle_that_does_not_work_here(trained, noise, tmp
         evaluate([noise], tmp_path, tmp_path, Site())
 
 
-def test_the_risk_models_are_kept_when_the_note_encoder_cannot_be_loaded(noise, tmp_path):
+@pytest.mark.slow
+def test_the_risk_models_are_kept_when_the_note_encoder_cannot_be_loaded(tmp_path):
+    write_history(tmp_path / "history", 300, 2, fall_rate=20, reported_share=1)
     site, told = Site(notes={"encoder": str(tmp_path / "missing")}), []
-    train([noise], tmp_path / "out", site, quick=True, notes=NoteTraining({}), warn=told.append)
+    train([tmp_path / "history"], tmp_path / "out", site, quick=True, notes=NoteTraining({}), warn=told.append)
     assert load_bundle(tmp_path / "out").boosted and not (tmp_path / "out" / "notes").exists()
     assert any("cannot be read from" in line and "hf download" in line for line in told)
 
@@ -201,9 +203,9 @@ def test_a_record_that_is_not_low_names_the_models_main_factors(trained):
     assert (low["band"], low["boosted"]["factors"]) == ("low", [])
 
 
-def test_the_score_that_sets_a_band_is_the_one_that_xgboost_gives(trained):
-    model = trained.bundle.boosted
-    inputs = [fall.inputs for fall in replay_history([trained.history / "messages/feed.ndjson"], Site()).falls]
+def test_the_score_that_sets_a_band_is_the_one_that_xgboost_gives(trained, tmp_path):
+    write_history(tmp_path, 250, 5, format="fhir", fall_rate=40, reported_share=1)
+    model, inputs = trained.bundle.boosted, [fall.inputs for fall in replay_history([tmp_path], Site()).falls]
     site = Site()
     batch = model.score([model.row(each) for each in inputs], site)
     alone = [model.score_now(each, site) for each in inputs]

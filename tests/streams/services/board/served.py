@@ -7,10 +7,12 @@ import json
 import re
 import threading
 import time
+from collections import defaultdict
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+import jinja2
 from aiohttp import web
 
 from models.bundle import Bundle
@@ -92,6 +94,29 @@ def noted_fall(patient, hours, evidence, status="suspected", name="f1"):
     return json.loads(to_json(fall))
 
 
+class CompiledTemplates(jinja2.BytecodeCache):
+    def __init__(self):
+        self._code = {}
+
+    def load_bytecode(self, bucket):
+        bucket.code = self._code.get(bucket.key)
+
+    def dump_bytecode(self, bucket):
+        self._code[bucket.key] = bucket.code
+
+
+COMPILED = defaultdict(CompiledTemplates)
+
+
+class CompiledOnce(Board):
+    """Compiling the templates is most of a small test. Jinja may build a site's words in, so each site has its own."""
+
+    def _templates_for(self, site):
+        templates = super()._templates_for(site)
+        templates.bytecode_cache = COMPILED[repr((self.site, site))]
+        return templates
+
+
 class Served:
     def __init__(self, folder, site=None, bundle=None):
         self.site, self.bundle, self.now = site or Site(), bundle or Bundle(), START
@@ -101,7 +126,7 @@ class Served:
         self.store.resume("topics")
         self.health = Health(heard_at=time.monotonic() + 3600, behind=False)
         gate, audit = Gate(self.site.board), Audit(self.audit_file)
-        board = Board(self.site, self.bundle, self.history, self.health, gate, audit, lambda: self.now)
+        board = CompiledOnce(self.site, self.bundle, self.history, self.health, gate, audit, lambda: self.now)
         self._loop, self._runner = asyncio.new_event_loop(), web.AppRunner(application(board))
         self._thread = threading.Thread(target=self._loop.run_forever)
         self._thread.start()

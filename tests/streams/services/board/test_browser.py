@@ -18,6 +18,9 @@ from tests.streams.services.board.served import page_of
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Each window would start a process for Chromium's own address bar, and a spare one.
+UNWANTED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"
+QUIET.append(f"--disable-features={UNWANTED}")
 FELL = "Patient found on the floor beside the bed, says she slipped <b>getting up</b>."
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
