@@ -124,7 +124,7 @@ def scored(batches):
 
 
 flow = Dataflow("fallwatch")
-raw = op.input("in", flow, KafkaSource([site.kafka.broker], [topic(site, "in")], tail=False, batch_size=5000))
+raw = op.input("in", flow, KafkaSource([site.kafka.broker], [topic(site, "in")], tail=False, batch_size=10_000))
 both = op.flat_map_batch("read", raw, read)
 batches = op.stateful_batch("fold", op.flat_map("entries", both, lambda one: one[0]), Patient)
 records = op.merge("all", op.flat_map("notes", both, lambda one: one[1]), op.flat_map_batch("score", batches, scored))
