@@ -36,8 +36,9 @@ def new_app(site: Site, role: str, partitions: int, records_per_fetch: int) -> A
         broker_max_poll_records=records_per_fetch,
         # A broker that is starting can report no partitions, and the group then has none until it asks again.
         consumer_metadata_max_age_ms=5000,
-        consumer_max_fetch_size=2**21,
-        stream_buffer_maxsize=8,
+        # These two bound a batch, and so how long a stop, a rebalance or a checkpoint waits.
+        consumer_max_fetch_size=2**22,
+        stream_buffer_maxsize=3,
         stream_recovery_delay=0,
     )
 

@@ -12,6 +12,8 @@ from faust.types import TP
 from mode import Service
 
 BETWEEN_COMMITS_SECONDS = 0.02
+BUSY_POLL_MS, IDLE_POLL_MS = 100, 500
+"""While a partition's records wait to be taken, aiokafka polls the others, and fetches no more until that poll ends."""
 
 
 class Fetch(NamedTuple):
@@ -43,6 +45,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"  # Faust would read an upstream's aborted records
+        consumer._fetch_max_bytes = consumer._max_partition_fetch_bytes  # or a batch would grow with the partitions
+        consumer._fetch_max_wait_ms = BUSY_POLL_MS
         return consumer
 
     async def _fetch_records(self, consumer: Any, active_partitions: Any, *args: Any, **kwargs: Any) -> Any:
@@ -54,6 +58,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         """
         wanted: Any = _Only(active_partitions)
         fetched, events = await super()._fetch_records(consumer, wanted, *args, **kwargs), {}
+        consumer._fetcher._fetch_max_wait_ms = BUSY_POLL_MS if fetched else IDLE_POLL_MS
         assignment = consumer._subscription.subscription.assignment
         for_agent: list[Fetch] = []
         for tp in {*fetched, *active_partitions.copy()}:

@@ -37,7 +37,7 @@ class Worker:
     """A subclass names its role, and implements `handle`."""
 
     role: str
-    records_per_fetch = 5000
+    records_per_fetch = 10_000
     reads_ahead = False
     """Such a worker calls `ack` long after `handle` returns. Neither a rebalance nor a stop waits for it."""
 

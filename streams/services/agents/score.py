@@ -27,7 +27,7 @@ from streams.services.agents.table import PatientTable
 COMMIT_SECONDS = 1.0
 LOOK_SECONDS = 0.25
 """What time alone makes due is looked for this often. What a message makes due is seen at once."""
-BATCH_OUTPUTS = 500
+BATCH_OUTPUTS = 1000
 """A backlog's outputs are sent once there are this many, so that they neither wait nor fill memory."""
 
 
@@ -74,10 +74,10 @@ class ScoreWorker(Worker):
         self._forgetter = Forgetter(self.partitions, self.site.forget_days) if self.site.forget_days else None
 
     async def handle(self, fetches: list[Fetch], ack: Callable[[], None]) -> None:
-        checkpoint, now_ms = self._checkpoint, int(time.time() * 1000)
+        checkpoint = self._checkpoint
         for fetch in fetches:
             for record in fetch.records:
-                self.partitions[fetch.partition].apply(record, checkpoint.batch, now_ms)
+                self.partitions[fetch.partition].apply(record, checkpoint.batch, int(time.time() * 1000))
                 if len(checkpoint.batch.outputs) >= BATCH_OUTPUTS or self.partitions[fetch.partition].erased:
                     await checkpoint.publish()
         now, dues = datetime.now(UTC), (partition.engine.schedule.next_due() for partition in self.partitions.values())

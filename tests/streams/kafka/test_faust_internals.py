@@ -1,4 +1,4 @@
-"""Each override in faust_internals.py, seen from an agent on a real broker. Each test fails without its override."""
+"""The overrides in faust_internals.py that are not only for speed. Each test fails without its override."""
 
 import asyncio
 import uuid
