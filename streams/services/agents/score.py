@@ -109,7 +109,7 @@ class ScoreWorker(Worker):
         self._may_be_due.clear()
         if not self.is_ready:
             return
-        now = datetime.now(UTC)
+        now = datetime.now(UTC).replace(microsecond=0)  # as the tick's time will be
         ticks = {n: self._tick_for(partition, now) for n, partition in self.partitions.items()}
         if not any(self._needs(n, tick) for n, tick in ticks.items()):
             return
