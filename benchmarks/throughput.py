@@ -86,7 +86,7 @@ def settings_of(site):
         "MODELS__ALLOW_SIMULATED": 1,
     }
     env = {f"FALLWATCH_{name}": str(value) for name, value in settings.items() if value is not None}
-    return os.environ | env | {"PYTHONPATH": str(ROOT), "OMP_WAIT_POLICY": "PASSIVE"}
+    return os.environ | env | {"PYTHONPATH": str(ROOT)}
 
 
 @contextmanager

@@ -27,6 +27,7 @@ class NotesWorker(Worker):
     def __init__(self, site: Site, partitions: dict[str, int]) -> None:
         """A model that cannot load stops the worker before it has taken a note."""
         os.nice(NICENESS)
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or the encoder's idle threads spin on every core
         self.detector = open_detector(site)
         self.detector.load()
         super().__init__(site, partitions)
