@@ -22,11 +22,12 @@ HANDED_ON_FOR = timedelta(days=14)
 
 def plan_of(record: Record, stay: Stay, reasons: tuple[str, ...], site: Site) -> Plan | None:
     """A tick stays when its reasons have passed, and is reopened only by a reason that its author did not see."""
-    by_reason = site.interventions_by_reason
-    wanted = {name for reason in reasons for name in by_reason[kind_of(reason)]}
+    by_reason, wanted = site.interventions_by_reason, set[str]()
+    for reason in reasons:
+        wanted.update(by_reason.get(reason) or by_reason[kind_of(reason)])
     entries = _entries_of(record, stay) if record.chart.care else ()
     if not entries:
-        return Plan(reasons, tuple([name for name in site.intervention_table if name in wanted])) if wanted else None
+        return Plan(reasons, tuple(sorted(wanted, key=site.intervention_places.__getitem__))) if wanted else None
     by_item: dict[str, list[PlanTick]] = {name: [] for name in site.intervention_table}
     for entry in entries:
         if isinstance(entry, PlanTick):
@@ -51,7 +52,9 @@ def reasons_of(factors: Factors, inputs: Inputs, site: Site) -> tuple[str, ...]:
             reasons += [_fall_reason(fall.at) for fall in inputs.falls if fall.id in listed]
         else:
             reasons.append(name)
-    reasons += [name for name in site.scored_items.intersection(inputs.measures) if inputs.measures[name].value > 0]
+    for name in site.scored_items.intersection(inputs.measures):
+        if inputs.measures[name].value > 0:
+            reasons.append(name)
     return tuple(sorted(reasons))
 
 

@@ -64,14 +64,18 @@ def _of_diagnoses(inputs: Inputs, site: Site) -> Factors:
 
 def _of_results(inputs: Inputs, site: Site) -> Factors:
     found: Factors = {}
+    by_measure, assessments = site.triggers.by_measure, site.measure_kinds.assessments
     for measure, fact in inputs.measures.items():
-        shown = [name for name, limits in site.triggers.by_measure.get(measure, ()) if limits.holds(fact.value)]
-        row = site.measure_table.get(measure, UNLISTED)
-        if (measure in site.scales or row.kind == "level") and (level := row.level_at(fact.value)) != "low":
+        shown = []
+        for name, limits in by_measure.get(measure, ()):
+            if limits.holds(fact.value):
+                shown.append(name)
+        if measure in assessments and (level := site.measure_table[measure].level_at(fact.value)) != "low":
             shown.append(f"scale_{level}")
         for name in shown:
             if name not in found:
-                found[name] = Evidence(_in_words(fact, row), fact.at, (_source(fact),))
+                words = _in_words(fact, site.measure_table.get(measure, UNLISTED))
+                found[name] = Evidence(words, fact.at, (_source(fact),))
     return found
 
 
@@ -90,20 +94,24 @@ def _rise(at: datetime | None, site: Site) -> str:
 
 
 def _of_drugs(inputs: Inputs, site: Site) -> Factors:
-    drugs, found = inputs.drugs, {}
-    if new := sorted(name for name, drug in drugs.items() if drug.new_sedative):
+    drugs, found, by_class = inputs.drugs, {}, site.triggers.by_drug_class
+    new, classes, showing = [], set[str](), dict[str, set[str]]()
+    for name, drug in drugs.items():
+        if drug.new_sedative:
+            new.append(name)
+        classes.update(drug.classes)
+        for one in drug.classes:
+            for factor in by_class.get(one, ()):
+                showing.setdefault(factor, set()).add(name)
+    if new:
+        new.sort()
         sources = tuple([source for name in new for source in drugs[name].sources])
         named = tuple([name + _rise(drugs[name].rose_at, site) for name in new])
-        found["new_sedative"] = Evidence(", ".join(named), max(drugs[name].new_at for name in new), sources, named)
-    classes = {name for drug in drugs.values() for name in drug.classes}
+        found["new_sedative"] = Evidence(", ".join(named), max([drugs[name].new_at for name in new]), sources, named)
     if len(risky := classes & FALL_RISK) >= 2:
         found["fall_risk_drugs"] = Evidence(", ".join(sorted(risky)).replace("_", " "))
-    showing: dict[str, set[str]] = {}
-    for name, drug in drugs.items():
-        for factor in (factor for one in drug.classes for factor in site.triggers.by_drug_class.get(one, ())):
-            showing.setdefault(factor, set()).add(name)
     for factor, names in showing.items():
-        found[factor] = Evidence(", ".join(sorted(names)), max(drugs[name].first_at for name in names))
+        found[factor] = Evidence(", ".join(sorted(names)), max([drugs[name].first_at for name in names]))
     return found
 
 

@@ -80,7 +80,7 @@ class Chart(Struct, omit_defaults=True):
     """The last few older versions of a fact, so that a resend with a new send time is not taken for a newer one."""
 
     def add(self, fact: AnyFact) -> bool:
-        """Whether the fact's current version changed, or the time when a final diagnosis was first recorded."""
+        """Whether the fact's current version changed, or a past that counts: an order's, or a final diagnosis's."""
         section = SECTIONS[type(fact)]
         facts: dict[str, AnyFact] = getattr(self, section)
         current = facts.get(fact.id)
@@ -104,12 +104,11 @@ class Chart(Struct, omit_defaults=True):
             place -= 1
         versions.insert(place, fact)
         *older, newest = versions
-        if older := [version for version in older if version.message]:
-            self.superseded[key] = older[-SUPERSEDED_KEPT:]
-        else:
-            self.superseded.pop(key, None)
+        before = self.superseded.pop(key, [])
+        if older := [version for version in older if version.message][-SUPERSEDED_KEPT:]:
+            self.superseded[key] = older
         if newest is current:
-            return is_backdated
+            return is_backdated or (type(fact) is Medication and fact.status == "ordered" and older != before)
         if replace(current, arrived=newest.arrived) == newest:
             current.arrived = newest.arrived
             return False

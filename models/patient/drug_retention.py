@@ -67,13 +67,13 @@ def _spare_doses(doses: list[Medication], added: Medication) -> list[Medication]
 
     Drugs are told apart by what was sent, so that no dose is dropped for one that later turns out to be another drug.
     """
-    forgotten, sent, named = doses[-1].at - IN_USE, added.sent, _course(added)
-    old = doses[: bisect_left(doses, forgotten, key=attrgetter("at"))]
+    forgotten, sent = doses[-1].at - IN_USE, added.sent
+    old = doses[: bisect_left(doses, forgotten, key=attrgetter("at"))] if doses[0].at < forgotten else []
     spare = [dose for dose in old if not dose.running and (dose.ends_at or dose.at) < forgotten]
-    gone = {dose.id for dose in spare}
-    course = [dose for dose in doses if dose.sent == sent and not dose.running and dose.id not in gone]
+    course = [dose for dose in doses if dose.sent == sent and not dose.running and dose not in spare]
     if len(course) <= DOSES_KEPT + 1:
         return spare
+    named = _course(added)
     course = [dose for dose in course if _course(dose) == named]
     may_sedate = added.awaits or not SEDATIVES.isdisjoint(added.classes)
     counted = _counted(course) if may_sedate and not added.withdrawn else set()

@@ -28,20 +28,7 @@ Rise = tuple[datetime, str]
 """When a rise began, and the fact that showed it."""
 
 
-class Rises:
-    """Keeps each drug's latest rise for as long as its doses and regimens are the same. It is never stored."""
-
-    def __init__(self) -> None:
-        self._held: dict[str, tuple[list[Medication], list[Regimen], Rise | None]] = {}
-
-    def last(self, drug: str, doses: list[Medication], regimens: list[Regimen]) -> Rise | None:
-        held = self._held.get(drug)
-        if not (held and held[0] == doses and held[1] == regimens):
-            held = self._held[drug] = doses, regimens, _last_rise(doses, regimens)
-        return held[2]
-
-
-def _last_rise(doses: list[Medication], regimens: list[Regimen]) -> Rise | None:
+def last_rise(doses: list[Medication], regimens: list[Regimen]) -> Rise | None:
     """The doses are in time order."""
     signs = [(one.start, one.order.id) for one in regimens if _order_rose(one, regimens, doses)]
     signs += [(one.start, one.order.id) for one in regimens if _added_up(one, regimens)]

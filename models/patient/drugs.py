@@ -3,13 +3,14 @@
 from collections import defaultdict
 from datetime import datetime, timedelta
 from itertools import chain
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from models.patient.chart import Chart
-from models.patient.drug_rises import Regimen, Rises
+from models.patient.drug_rises import Regimen, last_rise
 from schemas.codes.drugs import SEDATIVES
-from schemas.records.events import END_OF_TIME, Medication
+from schemas.records.events import END_OF_TIME, UNDATED, Medication
 
 DOSE_LASTS = timedelta(hours=48)
 NEW_AGAIN_AFTER = timedelta(days=7)
@@ -46,66 +47,113 @@ class Drugs(Struct, gc=False):
     unread: dict[str, str] = {}
     """These current drugs could not be identified. What was sent maps to unknown_name or no_name."""
     changes_at: datetime = END_OF_TIME
-    """When one of them next ends, or stops being new."""
+    """When one of them next begins, ends or stops being new."""
     until: datetime = END_OF_TIME
-    """When the first dose or order of one of them is next forgotten, which moves its `first_at`."""
+    """When any order or dose of theirs next ends or is forgotten, which may change a detail such as `first_at`."""
+
+
+class Terms(NamedTuple):
+    last_left: datetime
+    """When the stay before this one ended."""
+    admitted_at: datetime
+    new_for: timedelta
 
 
 Course = list[tuple[Medication, datetime]]
 """A course is one drug's orders and doses that are not yet forgotten, in time order, each with its end."""
 
 
-def drugs_at(
-    chart: Chart, rises: Rises, last_left: datetime, admitted_at: datetime, now: datetime, new_for: timedelta
-) -> Drugs:
-    drugs = Drugs()
-    for name, course in _courses(chart, drugs, last_left, admitted_at, now).items():
-        if not (current := [fact for fact, ends_at in course if ends_at > now]):
-            continue
-        if not (taken := [fact for fact, _ in course if not fact.as_needed]) or not _counts(current, taken):
-            drugs.as_needed = tuple(sorted([*drugs.as_needed, name]))
-            continue
-        first_at, orders = taken[0].at, [fact for fact, _ in course if fact.from_home or fact.status == "ordered"]
-        drug = drugs.known[name] = Drug(current[0].classes, first_at)
-        drug.from_home = any(_is_from_home(fact, first_at, admitted_at) for fact in orders)
-        if not SEDATIVES.isdisjoint(drug.classes):
-            _judge_newness(drug, chart, rises, course, now - new_for)
-        if drug.new_sedative:
-            drug.sources = drug.sources or [fact.id for fact in current if not fact.as_needed] or [taken[-1].id]
-            drugs.changes_at = min(drugs.changes_at, drug.new_at + new_for)
+class Courses:
+    """Keeps what each drug's facts came to, so that a dose of one drug costs nothing for the others."""
+
+    def __init__(self) -> None:
+        self._given: tuple[Terms, list[Medication]] | None = None
+        self._stops: Stops = {}
+        self._now = UNDATED
+        self._held: dict[str, tuple[list[Medication], Drugs]] = {}
+
+    def drugs_at(self, chart: Chart, terms: Terms, now: datetime) -> Drugs:
+        by_name: dict[str, list[Medication]] = defaultdict(list)
+        stops = []
+        for fact in chart.medications.values():
+            if fact.classes or fact.unread:
+                by_name[fact.drug].append(fact)
+            if fact.status == "stopped":
+                stops.append(fact)
+        if (terms, stops) != self._given or now < self._now:
+            self._given, self._stops, self._held = (terms, stops), stops_of(chart), {}
+        before, self._held, self._now, drugs = self._held, {}, now, Drugs()
+        for name in sorted(by_name):
+            facts, held = by_name[name], before.get(name)
+            if not (held and now < held[1].until and held[0] == facts):
+                held = facts, _one_drug(chart, facts, self._stops, terms, now)
+            self._held[name], one = held, held[1]
+            drugs.known |= one.known
+            drugs.unread |= one.unread
+            drugs.as_needed += one.as_needed
+            if one.changes_at < drugs.changes_at:
+                drugs.changes_at = one.changes_at
+            if one.until < drugs.until:
+                drugs.until = one.until
+        return drugs
+
+
+def _one_drug(chart: Chart, facts: list[Medication], stops: Stops, terms: Terms, now: datetime) -> Drugs:
+    name, (course, starts) = facts[0].drug, _course(chart, facts, stops, terms, now)
+    drugs, last_ends, ends = Drugs(), dict[object, datetime](), [END_OF_TIME]
+    for fact, ends_at in course:
+        ends.append(ends_at if ends_at > now else ends_at + NEW_AGAIN_AFTER)
+        if ends_at > last_ends.get(kind := (fact.as_needed, fact.classes, fact.unread), now):
+            last_ends[kind] = ends_at
+        if fact.unread and ends_at > now:
+            drugs.unread[f"part of a mixture with {name}" if fact.classes else name] = fact.unread
+    changes = [END_OF_TIME, *starts, *last_ends.values()]
+    course = [one for one in course if one[0].classes]
+    if current := [fact for fact, ends_at in course if ends_at > now]:
+        taken = [fact for fact, _ in course if not fact.as_needed]
+        if taken and _counts(current, taken):
+            drug = drugs.known[name] = _taken(chart, course, current, taken, terms, now)
+            changes += [drug.new_at + terms.new_for, *ends] if drug.new_sedative else []
+        else:
+            drugs.as_needed = (name,)
+    drugs.changes_at = min(changes)
+    drugs.until = min(drugs.changes_at, *ends)
     return drugs
 
 
-def _courses(
-    chart: Chart, drugs: Drugs, last_left: datetime, admitted_at: datetime, now: datetime
-) -> dict[str, Course]:
-    """Return each drug's course, and note in `drugs` what is unread and when any of it next changes.
+def _course(
+    chart: Chart, facts: list[Medication], stops: Stops, terms: Terms, now: datetime
+) -> tuple[Course, list[datetime]]:
+    """Return the drug's course, and when each order that is for later starts.
 
     An order ends with the stay that it was made in, so only a recent home list counts from before `last_left`.
     """
-    listed_from, forgotten = min(last_left, admitted_at - HOME_LISTED_WITHIN), now - NEW_AGAIN_AFTER
-    stops, changes, first_end = stops_of(chart), [END_OF_TIME], END_OF_TIME
-    courses: dict[str, Course] = defaultdict(list)
-    for fact in chart.medications.values():
-        if not (fact.classes or fact.unread) or fact.withdrawn:
-            continue
-        if fact.at < last_left and not (fact.from_home and fact.known_at >= listed_from):
+    last_left, forgotten = terms.last_left, now - NEW_AGAIN_AFTER
+    listed_from = min(last_left, terms.admitted_at - HOME_LISTED_WITHIN)
+    course, starts = [], []
+    for fact in facts:
+        if fact.withdrawn or (fact.at < last_left and not (fact.from_home and fact.known_at >= listed_from)):
             continue
         ends_at = end_of(fact, stops)
         if (now < fact.at or ends_at < fact.at) and _is_for_later(chart, fact):
-            if now < fact.at:
-                changes.append(fact.at)
-            continue
-        if ends_at > now:
-            changes.append(ends_at)
-            if fact.unread:
-                drugs.unread[f"part of a mixture with {fact.drug}" if fact.classes else fact.drug] = fact.unread
-        if fact.classes and ends_at > forgotten:
-            courses[fact.drug].append((fact, ends_at))
-            if ends_at < first_end:
-                first_end = ends_at
-    drugs.changes_at, drugs.until = min(changes), min(first_end + NEW_AGAIN_AFTER, END_OF_TIME)
-    return courses
+            starts += [fact.at] if now < fact.at else []
+        elif ends_at > forgotten:
+            course.append((fact, ends_at))
+    return course, starts
+
+
+def _taken(
+    chart: Chart, course: Course, current: list[Medication], taken: list[Medication], terms: Terms, now: datetime
+) -> Drug:
+    drug = Drug(current[0].classes, taken[0].at)
+    for fact, _ in course:
+        if (fact.from_home or fact.status == "ordered") and _is_from_home(fact, drug.first_at, terms.admitted_at):
+            drug.from_home = True
+    if not SEDATIVES.isdisjoint(drug.classes):
+        _judge_newness(drug, chart, course, now - terms.new_for)
+    if drug.new_sedative:
+        drug.sources = drug.sources or [fact.id for fact in current if not fact.as_needed] or [taken[-1].id]
+    return drug
 
 
 def _is_for_later(chart: Chart, fact: Medication) -> bool:
@@ -126,7 +174,7 @@ def _is_from_home(fact: Medication, first_at: datetime, admitted_at: datetime) -
     return fact.status == "ordered" and fact.at < admitted_at - NEW_AGAIN_AFTER
 
 
-def _judge_newness(drug: Drug, chart: Chart, rises: Rises, course: Course, new_after: datetime) -> None:
+def _judge_newness(drug: Drug, chart: Chart, course: Course, new_after: datetime) -> None:
     """Where a feed has no doses, an order for a single dose stands for that dose."""
     doses = [fact for fact, _ in course if fact.status == "given"]
     doses = doses or [fact for fact, _ in course if fact.once and not fact.as_needed]
@@ -134,7 +182,7 @@ def _judge_newness(drug: Drug, chart: Chart, rises: Rises, course: Course, new_a
     regimens = [one for fact, ends_at in orders for one in _regimens(chart, fact, ends_at)]
     drug.first_at = min([drug.first_at, *(one.start for one in regimens if not one.order.as_needed)])
     drug.new_sedative = not drug.from_home and drug.first_at > new_after
-    if (rise := rises.last(course[0][0].drug, doses, regimens)) and rise[0] > new_after:
+    if (rise := last_rise(doses, regimens)) and rise[0] > new_after:
         drug.new_sedative, drug.rose_at = True, rise[0]
         drug.sources = [rise[1]]
 

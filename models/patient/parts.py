@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from models.patient.chart import standing
 from models.patient.checks import checks_done
 from models.patient.concerns import concerns_of
 from models.patient.diagnoses import diagnoses_at
-from models.patient.drugs import drugs_at
+from models.patient.drugs import Terms
 from models.patient.inputs import Scope
 from models.patient.record import OF_FALLS, OF_STAYS, Record
 from models.patient.results import results_at, scales_scored
@@ -51,14 +50,17 @@ def _falls(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) 
 
 def _results(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
     measures, until = results_at(record.chart, scope, now, site)
-    scales, fresh_for = scales_scored(measures, site), hours(site.band.scale_hours)
-    lapses = {fact.measure: fact.at + fresh_for for fact in scales if now < fact.at + fresh_for}
-    until = min([until, *lapses.values()])
+    scale_at, fresh, fresh_for = None, [], hours(site.band.scale_hours)
+    for fact in scales_scored(measures, site):
+        scale_at = max(scale_at, fact.at) if scale_at else fact.at
+        if (lapse := fact.at + fresh_for) > now:
+            fresh.append(fact.measure)
+            until = min(until, lapse)
     return {
         "measures": measures,
-        "scale_at": max([fact.at for fact in scales], default=None),
-        "scale_is_fresh": bool(lapses),
-        "childrens_scale_is_fresh": not CHILDRENS_SCALES.isdisjoint(lapses),
+        "scale_at": scale_at,
+        "scale_is_fresh": bool(fresh),
+        "childrens_scale_is_fresh": not CHILDRENS_SCALES.isdisjoint(fresh),
         "results_change_at": until,
     }, until
 
@@ -90,21 +92,27 @@ def _procedures(record: Record, stay: Stay, scope: Scope, now: datetime, site: S
 
 def _drugs(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
     new_for = hours(site.band.new_sedative_hours)
-    drugs = drugs_at(record.chart, record.rises, scope.last_left, scope.admitted_at, now, new_for)
-    fields = {"drugs": drugs.known, "unread_drugs": drugs.unread, "drugs_change_at": drugs.changes_at}
-    return fields | {"as_needed": drugs.as_needed}, min(drugs.changes_at, drugs.until)
+    drugs = record.courses.drugs_at(record.chart, Terms(scope.last_left, scope.admitted_at, new_for), now)
+    return {
+        "drugs": drugs.known,
+        "unread_drugs": drugs.unread,
+        "as_needed": drugs.as_needed,
+        "drugs_change_at": drugs.changes_at,
+    }, drugs.until
 
 
 def _unread(record: Record, stay: Stay, scope: Scope, now: datetime, site: Site) -> Reading:
     found: dict[UnreadKind, list[str]] = {}
-    notes = [note for note in record.chart.notes.values() if note.unread and not note.withdrawn]
-    reasons = Counter(note.unread for note in notes if note.at == UNDATED or stay_of(record.stays, note) is stay)
-    for reason, count in sorted(reasons.items()) if notes else ():
-        found.setdefault("document", []).append(reason if count == 1 else f"{reason} ({count})")
+    if notes := [note for note in record.chart.notes.values() if note.unread and not note.withdrawn]:
+        reasons = Counter(note.unread for note in notes if note.at == UNDATED or stay_of(record.stays, note) is stay)
+        for reason, count in sorted(reasons.items()):
+            found.setdefault("document", []).append(reason if count == 1 else f"{reason} ({count})")
     for doubt in record.chart.doubts.values():
         if stay_of(record.stays, doubt) is stay:
             found.setdefault(doubt.kind, []).append(doubt.id)
-    for fact in takewhile(lambda fact: fact.at < stay.admitted_at - LEAD_IN, record.chart.observations.values()):
+    for fact in record.chart.observations.values():
+        if fact.at >= stay.admitted_at - LEAD_IN:
+            break
         is_sent_in_stay = stay.is_named(fact.stay) and fact.known_at >= stay.admitted_at and not stay.partial_history
         if is_sent_in_stay and fact.measure in site.scales and fact.at < scope.opens and not fact.withdrawn:
             found.setdefault("time", []).append("a scale is dated before the stay began, so it does not count")

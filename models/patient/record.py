@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from models.patient.chart import SECTIONS, Chart
 from models.patient.drug_retention import bring_back
-from models.patient.drug_rises import Rises
+from models.patient.drugs import Courses
 from models.patient.encounters import Encounters
 from models.patient.fall_stays import bears_on_falls
 from models.patient.falls import PatientFall, falls_of
@@ -17,6 +17,7 @@ from models.patient.stays import Stay, current_stay
 from schemas.records.events import AnyFact, Deletion, Medication, Movement, Note
 
 OF_PERSON = frozenset({"demographics", "merges"})
+OF_RECORD = OF_PERSON | {"movements"}
 OF_STAYS = frozenset({"person", "merges", "movements"})
 """Among the names of sections that have changed, "person" says that who the patient is has changed with them."""
 OF_FALLS = frozenset({"person", "merges", "falls", "reports", "notes", "findings", "verdicts", "after_falls"})
@@ -37,8 +38,8 @@ class Record(Struct, omit_defaults=True, dict=True):
         return Encounters(self.chart)
 
     @cached_property
-    def rises(self) -> Rises:
-        return Rises()
+    def courses(self) -> Courses:
+        return Courses()
 
     @cached_property
     def stay(self) -> Stay | None:
@@ -54,7 +55,8 @@ class Record(Struct, omit_defaults=True, dict=True):
                 if self._add(one) and not is_idle:
                     changed.add(SECTIONS[type(one)])
         stays = self.stays
-        self._derive_stays(changed)
+        if not OF_RECORD.isdisjoint(changed):
+            self._derive_stays(changed)
         if self._may_have_falls:
             if "movements" in changed and bears_on_falls(self.chart, self.falls, stays, self.stays):
                 changed.add("falls")
@@ -66,6 +68,8 @@ class Record(Struct, omit_defaults=True, dict=True):
         if "movements" in changed:
             self.__dict__.pop("encounters", None)
             changed.add("falls")
+        if "medications" in changed:
+            self.__dict__.pop("courses", None)
         self._derive_stays(changed)
         if self._may_have_falls:
             self._derive_falls(changed)
@@ -81,8 +85,11 @@ class Record(Struct, omit_defaults=True, dict=True):
             if is_added := chart.add(fact):
                 encounters.add(chart.movements[fact.id], before)
         else:
-            if chart.ended_orders and isinstance(fact, Medication):
-                bring_back(chart, fact)
+            if type(fact) is Medication:
+                if chart.ended_orders:
+                    bring_back(chart, fact)
+                if fact.id in chart.medications:  # an order's older versions count too
+                    self.__dict__.pop("courses", None)
             if is_added := chart.add(fact):
                 trim(chart, fact)
         self.simulated |= is_added and fact.simulated

@@ -9,8 +9,9 @@ from models.patient.inputs import Scope
 from models.patient.pressures import with_drops
 from models.patient.totals import add_totals
 from schemas.records.events import END_OF_TIME, Observation
+from schemas.settings.measure_kinds import TOOL_KINDS
 from schemas.settings.measures import MORSE_ITEMS
-from schemas.settings.site import Site, hours
+from schemas.settings.site import Site
 
 ONE_ASSESSMENT = timedelta(minutes=10)
 """Results this close were charted together, so neither replaces the other."""
@@ -20,45 +21,44 @@ SHIFT = timedelta(hours=12)
 
 def results_at(chart: Chart, scope: Scope, now: datetime, site: Site) -> tuple[dict[str, Observation], datetime]:
     """Return them, and when the first of them lapses."""
-    latest: dict[str, Observation] = {}
-    for fact in chart.observations.values():
-        if fact.withdrawn or (fact.note and _is_outdated(fact, chart)):
-            continue
-        other = latest.get(fact.measure)
-        # A scan measures several bones, and the weakest counts.
-        if not (other and other.at == fact.at and _kind(fact, site) == "bone_density" and other.value < fact.value):
-            latest[fact.measure] = fact
+    kinds, opens = site.measure_kinds, scope.opens
+    facts = [f for f in chart.observations.values() if not f.withdrawn and not (f.note and _is_outdated(f, chart))]
+    latest = {fact.measure: fact for fact in facts}
+    for name in kinds.bones.intersection(latest):  # a scan measures several bones, and the weakest counts
+        scan = [fact for fact in reversed(facts) if fact.measure == name and fact.at == latest[name].at]
+        latest[name] = min(scan, key=lambda fact: fact.value)
     if "glucose" in latest:
-        latest["glucose"] = _hypoglycaemia(chart, now, site) or latest["glucose"]
-    latest = with_drops(latest, chart.observations.values())
-    measures, until, opens = {}, END_OF_TIME, scope.opens
-    for name, fact in latest.items():
-        if (row := site.measure_table.get(name)) and row.lasts_hours:
-            if (lapse := fact.at + hours(row.lasts_hours)) > now:
-                measures[name], until = fact, min(until, lapse)
-        elif fact.at >= opens:
-            measures[name] = fact
+        latest["glucose"] = _hypoglycaemia(facts, now, site) or latest["glucose"]
+    measures, until, lifetimes = {}, END_OF_TIME, kinds.lifetimes
+    for name, fact in with_drops(latest, chart.observations.values()).items():
+        if name not in lifetimes:
+            if fact.at >= opens:
+                measures[name] = fact
+        elif (lapse := fact.at + lifetimes[name]) > now:
+            measures[name], until = fact, lapse if lapse < until else until
     if measures:
         _add_morse(measures)
         add_totals(measures, scope.age, scope.sex, site.points_tables)
-    if len(measures) > 1:
-        measures = {name: fact for name, fact in measures.items() if not _is_overtaken(fact, measures, site)}
+    if len(names := kinds.tools.intersection(measures)) > 1:
+        tools = {name: measures[name] for name in names}
+        for name in [name for name, fact in tools.items() if _is_overtaken(fact, tools, site)]:
+            del measures[name]
     return measures, until
 
 
 def scales_scored(measures: dict[str, Observation], site: Site) -> list[Observation]:
     """Return the falls assessments, be they totals or levels."""
-    return [fact for name, fact in measures.items() if name in site.scales or _kind(fact, site) == "level"]
+    return [measures[name] for name in sorted(site.measure_kinds.assessments.intersection(measures))]
 
 
-def _hypoglycaemia(chart: Chart, now: datetime, site: Site) -> Observation | None:
+def _hypoglycaemia(facts: list[Observation], now: datetime, site: Site) -> Observation | None:
     """Return the last low glucose that has not lapsed. The recheck after treatment does not end it."""
     limits = dict(site.triggers.by_measure.get("glucose", ())).get("low_glucose")
-    if not limits or not (lasts := site.measure_table["glucose"].lasts_hours):
+    if not limits or not (lasts := site.measure_kinds.lifetimes.get("glucose")):
         return None
-    values = (fact for fact in reversed(chart.observations.values()) if fact.measure == "glucose")
-    lows = (fact for fact in values if not fact.withdrawn and limits.holds(fact.value))
-    return next((fact for fact in lows if fact.at + hours(lasts) > now), None)
+    since = now - lasts
+    lows = [fact for fact in facts if fact.measure == "glucose" and fact.at > since and limits.holds(fact.value)]
+    return lows[-1] if lows else None
 
 
 def _is_overtaken(fact: Observation, measures: dict[str, Observation], site: Site) -> bool:
@@ -67,7 +67,7 @@ def _is_overtaken(fact: Observation, measures: dict[str, Observation], site: Sit
     CAM and 4AT do not end each other, since a ward may use both.
     """
     table = site.measure_table
-    if not (row := table.get(fact.measure)) or row.kind not in ("scale", "level", "delirium_screen"):
+    if not (row := table.get(fact.measure)) or row.kind not in TOOL_KINDS:
         return False
     for name, later in measures.items():
         if later.at - fact.at <= ONE_ASSESSMENT or not (other := table.get(name)):
@@ -86,10 +86,6 @@ def _is_overtaken(fact: Observation, measures: dict[str, Observation], site: Sit
     return False
 
 
-def _kind(fact: Observation, site: Site) -> str:
-    return row.kind if (row := site.measure_table.get(fact.measure)) else ""
-
-
 def _is_outdated(fact: Observation, chart: Chart) -> bool:
     """Whether the report that it was read from has been corrected or withdrawn."""
     note = chart.notes.get(fact.note)
@@ -98,7 +94,7 @@ def _is_outdated(fact: Observation, chart: Chart) -> bool:
 
 def _add_morse(measures: dict[str, Observation]) -> None:
     """A total that was sent stands, unless all six items are newer."""
-    if len(measures) >= len(MORSE_ITEMS) and all(item in measures for item in MORSE_ITEMS):
+    if all(map(measures.__contains__, MORSE_ITEMS)):
         items = [measures[item] for item in MORSE_ITEMS]
         last = max(items, key=lambda item: item.at)
         if "morse" not in measures or measures["morse"].at < min(item.at for item in items):

@@ -1,5 +1,7 @@
 """What a chart keeps, so that its size is bounded. Below the limits, that does not depend on the order of arrival."""
 
+import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
 from datetime import datetime
@@ -56,19 +58,8 @@ def trim(chart: Chart, added: Fact) -> None:
         return
     if type(added) is SignalValue:
         _drop(chart, spare_values(chart, added))
-    if isinstance(added, Observation) and len(chart.observations) > VALUES_KEPT:
-        values = [fact for fact in chart.observations.values() if fact.measure == added.measure]
-        if added.measure in CHECKS:  # a daily "No" must not push out the day that it was done
-            values = [fact for fact in values if fact.value == added.value]
-        elif added.measure == "glucose":  # nor must the rechecks push out the low value
-            values = [fact for fact in values if LOW_GLUCOSE.holds(fact.value) == LOW_GLUCOSE.holds(added.value)]
-        old = [fact for fact in values if fact.withdrawn == added.withdrawn][:-VALUES_KEPT]
-        side = added.measure.partition("_")[0]
-        test = last_test(chart.observations.values(), side) if old and side in STANDING else None
-        _drop(chart, [fact for fact in old if fact not in (test or ())])
-        if old and not added.withdrawn and is_score(added.measure):
-            scores = dict(chart.earlier_scores.get(added.measure, ())) | {fact.at: fact.value for fact in old}
-            chart.earlier_scores[added.measure] = sorted(scores.items())[-SCORES_KEPT:]
+    if type(added) is Observation and len(chart.observations) > VALUES_KEPT:
+        _trim_results(chart, added)
     facts = getattr(chart, section := SECTIONS[type(added)])
     if section in RULES and len(facts) > RULES[section][0]:
         _drop(chart, RULES[section][1](chart))
@@ -76,6 +67,28 @@ def trim(chart: Chart, added: Fact) -> None:
         # A diagnosis in none of the groups goes before any that the band reads, and likewise a coding with no flags.
         ranked = sorted(facts.values(), key=lambda fact: any(getattr(fact, name, ()) for name in ("groups", "flagged")))
         _drop(chart, ranked[: -SECTION_LIMITS[section]])
+
+
+def _trim_results(chart: Chart, added: Observation) -> None:
+    measure, withdrawn = added.measure, added.withdrawn
+    values = [fact for fact in chart.observations.values() if fact.measure == measure and fact.withdrawn == withdrawn]
+    if len(values) <= VALUES_KEPT:
+        return
+    if measure in CHECKS:  # a daily "No" must not push out the day that it was done
+        values = [fact for fact in values if fact.value == added.value]
+    elif measure == "glucose":  # nor must the rechecks push out the low value
+        is_low = LOW_GLUCOSE.holds(added.value)
+        values = [fact for fact in values if LOW_GLUCOSE.holds(fact.value) == is_low]
+    old, side = values[:-VALUES_KEPT], measure.partition("_")[0]
+    test = last_test(chart.observations.values(), side) if old and side in STANDING else None
+    for fact in old:
+        if not test or fact not in test:
+            chart.remove(fact)
+        if not withdrawn and is_score(measure):
+            scores = chart.earlier_scores.setdefault(measure, [])
+            start = bisect_left(scores, (fact.at,))
+            scores[start : bisect_left(scores, (fact.at, math.inf), start)] = [(fact.at, fact.value)]
+            del scores[:-SCORES_KEPT]
 
 
 def is_score(measure: str) -> bool:

@@ -14,13 +14,15 @@ def unread_of(inputs: Inputs) -> tuple[Unread, ...]:
     if inputs.unread_drugs:
         nameless_first = sorted(inputs.unread_drugs.items(), key=lambda pair: (pair[1] != "no_name", pair[0]))
         found["drug"] = [name if why != "no_name" else _nameless(name) for name, why in nameless_first]
-    if diagnoses := [fact.sent.codes[0] for fact in inputs.diagnoses if fact.unread and fact.sent]:
+    if inputs.diagnoses and (diagnoses := [f.sent.codes[0] for f in inputs.diagnoses if f.unread and f.sent]):
         found["diagnosis"] = sorted({f"{code} {label}".strip() for code, label, _ in diagnoses})
     if stay.unread_class:
         found["class"] = [stay.unread_class]
     if stay.unread_ward:
         found["ward"] = [f"{stay.unread_ward} has not arrived"]
     found |= inputs.unread_messages
+    if not found:
+        return ()
     return tuple([Unread(kind, detail) for kind, details in found.items() for detail in _shortened(details)])
 
 

@@ -72,7 +72,9 @@ class Meanings:
         lacks = own.unread or (own.classes and not fact.route)
         order = find_order(fact) if fact.status == "given" and fact.order and lacks else None
         route = fact.route or (order.route if order else "")
-        fact.drug, fact.classes, fact.unread, _ = self._drug_by_route(sent, route, find, order)
+        may_refer = own.unread or sent.parts or REFERENCE in [system for _, _, system in sent.codes]
+        drug = self._drug_by_route(sent, route, find, order) if may_refer else self._drug_as_sent(sent, route)
+        fact.drug, fact.classes, fact.unread, _ = drug
 
     def _drug_by_route(self, sent: Sent, route: str, find: Find = nothing, order: Medication | None = None) -> Drug:
         """A drug for the skin, eye or ear is in no class."""

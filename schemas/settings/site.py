@@ -26,6 +26,7 @@ from schemas.settings.hospitals import Codes, Facility, Identity, Mode, UnitType
 from schemas.settings.incidents import Incidents
 from schemas.settings.interventions import InterventionRow, intervention_table
 from schemas.settings.kafka import Kafka, Monitoring
+from schemas.settings.measure_kinds import MeasureKinds, kinds_of
 from schemas.settings.measures import MEASURES, OWN_KEYS, Measure, Scale, measure_table, refuse_screen
 from schemas.settings.points import BUILT_IN, PointsTable, Steps, check_tables
 from schemas.settings.scoring import AlertRules, Models, Notes
@@ -134,6 +135,10 @@ class Site(BaseSettings):
         elsewhere = [name for facility in self.facilities.values() for name in facility.scales if name not in MEASURES]
         return measure_table(self.measures, self.scales, [*self.points, *elsewhere])
 
+    @cached_property
+    def measure_kinds(self) -> MeasureKinds:
+        return kinds_of(self.measure_table, list(self.scales))
+
     def at(self, facility: str | None) -> "Site":
         """The settings as they apply at one facility, with its own mode, time zone and scales. Ask the whole site."""
         return self._by_facility.get(facility or "", self)
@@ -172,6 +177,10 @@ class Site(BaseSettings):
     def factor_table(self) -> dict[str, FactorRow]:
         return factor_table(self.factors, self.actions)
 
+    @cached_property
+    def factor_places(self) -> dict[str, int]:
+        return {name: n for n, name in enumerate(self.factor_table)}
+
     def factor_label(self, name: str) -> str:
         """A stored record may name a factor that the site file no longer has."""
         return row.label if (row := self.factor_table.get(name)) else name.replace("_", " ")
@@ -179,6 +188,10 @@ class Site(BaseSettings):
     @cached_property
     def intervention_table(self) -> dict[str, InterventionRow]:
         return intervention_table(self.interventions, self.factor_table, self.measure_table)
+
+    @cached_property
+    def intervention_places(self) -> dict[str, int]:
+        return {name: n for n, name in enumerate(self.intervention_table)}
 
     @cached_property
     def interventions_by_reason(self) -> dict[str, list[str]]:

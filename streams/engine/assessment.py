@@ -120,13 +120,11 @@ def _with_findings(record: Record, inputs: Inputs, site: Site) -> Risk:
 
 
 def _listed(factors: Factors, site: Site) -> tuple[Factor, ...]:
-    return tuple(
-        [
-            Factor(name, factors[name].detail, row.action if site.mode == "score" else action_for(name, site))
-            for name, row in site.factor_table.items()
-            if name in factors and row.implied_by not in factors
-        ]
-    )
+    listed, table, is_scored = [], site.factor_table, site.mode == "score"
+    for name in sorted(factors, key=site.factor_places.__getitem__):
+        if (row := table[name]).implied_by not in factors:
+            listed.append(Factor(name, factors[name].detail, row.action if is_scored else action_for(name, site)))
+    return tuple(listed)
 
 
 def _assess_unscored(record: Record, view: View) -> Assessment:
@@ -155,8 +153,9 @@ def _score(record: Record, view: View, bundle: Bundle, stopped: tuple[str, ...])
         risk.band, rules = band_of(factors, inputs, site)
     risk.criteria = tuple(map("+".join, rules))
     risk.severity = bundle.severity.score(inputs) if bundle.severity else None
-    totals = (*site.scales, *site.points_tables)
-    risk.scales = {scale: inputs.measures[scale].value for scale in totals if scale in inputs.measures}
+    for scale in (*site.scales, *site.points_tables):
+        if scale in inputs.measures:
+            risk.scales[scale] = inputs.measures[scale].value
     risk.scales |= baselines_of(inputs.features)
     risk.factors = _listed(factors, site)
     risk.plan = plan_of(record, stay, reasons_of(factors, inputs, site), site)
