@@ -105,11 +105,12 @@ def _end_of(day: date, zone: tzinfo) -> datetime:
 
 def _different(fields: dict[str, Any], held: dict[str, Any]) -> dict[str, Any]:
     """The order of a dict's keys counts too, since a record lists things in that order."""
-    return {
-        name: new
-        for name, new in fields.items()
-        if new != held[name] or (type(new) is dict and [*new] != [*held[name]])
-    }
+    different = {}
+    for name, new in fields.items():
+        old = held[name]
+        if new != old or (type(new) is dict and len(new) > 1 and [*new] != [*old]):
+            different[name] = new
+    return different
 
 
 def view_at(record: Record, stay: Stay, now: datetime, site: Site) -> View:

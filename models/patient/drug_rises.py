@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from schemas.records.events import Medication
+from schemas.records.events import UNDATED, Medication
 
 DAY = timedelta(hours=20)
 """This is short of 24 hours, so that a daily dose that comes early is not counted twice."""
@@ -28,14 +28,24 @@ Rise = tuple[datetime, str]
 """When a rise began, and the fact that showed it."""
 
 
-def last_rise(doses: list[Medication], regimens: list[Regimen]) -> Rise | None:
-    """The doses are in time order."""
-    signs = [(one.start, one.order.id) for one in regimens if _order_rose(one, regimens, doses)]
-    signs += [(one.start, one.order.id) for one in regimens if _added_up(one, regimens)]
-    signs += [(dose.at, dose.id) for dose in _risen_doses(doses, regimens)] if doses else []
-    signs.sort()
+def last_rise(doses: list[Medication], regimens: list[Regimen], after: datetime) -> Rise | None:
+    """Return the latest rise, if it began after that time. The doses are in time order."""
+    if not _signs(doses, regimens, after):
+        return None
+    signs = sorted(_signs(doses, regimens, UNDATED))
     begins = [sign for n, sign in enumerate(signs) if not n or sign[0] - signs[n - 1][0] > SAME_RISE]
-    return begins[-1] if begins else None
+    return begins[-1] if begins[-1][0] > after else None
+
+
+def _signs(doses: list[Medication], regimens: list[Regimen], after: datetime) -> list[Rise]:
+    signs = [
+        (one.start, one.order.id)
+        for one in regimens
+        if one.start > after and (_order_rose(one, regimens, doses) or _added_up(one, regimens))
+    ]
+    if doses and doses[-1].at > after:
+        signs += [(dose.at, dose.id) for dose in _risen_doses(doses, regimens, after)]
+    return signs
 
 
 def _is_more_often(times: float, usual: float) -> bool:
@@ -61,12 +71,12 @@ def _days(doses: list[Medication]) -> list[list[Medication]]:
     return [doses[bisect_right(times, at - DAY) : n + 1] for n, at in enumerate(times)]
 
 
-def _risen_doses(doses: list[Medication], regimens: list[Regimen]) -> Iterator[Medication]:
+def _risen_doses(doses: list[Medication], regimens: list[Regimen], after: datetime) -> Iterator[Medication]:
     """Compare each recent day's doses with the busiest of the days before, and with what is ordered."""
     times, days = [dose.at for dose in doses], _days(doses)
     known = (*doses, *(one.order for one in regimens))
-    least = min((one.amount for one in known if one.amount), default=0)
-    for n in range(bisect_right(times, times[-1] - SOUGHT_FOR), len(doses)):
+    least = min([one.amount for one in known if one.amount], default=0)
+    for n in range(bisect_right(times, max(after, times[-1] - SOUGHT_FOR)), len(doses)):
         dose, today, opens = doses[n], days[n], times[n] - DAY
         may_be_larger = _is_double(dose.amount, least)
         if not may_be_larger and not _is_more_often(len(today), 1):

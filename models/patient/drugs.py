@@ -182,7 +182,7 @@ def _judge_newness(drug: Drug, chart: Chart, course: Course, new_after: datetime
     regimens = [one for fact, ends_at in orders for one in _regimens(chart, fact, ends_at)]
     drug.first_at = min([drug.first_at, *(one.start for one in regimens if not one.order.as_needed)])
     drug.new_sedative = not drug.from_home and drug.first_at > new_after
-    if (rise := last_rise(doses, regimens)) and rise[0] > new_after:
+    if rise := last_rise(doses, regimens, new_after):
         drug.new_sedative, drug.rose_at = True, rise[0]
         drug.sources = [rise[1]]
 

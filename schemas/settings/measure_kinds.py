@@ -23,6 +23,8 @@ def kinds_of(table: dict[str, Measure], scales: list[str]) -> MeasureKinds:
     return MeasureKinds(
         {name: timedelta(hours=row.lasts_hours) for name, row in table.items() if row.lasts_hours},
         frozenset([*scales, *(name for name, row in table.items() if row.kind == "level")]),
-        frozenset([*tools, *(name for name, row in table.items() if row.level_of), *(table[n].level_of for n in tools)]),
+        frozenset(
+            [*tools, *(name for name, row in table.items() if row.level_of), *(table[n].level_of for n in tools)]
+        ),
         frozenset(name for name, row in table.items() if row.kind == "bone_density"),
     )

@@ -1,6 +1,7 @@
 """Which alerts should be open for a patient, and the records that raise and clear them."""
 
 from datetime import datetime
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -58,38 +59,17 @@ def wanted_alerts(
 
 def _risk_alerts(record: Record, assessment: Assessment, site: Site) -> list[Wanted]:
     risk, factors, rules = assessment.risk, assessment.factors, assessment.rules
-    met = {name: factors[name] for rule in rules for name in rule}
-    may_page = {name: True for name in met if site.factor_table[name].pages}
-    for name in may_page:
-        met[name], may_page[name] = as_screened(name, met[name], record, assessment.inputs, site)
-    evidence = tuple(
-        [
-            found.detail if name in SELF_EXPLAINING else f"{site.factor_label(name)}: {found.detail}"
-            for name, found in met.items()
-        ]
-    )
-    fresh_for = hours(site.alerts.recent_hours)
-    news = {
-        f"{risk.stay}/{name}/{part}": found.since + fresh_for if found.since else END_OF_TIME
-        for name, found in met.items()
-        if may_page.get(name)
-        for part in found.parts or [""]
-    }
+    fresh_for, evidence, news = hours(site.alerts.recent_hours), [], {}
+    for name in dict.fromkeys(chain.from_iterable(rules)):
+        found, row = factors[name], site.factor_table[name]
+        found, may_page = as_screened(name, found, record, assessment.inputs, site) if row.pages else (found, False)
+        evidence.append(found.detail if name in SELF_EXPLAINING else f"{row.label}: {found.detail}")
+        for part in (found.parts or [""]) if may_page else ():
+            news[f"{risk.stay}/{name}/{part}"] = found.since + fresh_for if found.since else END_OF_TIME
     sources = tuple([source for rule in rules for source in factors[rule[0]].sources])
-    if risk.band == "none":
-        reason = "Review the patient: " + "; ".join(evidence)
-        return [Wanted("new_factor", risk.stay, risk.ward or "", reason, evidence, news, sources)]
-    alerts = [
-        Wanted(
-            "high_risk",
-            risk.stay,
-            risk.ward or "",
-            "High risk of a fall: " + "; ".join(evidence),
-            evidence,
-            news,
-            sources,
-        )
-    ]
+    kind: AlertKind = "new_factor" if risk.band == "none" else "high_risk"
+    reason = ("Review the patient: " if risk.band == "none" else "High risk of a fall: ") + "; ".join(evidence)
+    alerts = [Wanted(kind, risk.stay, risk.ward or "", reason, tuple(evidence), news, sources)]
     if risk.severity and risk.severity.high:
         alerts.append(
             replace(alerts[0], kind="high_injury_risk", reason="High risk of a fall, and of injury from one", news={})

@@ -52,7 +52,7 @@ class Engine:
         self.needs = NeedsWatch(site, bundle, self.states)
         self._stopped: tuple[str, ...] | None = None
         """The last tick said that these inputs had stopped."""
-        self._rescore_after = hours(site.rescore_hours)
+        self._rescore_after, self._rules = hours(site.rescore_hours), site.alerts
         for state in self.states.values():
             self.schedule.update(state)
             if state.in_bed and state.mapping != self.meanings.version:
@@ -103,12 +103,12 @@ class Engine:
             self._assessors.pop(state.key, None)
         elif is_changed and _may_publish(state):
             state.stale &= not from_feed
-            if not all(state.asked.values()):
+            if state.asked and not all(state.asked.values()):
                 state.due = max(state.clock, entry.received_at) + ANSWERS_WITHIN
                 return
             assessment = self._publish(state, batch)
             wanted = alerts.wanted_alerts(state.record, assessment, state.clock, UNDATED, self.site)
-            settled = alerts.is_settled(state, wanted, self.site.alerts)
+            settled = alerts.is_settled(state, wanted, self._rules)
             state.due = self._next_due(state, assessment) if settled and not state.waiting else state.clock
 
     def tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
@@ -126,8 +126,8 @@ class Engine:
         assessment = self._publish(state, batch)
         wanted = alerts.wanted_alerts(state.record, assessment, state.clock, tick.reports_until, self.site)
         batch.outputs += alerts.decide(state, wanted, assessment, self.site, self.bundle.simulated)
-        overdue = (due for due in alerts.reports_due(state, self.site.alerts) if due <= state.clock)
-        state.awaits_reports_until = min(overdue, default=None)
+        first_due = min(alerts.reports_due(state, self._rules), default=None) if state.record.falls else None
+        state.awaits_reports_until = first_due if first_due and first_due <= state.clock else None
         if not assessment:
             shrink_if_due(state, state.clock, self.site)
         state.due = self._next_due(state, assessment)
@@ -142,19 +142,24 @@ class Engine:
         return assessment
 
     def _next_due(self, state: PatientState, assessment: Assessment | None) -> datetime | None:
-        rules, now = self.site.alerts, state.clock
+        now, published = state.clock, state.published
         if assessment:
             times = [assessment.inputs.changes_at, state.scored_at + self._rescore_after]
-            times.append(paging.release_at(state.published, rules))
+            if published.held_back:
+                times.append(paging.release_at(published, self._rules))
         else:
             times = [kept_until(state, self.site)]
-        for held in state.published.alerts.values():
-            times.append(alerts.clears_at(held, rules))
+        for held in published.alerts.values():
+            times.append(alerts.clears_at(held, self._rules))
         if state.record.falls:
-            times += (reports := alerts.reports_due(state, rules))
+            times += (reports := alerts.reports_due(state, self._rules))
             if not state.awaits_reports_until and any(due <= now for due in reports):
                 return now
-        return min([time for time in times if now < time < END_OF_TIME], default=None)
+        first = END_OF_TIME
+        for time in times:
+            if now < time < first:
+                first = time
+        return first if first < END_OF_TIME else None
 
 
 def _may_publish(state: PatientState) -> bool:

@@ -25,7 +25,7 @@ def entries_of(parsed: Parsed, received_at: datetime) -> tuple[list[Facts], list
     by_patient: dict[str, list[AnyFact]] = {}
     notes = []
     for fact in parsed.facts:
-        if isinstance(fact, Note) and fact.text:
+        if type(fact) is Note and fact.text:
             if not fact.withdrawn:
                 notes.append(fact)
             fact = replace(fact, text="")

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 Retractable = TypeVar("Retractable", Alert, Fall)
 
+ONLY_OF_NOW = frozenset({"observations", "medications", "signals", "resources"})
+"""Most messages change only these sections, which bear on no fall and no other stay unless more are named."""
+
 
 class Batch(Struct):
     """What has come of the entries applied so far."""
@@ -46,20 +49,7 @@ def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, b
     record, now = state.record, state.clock
     stay = lapsed(record.chart, record.stay, now)
     changed, state.unpublished = state.unpublished, set()
-    earlier = state.published.falls
-    may_differ = not changed.isdisjoint(OF_CODED if record.chart.codings else OF_REGISTER)
-    falls = register_changes(state, now, site, bundle) if may_differ else []
-    for fall in falls:
-        for version in (fall, earlier.get(fall.fall, fall)):
-            state.described.pop(version.stay or "", None)
-    if "merges" in changed or "person" in changed:
-        state.described.clear()
-        state.published.named_in = ""
-    elif "care" in changed:
-        state.described.clear()
-    others = _other_stays(state, stay, site) if falls or not changed.isdisjoint(OF_STAYS) else []
-    batch.outputs += [*falls, *others]
-    displaced = bool(others) and any(risk.patient == record.patient for risk in others)
+    displaced = not changed <= ONLY_OF_NOW and _publish_past(state, stay, changed, batch, site, bundle)
     state.in_bed, state.unread = stay is not None and stay.is_open, ()
     if stay is None:
         return None
@@ -87,6 +77,26 @@ def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, b
         if row:
             batch.unscored.append((risk, row))
     return assessment
+
+
+def _publish_past(
+    state: PatientState, stay: Stay | None, changed: set[str], batch: Batch, site: Site, bundle: Bundle
+) -> bool:
+    """Send the falls and the other stays that have changed. Return whether one has displaced the current record."""
+    record, earlier = state.record, state.published.falls
+    may_differ = not changed.isdisjoint(OF_CODED if record.chart.codings else OF_REGISTER)
+    falls = register_changes(state, state.clock, site, bundle) if may_differ else []
+    for fall in falls:
+        for version in (fall, earlier.get(fall.fall, fall)):
+            state.described.pop(version.stay or "", None)
+    if "merges" in changed or "person" in changed:
+        state.described.clear()
+        state.published.named_in = ""
+    elif "care" in changed:
+        state.described.clear()
+    others = _other_stays(state, stay, site) if falls or not changed.isdisjoint(OF_STAYS) else []
+    batch.outputs += [*falls, *others]
+    return any(risk.patient == record.patient for risk in others)
 
 
 def _note_model(state: PatientState, assessment: Assessment, site: Site, bundle: Bundle) -> None:

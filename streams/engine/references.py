@@ -66,17 +66,20 @@ class Resolver:
     def fold(self, entry: Facts) -> set[str]:
         """Add the entry's facts to the chart, with whatever they now give a meaning to."""
         is_read_as_now = entry.mapping == self._meanings.version
-        facts = [fact for fact in entry.facts if type(fact) is not Resource]
-        for fact in facts:
-            if not is_read_as_now or type(fact) in (Medication, Admission):
-                self._interpret(fact)
+        facts = []
+        for fact in entry.facts:
+            if type(fact) is not Resource:
+                facts.append(fact)
+                if not is_read_as_now or type(fact) in (Medication, Admission):
+                    self._interpret(fact)
         changed = self._state.record.fold(facts)
         for fact in entry.facts:
             if type(fact) is Resource:
                 changed |= self._take(fact)
             elif type(fact) is Medication and fact.status == "ordered":
                 doses = [one for one in self._chart.medications.values() if one.status == "given" and one.order]
-                changed |= self._again(dose for dose in doses if is_same_order(dose, fact))
+                if doses := [dose for dose in doses if is_same_order(dose, fact)]:
+                    changed |= self._again(doses)
             elif type(fact) is Note and fact.link:
                 changed |= self._read_linked(fact.link)
         return changed

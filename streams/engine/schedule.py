@@ -46,9 +46,12 @@ class Schedule:
             self._heap = sorted((due, key) for key, due in self._due.items())
 
     def next_due(self) -> datetime | None:
-        while self._heap and self._due.get(self._heap[0][1]) != self._heap[0][0]:
+        while self._heap:
+            due, key = self._heap[0]
+            if self._due.get(key) == due:
+                return due
             heapq.heappop(self._heap)
-        return self._heap[0][0] if self._heap else None
+        return None
 
     @property
     def holds_any(self) -> bool:

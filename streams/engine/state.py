@@ -9,11 +9,12 @@ from msgspec import Struct, field
 from models.patient.record import Record, new_record
 from models.patient.spells import LatestSpells
 from models.patient.stays import Stay
-from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Resource, is_by_staff
+from schemas.records.events import BY_STAFF, END_OF_TIME, UNDATED, AnyFact, Resource
 from schemas.records.outputs import Alert, Fall, Risk
 from schemas.records.outputs.falls import InDoubt
 
 LATE = timedelta(minutes=15)
+NOT_FROM_FEED = frozenset({*BY_STAFF, Resource})
 
 Position = tuple[int, int]
 """An entry's place in its partition: the record's offset, and the entry's index in the record."""
@@ -150,8 +151,8 @@ def is_late(entry: "Facts") -> bool:
 
 
 def is_from_feed(entry: "Addressed") -> bool:
-    if isinstance(entry, Facts):
-        return not is_by_staff(entry.facts[0]) and type(entry.facts[0]) is not Resource
+    if type(entry) is Facts:
+        return type(entry.facts[0]) not in NOT_FROM_FEED
     return not isinstance(entry, Refresh | Ask)
 
 
