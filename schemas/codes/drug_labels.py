@@ -14,6 +14,7 @@ REWRITES = [
     for pattern, meaning in {
         r"\b(tylenol|acetaminophen|apap) ?(#|no\.?) ?[1-4]\b": "acetaminophen codeine",
         r"\btylenol[ -][34]\b(?! ?(g\b|gram|time|x\b|[.,]\d))": "acetaminophen codeine",
+        r"\btimolol\b(?=.{,30}\b(tabs?|tablets?|oral|po)\b)": "oral timolol",  # alone, it means the eye drops
         r"\bmso4\b": "morphine",
         r"\bmgso4\b": "magnesium sulfate",
         r"\bnahco3\b": "sodium bicarbonate",
@@ -43,6 +44,9 @@ THROUGH_THE_SKIN = re.compile(r"\b(patch|patches|transdermal|td|ptch|ptwk|pt24|p
 ABSORBED_FROM_ANY_FORM = frozenset({"nitroglycerin", "oxybutynin", "fentanyl", "buprenorphine"})
 MADE_AS_PATCHES = ABSORBED_FROM_ANY_FORM | {"clonidine", "asenapine"}
 LINE_CARE = re.compile(r"\b(flush\w*|(hep)?lock|dwell|prime|priming)\b")
+THROMBOLYTICS = frozenset({"alteplase", "reteplase", "streptokinase", "tenecteplase", "urokinase"})
+UNBLOCKING = re.compile(r"\b(cathflo|clearance|declot\w*|intracatheter|picc|(?<![.,])[12] ?mg(?! ?/ ?(ml|h|kg)))\b")
+"""A thrombolytic that clears a catheter stays in it. Alteplase is then given as 1 or 2 mg."""
 BRAND_IN_BRACKETS = re.compile(r"[(\[](?![a-z -]{,60}\b(with|and|plus)\b)[a-z -]{1,60}[)\]]")
 LONGEST_ABBREVIATION = 3
 SHORTEST_RESPELT = 6
@@ -146,6 +150,10 @@ def is_local(text: str) -> bool:
     return bool(is_gel or LOCAL_FORM.search(text)) and not THROUGH_THE_SKIN.search(text)
 
 
+def is_line_care(text: str, is_thrombolytic: bool = False) -> bool:
+    return bool(LINE_CARE.search(text) or (is_thrombolytic and UNBLOCKING.search(text)))
+
+
 def passes_the_skin(ingredients: str, label: str) -> bool:
     """Whether a drug whose route is the skin still reaches the body. Patches are often charted as topical."""
     text = plain_text(label)
@@ -164,8 +172,10 @@ def systemic_ingredients(text: str, known: Vocabulary, coded: frozenset[str] = f
             named |= coded
         if is_local(step):
             named &= frozenset() if RECTAL_OINTMENT.search(step) else ABSORBED_FROM_ANY_FORM
-        if LINE_CARE.search(step):
+        if "heparin" in named and is_line_care(step):
             named.discard("heparin")
+        if named & THROMBOLYTICS and is_line_care(step, is_thrombolytic=True):
+            named -= THROMBOLYTICS
         found |= named
     return found
 

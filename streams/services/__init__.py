@@ -1,1 +1,1 @@
-"""The six roles that `fallwatch run` starts."""
+"""The seven roles that `fallwatch run` starts."""

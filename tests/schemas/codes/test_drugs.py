@@ -8,8 +8,8 @@ from typing import get_args
 
 import pytest
 
-from schemas.codes.drug_labels import vocabulary
-from schemas.codes.drugs import SEDATIVES, DrugClass, identify_drug, is_known_drug, rxnorm_ingredients
+from schemas.codes.drug_labels import read_rows, vocabulary, written_vocabulary
+from schemas.codes.drugs import SEDATIVES, DrugClass, atc_table, identify_drug, is_known_drug, rxnorm_ingredients
 
 RXNORM = "http://www.nlm.nih.gov/research/umls/rxnorm"
 
@@ -64,6 +64,12 @@ def test_a_brand_or_another_spelling_gives_its_ingredients_as_a_label_or_as_a_co
         ("heparin lock", ""),
         ("Heparin Dwell (1000 Units/mL)", ""),
         ("Hep-Lock", ""),
+        ("alteplase 1 mg/mL infusion", "alteplase"),
+        ("alteplase 8.1 mg bolus", "alteplase"),
+        ("Alteplase (Catheter Clearance)", ""),
+        ("alteplase 2 MG Injection", ""),
+        ("Cathflo Activase", ""),
+        ("timolol 0.5%", ""),
         ("betaxolol 0.5% ophth soln", ""),
         ("Betoptic", ""),
         ("doxepin 5% cream", ""),
@@ -97,12 +103,51 @@ def test_only_what_reaches_the_body_is_in_a_class(label, name):
         ("N02BE01", "", ""),
         ("N05BA06", "give, then flush", "benzodiazepine"),
         ("B01AB01", "heparin flush", ""),
+        ("B01AD02", "Alteplase 1mg/2mL", ""),
         ("S01ED02", "betaxolol", ""),
     ],
 )
 def test_an_atc_code_is_known_and_gives_its_class(code, label, classes):
     assert identify_drug(code, label, "WC")[1] == tuple(classes.split())
     assert is_known_drug(code, label, "WC")
+
+
+@pytest.mark.parametrize(
+    ("label", "rxnorm", "atc", "classes"),
+    [
+        ("glipizide 5 mg", "310490", "A10BB07", "sulfonylurea"),
+        ("glipizide", "4821", "A10BB07", "sulfonylurea"),
+        ("glipizide and metformin", "861731", "A10BD02", "sulfonylurea"),
+        ("insulin glargine", "311041", "A10AE04", "insulin"),
+        ("alteplase", "8410", "B01AD02", "anticoagulant"),
+        ("timolol 10 MG Oral Tablet", "198284", "C07AA06", "antihypertensive"),
+        ("aspirin", "1191", "N02BA01", "antiplatelet"),
+        ("lisinopril and hydrochlorothiazide", "197885", "C09BA03", "antihypertensive diuretic"),
+        ("atorvastatin and amlodipine", "", "C10BX03", "antihypertensive"),
+        ("terazosin", "", "G04CA03", "antihypertensive"),
+        ("bosentan", "", "C02KX01", "antihypertensive"),
+        ("dantrolene", "", "M03CA01", "muscle_relaxant"),
+        ("cinnarizine", "", "N07CA02", "antihistamine"),
+        ("opium tincture", "", "A07DA02", "opioid"),
+        ("scopolamine", "", "N05CM05", ""),
+        ("lofexidine", "", "N07BC04", ""),
+    ],
+)
+def test_a_drug_has_the_same_classes_by_name_by_rxnorm_and_by_atc(label, rxnorm, atc, classes):
+    codings = [("", label, ""), (atc, "", "WC"), *([(rxnorm, "", RXNORM)] if rxnorm else [])]
+    assert {identify_drug(*coding)[1] for coding in codings} == {tuple(classes.split())}
+    assert all(is_known_drug(*coding) for coding in codings)
+
+
+def test_every_class_has_codes_of_both_kinds():
+    classes = vocabulary().classes
+    by_rxnorm = {one for held in rxnorm_ingredients().values() for name in held for one in classes[name]}
+    assert by_rxnorm == set().union(*atc_table().values()) == set(get_args(DrugClass))
+
+
+def test_the_generated_tables_were_written_after_the_last_drug_was_given_a_class():
+    """The generator leaves out the names that are written, so one that is in both shows that it must be run again."""
+    assert not read_rows("drug_names.tsv").keys() & written_vocabulary().ingredients.keys()
 
 
 def test_an_rxnorm_code_is_read_only_under_its_own_system():
