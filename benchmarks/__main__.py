@@ -134,8 +134,8 @@ def main(
             acks = gateway.acknowledged_a_second(site)
             report("MLLP, one connection, stored before each ACK", f"{acks:,.0f} a second", 300, acks >= 300)
         if "commands" in parts:
-            for name, sizes in commands.command_times(site, seed, folder).items():
-                print(f"{name:<24}", *(f"{seconds:8.1f} s {megabytes:6,.0f} MB" for seconds, megabytes in sizes))
+            for size, name, seconds, megabytes in commands.command_times(site, seed, folder):
+                print(f"{size:<6} {name:<26} {seconds:8.1f} s {megabytes:6,.0f} MB", flush=True)
         if "board" in parts:
             board.time_board(site, folder / "board")
 

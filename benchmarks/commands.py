@@ -12,6 +12,7 @@ from random import Random
 import orjson
 import psutil
 
+from benchmarks.release import ROOT
 from benchmarks.throughput import FALLWATCH, await_done, fresh_topics, running, settings_of
 from schemas.records.events import Note
 from streams.admin.broker import free_port
@@ -19,25 +20,42 @@ from streams.feeds.files import received_in_order
 from streams.kafka import client
 from streams.kafka.faust_app import SESSION_SECONDS
 
-SIZES = {"small": 20, "large": 10_000}
+SIZES = {"small": 20, "large": 6000}
 """Admissions, and rows of the points table."""
-FEWEST_TO_FIT = 6000
-ON_FILES = (
-    "--help",
-    "schema risk",
-    "simulate --tidy --admissions {size} --seed {seed} --out history",
-    "profile history/messages",
-    "score history/messages --models {models}",
-    "explain {patient} history/messages --no-notes",
-    "notes notes.jsonl",
-    "points table.csv --outcome fell --out points",
-    "train fitted/messages --out bundle",
-    "evaluate fitted/messages --models bundle",
-    "retrain fitted/messages --from {models} --out retrained",
-    "publish history/messages",
+VALUE_SETS = ROOT.parent / "shared" / "data" / "cms1017" / "value-sets.json"
+ON_FILES = {
+    "--help": "--help",
+    "schema": "schema risk",
+    "simulate --tidy": "simulate --tidy --admissions {size} --seed {seed} --out history",
+    "simulate, as CSV": "simulate --format tables --admissions {half} --seed {seed} --out tables",
+    "profile": "profile history/messages",
+    "score": "score history/messages --models {models}",
+    "score, on CSV": "score tables/tables --site tables/site.toml --no-notes",
+    "explain": "explain {patient} history/messages --no-notes",
+    "returns": "returns history/messages --no-notes --out returns.xlsx",
+    "notes": "notes notes.jsonl",
+    "points": "points table.csv --outcome fell --out points",
+    "publish": "publish history/messages",
+}
+if VALUE_SETS.exists():
+    ON_FILES["cms1017"] = f"cms1017 history/messages/feed.ndjson --year 2025 --value-sets {VALUE_SETS}"
+FITTING = (
+    "train history/messages --out bundle",
+    "evaluate history/messages --models {models}",
+    "export history/messages --models {models} --out export",
+    "retrain history/messages --from {models} --out retrained",
 )
-ON_TOPICS = ("tail risk --from-start --idle 0.2", "explain {patient} --no-notes", "dead-letters", "status")
-REPAIRS = ("unmerge {patient}", "rebuild")
+"""A small history has too few falls for these."""
+ON_TOPICS = (
+    "tail risk --from-start --idle 0.2",
+    "explain {patient} --no-notes",
+    "dead-letters",
+    "status",
+    "acknowledge",
+    "accept-settings",
+    "redeliver",
+)
+REPAIRS = ("unmerge {patient}", "rebuild", "erase {patient}")
 MERGE = "MSH|^~\\&|ADT|{0}|||20300101||ADT^A40|1|P|2.5.1\rPID|1||survivor^^^{0}^MR\rMRG|{1}^^^{0}^MR"
 CREDENTIALS = (
     "req -x509 -newkey rsa:3072 -nodes -keyout key.pem -out cert.pem -subj /CN=c -addext subjectAltName=IP:127.0.0.1",
@@ -63,12 +81,12 @@ def timed(line, site, folder):
 
 def timed_federation(site, folder, size, seed):
     """A coordinator and two hospitals side by side: the seconds until all are done, and their peaks added up."""
-    timed(f"simulate --tidy --admissions {max(size, FEWEST_TO_FIT)} --seed {seed + 1} --out other", site, folder)
+    timed(f"simulate --tidy --admissions {size} --seed {seed + 1} --out other", site, folder)
     for line in CREDENTIALS:
         subprocess.run(["openssl", *line.split()], cwd=folder, check=True, capture_output=True)
     address = f"127.0.0.1:{free_port()}"
     lines = [f"serve --hospitals 2 --listen {address} --certificate cert.pem --key key.pem"]
-    for name in ("fitted", "other"):
+    for name in ("history", "other"):
         lines.append(f"join {name}/messages --name {name} --coordinator {address} --ca cert.pem --out {name}/chosen")
     with ThreadPoolExecutor(len(lines)) as pool:
         taken = list(pool.map(lambda line: timed(f"federate {line} --token-file token", site, folder), lines))
@@ -78,7 +96,6 @@ def timed_federation(site, folder, size, seed):
 def write_inputs(site, folder, size, seed):
     """Returns a patient of the history."""
     timed(f"simulate --tidy --admissions {size} --seed {seed} --out history", site, folder)
-    timed(f"simulate --tidy --admissions {max(size, FEWEST_TO_FIT)} --seed {seed} --out fitted", site, folder)
     patient = ""
     with (folder / "notes.jsonl").open("wb") as notes:
         for message in received_in_order([folder / "history" / "messages"], site, print):
@@ -95,22 +112,23 @@ def write_inputs(site, folder, size, seed):
 
 
 def command_times(site, seed, scratch):
-    """Each command's name, and its seconds and megabytes at each size."""
-    times = {}
+    """Yield the size, the name, the seconds and the megabytes of each command."""
     for name, size in SIZES.items():
         own, folder = fresh_topics(site), scratch / name
         folder.mkdir()
-        words = {"size": size, "seed": seed, "models": site.models.bundle}
+        words = {"size": size, "half": size // 2, "seed": seed, "models": site.models.bundle}
         words["patient"] = write_inputs(own, folder, size, seed)
-        for line in ON_FILES:
-            times.setdefault(line.split()[0], []).append(timed(line.format(**words), own, folder))
-        times.setdefault("federate", []).append(timed_federation(own, folder, size, seed))
+        for command, line in ON_FILES.items():
+            yield name, command, *timed(line.format(**words), own, folder)
+        if name == "large":
+            for line in FITTING:
+                yield name, line.split()[0], *timed(line.format(**words), own, folder)
+            yield name, "federate", *timed_federation(own, folder, size, seed)
         client.publish(own, [(MERGE.format(*words["patient"].split("|")).encode(), "merge")])
         with running(FALLWATCH, own, folder) as processes:
             await_done(own, FALLWATCH, processes, folder)
             for line in ON_TOPICS:
-                times.setdefault(f"{line.split()[0]}, on Kafka", []).append(timed(line.format(**words), own, folder))
+                yield name, f"{line.split()[0]}, on Kafka", *timed(line.format(**words), own, folder)
         time.sleep(SESSION_SECONDS + 1)  # until Kafka has seen the workers go
         for line in REPAIRS:
-            times.setdefault(line.split()[0], []).append(timed(line.format(**words), own, folder))
-    return times
+            yield name, line.split()[0], *timed(line.format(**words), own, folder)
