@@ -54,8 +54,9 @@ ON_TOPICS = (
     "acknowledge",
     "accept-settings",
     "redeliver",
+    "erase {other}",
 )
-REPAIRS = ("unmerge {patient}", "rebuild", "erase {patient}")
+REPAIRS = ("unmerge {patient}", "rebuild")
 MERGE = "MSH|^~\\&|ADT|{0}|||20300101||ADT^A40|1|P|2.5.1\rPID|1||survivor^^^{0}^MR\rMRG|{1}^^^{0}^MR"
 CREDENTIALS = (
     "req -x509 -newkey rsa:3072 -nodes -keyout key.pem -out cert.pem -subj /CN=c -addext subjectAltName=IP:127.0.0.1",
@@ -94,13 +95,14 @@ def timed_federation(site, folder, size, seed):
 
 
 def write_inputs(site, folder, size, seed):
-    """Returns a patient of the history."""
+    """Return two patients of the history."""
     timed(f"simulate --tidy --admissions {size} --seed {seed} --out history", site, folder)
-    patient = ""
+    patients = []
     with (folder / "notes.jsonl").open("wb") as notes:
         for message in received_in_order([folder / "history" / "messages"], site, print):
             for fact in message.parsed.facts:
-                patient = fact.patient if message.raw.startswith(b"MSH") else patient
+                if message.raw.startswith(b"MSH"):
+                    patients.append(fact.patient)
                 if isinstance(fact, Note):
                     notes.write(orjson.dumps({"id": fact.id, "text": fact.text}) + b"\n")
     chance = Random(seed)
@@ -108,7 +110,7 @@ def write_inputs(site, folder, size, seed):
         rows = [[round(chance.gauss(0, 1), 2) for _ in range(12)] for _ in range(max(size, 200))]
         csv.writer(table).writerow(["fell", *(f"test_{n}" for n in range(12))])
         csv.writer(table).writerows([int(row[0] + row[1] + chance.gauss(0, 2) > 1), *row] for row in rows)
-    return patient
+    return patients[-1], next(patient for patient in patients if patient != patients[-1])
 
 
 def command_times(site, seed, scratch):
@@ -117,7 +119,7 @@ def command_times(site, seed, scratch):
         own, folder = fresh_topics(site), scratch / name
         folder.mkdir()
         words = {"size": size, "half": size // 2, "seed": seed, "models": site.models.bundle}
-        words["patient"] = write_inputs(own, folder, size, seed)
+        words["patient"], words["other"] = write_inputs(own, folder, size, seed)
         for command, line in ON_FILES.items():
             yield name, command, *timed(line.format(**words), own, folder)
         if name == "large":

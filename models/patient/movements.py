@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -102,7 +103,7 @@ def renumberings(movements: Iterable[Movement]) -> dict[str, str]:
 def undo(movements: list[Movement]) -> tuple[list[Movement], bool]:
     """What is left after cancellations, which act on what was recorded before them, and whether the stay is off."""
     left = [movement for movement in movements if not movement.withdrawn or isinstance(movement, Admission)]
-    cancelled, reopened_at = False, None
+    cancelled, reopened_at, misplaced = False, None, set[str]()
     entered = in_entered_order(left) if any(isinstance(movement, Cancellation) for movement in left) else []
     for n, cancellation in enumerate(entered):
         if not isinstance(cancellation, Cancellation):
@@ -117,12 +118,23 @@ def undo(movements: list[Movement]) -> tuple[list[Movement], bool]:
             undone = [m for m in before if isinstance(m, Discharge)]
             reopened_at = recorded(cancellation)
         else:
-            undone = [m for m in before if isinstance(m, KINDS[cancellation.cancels])][-1:]
+            alike = [m for m in before if isinstance(m, KINDS[cancellation.cancels])]
+            undone = ([m for m in alike if m.at == cancellation.at] or alike)[-1:]  # EVN-6 may say which
+            if cancellation.cancels == "transfer" and undone:
+                misplaced.update(_repeating(undone[0], before))
         left = [movement for movement in left if movement not in undone]
+    if misplaced:
+        left = [replace(m, ward=None, bed=None) if m.id in misplaced else m for m in left]
     if reopened_at:
         left = _without_old_end(left, reopened_at)
     admissions = [movement.withdrawn for movement in left if isinstance(movement, Admission)]
     return left, cancelled or (bool(admissions) and all(admissions))
+
+
+def _repeating(transfer: Movement, entered: list[Movement]) -> list[str]:
+    """Return the ids of the movements that only went on giving the bed that a transfer gave."""
+    following = takewhile(lambda m: not isinstance(m, Admission | Transfer), entered[entered.index(transfer) + 1 :])
+    return [m.id for m in following if (m.ward, m.bed) == (transfer.ward, transfer.bed)]
 
 
 def _without_old_end(movements: list[Movement], reopened_at: datetime) -> list[Movement]:
