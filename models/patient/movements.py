@@ -118,8 +118,7 @@ def undo(movements: list[Movement]) -> tuple[list[Movement], bool]:
             undone = [m for m in before if isinstance(m, Discharge)]
             reopened_at = recorded(cancellation)
         else:
-            alike = [m for m in before if isinstance(m, KINDS[cancellation.cancels])]
-            undone = ([m for m in alike if m.at == cancellation.at] or alike)[-1:]  # EVN-6 may say which
+            undone = [m for m in before if isinstance(m, KINDS[cancellation.cancels])][-1:]
             if cancellation.cancels == "transfer" and undone:
                 misplaced.update(_repeating(undone[0], before))
         left = [movement for movement in left if movement not in undone]

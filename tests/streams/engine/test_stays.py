@@ -169,3 +169,16 @@ def test_an_update_that_is_dated_back_does_not_move_a_transfer_earlier():
     update = update.replace(P.stamp(5).encode() + b"\rPID", P.stamp(2).encode() + b"\rPID")
     spells = Scored(P.admit(), P.adt("A02", 4, f3="5E"), update).risk["spells"]
     assert [(one["ward"], one["at"][11:13]) for one in spells] == [("4W", "08"), ("5E", "12")]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [P.adt("A08", 2, f3="5E"), P.adt("A12", 60)],
+        [*(P.adt("A08", hours, f3="5E") for hours in range(2, 42)), P.adt("A12", 60)],
+        [P.adt("A02", 2, f3="6S"), P.adt("A12", 3, f3="5E"), P.adt("A12", 60)],
+    ],
+)
+def test_a_cancelled_transfer_leaves_no_spell_however_often_its_bed_was_repeated(later):
+    last = Scored(P.admit(), P.adt("A02", 1, f3="5E"), *later).of("risk")[-1]
+    assert [spell["ward"] for spell in last["spells"]] == ["4W"]
