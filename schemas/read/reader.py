@@ -38,6 +38,7 @@ from schemas.records.events import (
     SiteFact,
     other_key,
 )
+from schemas.records.events.incidents import incident_of
 from schemas.records.outputs import DeadLetter, stamp, to_json
 from schemas.records.sent import Coding, Sent
 from schemas.settings.site import Site
@@ -134,6 +135,8 @@ class Reader:
             parsed.precision = DAY
         if isinstance(event, ReportsComplete):
             parsed.reports_until = parsed.known_at = event.until
+        elif isinstance(event, FallReport) and event.register and event.withdrawn and not event.patient:
+            parsed.facts.append(incident_of(event))
         else:
             parsed.facts.append(self._completed(event))
             parsed.known_at = max(event.known_at, parsed.known_at or UNDATED)

@@ -1,4 +1,4 @@
-"""Resolves references to the resources that patients share: Medication, Location and Binary.
+"""Resolves references to the resources that patients share: Medication, Location, Binary and incident.
 
 Each has a key and a state of its own, as a patient has. A chart that lacks one asks that key, which answers at once and
 again whenever the resource changes. So the two may arrive in either order, on any partitions.
@@ -13,7 +13,18 @@ from msgspec.structs import replace
 from models.patient.chart import SECTIONS
 from models.patient.drugs import is_same_order, order_of
 from schemas.meaning.meanings import Meanings
-from schemas.records.events import UNDATED, Admission, AnyFact, Finding, Medication, Note, Observation, Resource
+from schemas.records.events import (
+    UNDATED,
+    Admission,
+    AnyFact,
+    FallReport,
+    Finding,
+    Medication,
+    Note,
+    Observation,
+    Resource,
+)
+from schemas.records.events.incidents import INCIDENT, incident_name, incident_of
 from schemas.records.keys import SHARED
 from schemas.records.sent import Description
 from streams.engine.intake import placed
@@ -48,6 +59,7 @@ def _resource(state: PatientState) -> Resource:
     resource = Resource(patient=state.key, id=name, at=UNDATED, known_at=UNDATED)
     if described := chart.resources.get(name):
         resource.description = described.description
+        resource.version = described.version if name.startswith(INCIDENT) else 0
     elif header := chart.notes.get(name):
         found: list[Finding | Observation] = [*chart.findings.values(), *chart.observations.values()]
         resource.document = (header, *(fact for fact in found if fact.digest == header.digest))
@@ -82,6 +94,8 @@ class Resolver:
                     changed |= self._again(doses)
             elif type(fact) is Note and fact.link:
                 changed |= self._read_linked(fact.link)
+            elif type(fact) is FallReport and fact.register:
+                self._lacking.append(incident_name(fact))
         return changed
 
     def reinterpret(self) -> set[str]:
@@ -92,14 +106,17 @@ class Resolver:
         return changed
 
     def asks(self, at: datetime) -> list[Addressed]:
+        """An incident's key hears of a version only from the chart that has it, so its answer cannot overtake one."""
         if not self._lacking:
             return []
+        held = (incident_of(report) for report in self._chart.reports.values() if report.register)
+        told = [Facts(incident.patient, at, [incident]) for incident in held if incident.id in self._lacking]
         asked = self._state.asked
         new = [name for name in dict.fromkeys(self._lacking) if name not in asked]
         asked |= dict.fromkeys(new, False)
         for name in list(asked)[:-ASKED_KEPT] if new else ():
             del asked[name]
-        return [Ask(SHARED + name, at, self._state.key) for name in new]
+        return [*told, *(Ask(SHARED + name, at, self._state.key) for name in new)]
 
     def _take(self, resource: Resource) -> set[str]:
         """An answer always counts as a change, since results may have been held back until it came."""
@@ -108,6 +125,8 @@ class Resolver:
                 self._state.asked[resource.id] = True
             return {"resources"}
         self._state.asked.pop(resource.id, None)
+        if resource.id.startswith(INCIDENT):
+            return {"resources"} | self._withdraw_outdated(resource)
         is_update = resource.id in self._chart.resources
         self._state.record.fold([resource])
         if resource.document:
@@ -115,6 +134,16 @@ class Resolver:
         if "Location/" in resource.id:
             return {"resources"} | self._again(self._chart.movements.values())
         return {"resources"} | self._again(one for one in self._chart.medications.values() if one.awaits or is_update)
+
+    def _withdraw_outdated(self, incident: Resource) -> set[str]:
+        """The tombstone outranks every version but the latest, which may yet come here with a stay that is moved."""
+        return self._state.record.fold(
+            [
+                replace(report, withdrawn=True, amended=True, version=incident.version - 1)
+                for report in self._chart.reports.values()
+                if incident_name(report) == incident.id and report.version < incident.version
+            ]
+        )
 
     def _find(self, name: str) -> Description | None:
         if resource := self._chart.resources.get(name):

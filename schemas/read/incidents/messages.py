@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from schemas.settings.site import Site
 EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 PUBLICATION_STEP = timedelta(milliseconds=50)
 STEPS = 2**36  # more than a century of them
+ONE_SAVING = timedelta(minutes=10)
 
 
 class Standing(NamedTuple):
@@ -44,8 +46,7 @@ def _version(changed_at: datetime, published_at: datetime) -> int:
 def messages_of(files: Sequence[Path], site: Site, warn: Callable[[str], None]) -> list[list[tuple[bytes, str]]]:
     """Return each export's messages, with where each is from.
 
-    Exports are read together because a report is filed under its patient: when a later row names someone else or no
-    one, only the earlier export says whose report to withdraw.
+    Exports are read together because only an earlier one shows which rows a later one lacks.
     """
     if files and site.incidents is None:
         raise ExportError(
@@ -74,7 +75,7 @@ def messages_of(files: Sequence[Path], site: Site, warn: Callable[[str], None]) 
 
 
 def _oldest_first(exports: list[Export]) -> list[Export]:
-    """Sort the exports by how far each reaches, and then as they were named.
+    """Sort the exports by when they were saved, if none has a time of change, then by reach, and then as named.
 
     With no time of change, exports of the same incidents reach equally far: they can differ only by a corrected date.
     """
@@ -84,7 +85,20 @@ def _oldest_first(exports: list[Export]) -> list[Export]:
         return export.file if timed else frozenset(row.id for row in export.incidents)
 
     reach = {contents(export): export.made_after for export in sorted(exports, key=lambda export: export.made_after)}
-    return sorted(exports, key=lambda export: reach[contents(export)])
+    is_timed = any(_changed_at(export.incidents) > UNDATED for export in exports)
+    saved = {} if is_timed else _savings(exports)
+    return sorted(exports, key=lambda export: (saved.get(export.file, 0), reach[contents(export)]))
+
+
+def _savings(exports: list[Export]) -> dict[Path, int]:
+    """Number the occasions on which the files were saved. Those of a folder that was copied share one."""
+    times = sorted((_saved_at(export), export.file) for export in exports)
+    gaps = (later - earlier > ONE_SAVING for (earlier, _), (later, _) in pairwise(times))
+    return dict(zip((file for _, file in times), accumulate(gaps, initial=0), strict=False))
+
+
+def _saved_at(export: Export) -> datetime:
+    return max(datetime.fromtimestamp(export.file.stat().st_mtime, UTC), export.made_after)
 
 
 class Versions:
@@ -94,6 +108,7 @@ class Versions:
         self._published_at = published_at
         self._all_timed = all(_changed_at(export.incidents) > UNDATED for export in exports if export.incidents)
         self._standing: dict[str, Standing] = {}
+        self._reach = UNDATED
         self._saved_at = UNDATED
         """The exports so far were last saved at this time.
 
@@ -104,8 +119,9 @@ class Versions:
         self, export: Export, as_of: datetime, settings: Incidents, warn: Callable[[str], None]
     ) -> list[tuple[int, FallReport]]:
         """Return the reports with their row numbers, in the order that they became known."""
-        saved_at = datetime.fromtimestamp(export.file.stat().st_mtime, UTC)
-        self._saved_at = max(self._saved_at, saved_at, export.made_after)
+        self._saved_at = max(self._saved_at, _saved_at(export))
+        is_shorter = export.made_after < self._reach and not self._all_timed
+        self._reach = max(self._reach, export.made_after)
         by_id = defaultdict(list)
         for incident in export.incidents:
             by_id[incident.id].append(incident)
@@ -120,15 +136,18 @@ class Versions:
             version = _version(changed_at if self._all_timed else self._saved_at, self._published_at)
             if version // STEPS < before.version // STEPS:
                 continue
+            if last and before.version and report != before.report and (is_shorter or version <= before.version):
+                unordered.append(number)
             if version <= before.version:
                 version = before.version + (report != before.report)
-                if last and report != before.report:
-                    unordered.append(number)
             self._standing[name] = Standing(version, report)
             known_at = last.updated if last and last.updated > UNDATED else as_of
             said = [report] if report else []
             said += _withdrawals(name, rows, before.report, report, known_at)
-            reports += [(number, replace(one, version=version)) for one in said]
+            register = last.authority if last else ""
+            if register and not said:  # an export that was published earlier may have named a patient
+                said = [FallReport(patient="", id=name, at=known_at, known_at=known_at, withdrawn=True)]
+            reports += [(number, replace(one, version=version, register=register)) for one in said]
         if unordered:
             warn(
                 f"{export.file}: {listed(unordered)} taken to correct another export, though no time of change shows "

@@ -30,6 +30,7 @@ class Incident(NamedTuple):
     id: str
     patient: str
     """This is empty where a row that is left out names no one."""
+    authority: str
     exclusion: str
     report: FallReport | None
     happened: datetime
@@ -63,7 +64,10 @@ class RowReader:
         fell = parse_span(cells["date"], _given(cells, "time"), self._order, self._zone)
         fell = None if fell and is_placeholder(fell.start) else fell
         starts = _start(fell), _start(entered), _start(updated), _start(exported)
-        incident = Incident(row.number, name, self._patient(cells), exclusion, None, *starts)
+        authority = cells.get("authority") or self._authority
+        authority = "" if ERROR_VALUE.fullmatch(authority) else authority
+        issuer = self._identity.aliases.get(authority, authority)
+        incident = Incident(row.number, name, self._patient(cells, authority), issuer, exclusion, None, *starts)
         if exclusion:
             return incident._replace(type_unknown=exclusion == "not a fall" and self._words.is_unknown_type(cells))
         if any(ERROR_VALUE.fullmatch(cells.get(field, "")) for field in NAMING_COLUMNS):
@@ -100,10 +104,8 @@ class RowReader:
             raise UnusableRow("bad_entry_time")
         return None if is_placeholder(span.start) else span
 
-    def _patient(self, cells: dict[str, str]) -> str:
-        number, authority = _as_typed(_name(cells, "record_number")), cells.get("authority") or self._authority
-        if ERROR_VALUE.fullmatch(authority):
-            return ""
+    def _patient(self, cells: dict[str, str], authority: str) -> str:
+        number = _as_typed(_name(cells, "record_number"))
         number = number.zfill(self._digits) if number.isdecimal() else number
         keys = patient_keys([Identifier(number, authority, "MR")], self._identity) if authority else []
         return keys[0] if keys and not is_provisional(keys[0]) else ""

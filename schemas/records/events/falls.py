@@ -11,6 +11,11 @@ from schemas.records.sent import Sent, Time
 Harm = Literal["none", "minor", "moderate", "major", "death"]
 """The levels run from the least to the worst."""
 
+REGISTER = (
+    "Names a series of ids that no two patients share. A greater `version` of an id in it withdraws the report from "
+    "any other patient, and a withdrawal may then leave `patient` empty."
+)
+
 
 class FallReport(Fact, kw_only=True, tag="fall_report"):
     until: Annotated[Time | None, Meta(description="Where only the day is known, its end.")] = None
@@ -19,6 +24,7 @@ class FallReport(Fact, kw_only=True, tag="fall_report"):
     assisted: bool | None = None
     ward: str = ""
     sent: Sent | None = None
+    register: Annotated[str, Meta(description=REGISTER)] = ""
 
 
 class Coded(Struct, frozen=True, omit_defaults=True, gc=False):

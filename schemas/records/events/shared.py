@@ -7,7 +7,7 @@ from schemas.records.sent import Description
 
 
 class Resource(Fact, kw_only=True, tag="resource"):
-    """A Medication, Location or Binary, which is about no one patient. `id` is a name that others refer to it by.
+    """A Medication, Location, Binary or incident, which no one patient owns. Others refer to it by `id`.
 
     A withdrawn one has been asked for, and has not arrived.
     """

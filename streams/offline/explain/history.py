@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from schemas.read.parsed import Parsed
 from schemas.read.reader import Reader
-from schemas.records.events import END_OF_TIME, AnyFact, Merge, Note, Resource, origin_of, other_key
+from schemas.records.events import END_OF_TIME, AnyFact, FallReport, Merge, Note, Resource, origin_of, other_key
+from schemas.records.events.incidents import incident_of
 from schemas.records.keys import EVERYONE, PROVISIONAL, SHARED, is_patient, is_provisional
 from schemas.settings.hospitals import Identity
 from schemas.settings.site import Site
@@ -95,6 +96,7 @@ def _messages(keys: set[str], feed: Iterable[Known], at: datetime | None) -> lis
         own, until = [fact for fact in facts if fact.patient in keys], message.parsed.reports_until
         origins.update(map(origin_of, own))
         own += [fact for fact in facts if type(fact) is Resource or (fact.patient == EVERYONE and fact.id in origins)]
+        own += [incident_of(one) for one in facts if type(one) is FallReport and one.register and one not in own]
         until = until if until and until <= end else None
         if own or until:
             kept.append(Received(min(message.at, end), b"", message.source, Parsed(facts=own, reports_until=until)))

@@ -7,11 +7,17 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from schemas.records.events import UNDATED, AnyFact, Note, origin_of
+from schemas.records.events import UNDATED, AnyFact, FallReport, Note, origin_of
+from schemas.records.events.incidents import INCIDENT, incident_name
 from schemas.records.keys import EVERYONE, SHARED
 from streams.engine.state import PatientState, new_state
 
 _decode = msgspec.msgpack.Decoder(AnyFact).decode
+
+
+def _withdraws(fact: AnyFact) -> bool:
+    """Such a fact counts only from its own time, whereas a shared resource is known all along."""
+    return fact.patient == EVERYONE or fact.patient.startswith(SHARED + INCIDENT)
 
 
 class CommonFacts:
@@ -24,7 +30,7 @@ class CommonFacts:
         self.has_shared = any(self._file.execute("SELECT 1 FROM facts LIMIT 1"))
 
     def add(self, facts: Iterable[AnyFact]) -> None:
-        rows = ((f"~ {f.id}" if f.patient == EVERYONE else f.patient, msgspec.msgpack.encode(f)) for f in facts)
+        rows = ((f"~ {f.id}" if _withdraws(f) else f.patient, msgspec.msgpack.encode(f)) for f in facts)
         with self._file:
             self._file.executemany("INSERT INTO facts VALUES (?, ?)", rows)
 
@@ -39,12 +45,22 @@ class CommonFacts:
         return state
 
     def deletions_of(self, facts: list[AnyFact]) -> list[AnyFact]:
-        """Return the deletions of these facts' resources, addressed to their patient."""
-        latest = {origin_of(fact): fact for fact in facts} if self._has_deletions else {}
-        return [
+        """Return the deletions of these facts' resources and their incidents' later versions, each for its patient."""
+        if not self._has_deletions:
+            return []
+        latest = {origin_of(fact): fact for fact in facts}
+        deletions = [
             replace(deletion, patient=fact.patient, known_at=deletion.at if deletion.at > UNDATED else fact.known_at)
             for name, fact in latest.items()
             for deletion in self.named(f"~ {name}")
+        ]
+        reports = [fact for fact in facts if type(fact) is FallReport and fact.register]
+        own = {(incident_name(report), report.version) for report in reports}
+        return deletions + [
+            replace(later, patient=report.patient, known_at=max(later.known_at, report.known_at))
+            for report in reports
+            for later in self.named(f"~ {incident_name(report)}")
+            if later.version > report.version and (later.id, later.version) not in own
         ]
 
     def with_texts(self, facts: list[AnyFact]) -> list[AnyFact]:

@@ -19,6 +19,7 @@ from schemas.read.reader import Reader
 from schemas.read.warehouse.sharding import shards_of
 from schemas.read.warehouse.staging import Warehouse
 from schemas.records.events import UNDATED, AnyFact, FallReport, Note, other_key
+from schemas.records.events.incidents import incident_of
 from schemas.records.keys import is_patient
 from schemas.records.outputs import Fall
 from schemas.settings.site import Site
@@ -125,6 +126,8 @@ def _read(raws: list[bytes], site: Site, file: Path, number: int, texts: bool) -
         for fact in parsed.facts:
             if type(fact) is Note and not texts:
                 fact.text = ""
+            elif type(fact) is FallReport and fact.register:
+                survey.common.append(incident_of(fact))
             if is_patient(fact.patient):
                 dossiers.setdefault(fact.patient, Dossier()).facts.append(fact)
             else:

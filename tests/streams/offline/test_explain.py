@@ -60,6 +60,15 @@ def test_an_earlier_time_uses_what_was_known_and_not_what_had_happened(explain):
     assert (found["inputs"]["measures"]["morse"]["value"], found["inputs"]["drugs"]) == (20, {})
 
 
+def test_a_report_that_moved_to_another_record_number_is_not_this_patients_fall(explain, tmp_path):
+    at = ODILE.time(3).isoformat()
+    report = {"type": "fall_report", "id": "7", "register": "ELM", "at": at, "known_at": at}
+    versions = [report | {"patient": one.key, "version": n} for n, one in enumerate((ODILE, OTHER), 1)]
+    (reports := tmp_path / "reports.jsonl").write_text("\n".join(map(json.dumps, versions)))
+    bands = [explain(one.mrn, reports, feed=FEED[:3])["risk"]["band"] for one in (ODILE, OTHER)]
+    assert bands == ["moderate", "high"]
+
+
 def test_a_score_is_stale_only_if_the_whole_feed_is_silent(explain):
     busy = [ODILE.admit(), *(OTHER.morse(10, hour) for hour in range(1, 9))]
     assert not explain("700101", "--at", "2026-03-02T16:30Z", feed=busy)["risk"]["stale"]

@@ -2,6 +2,7 @@
 
 import os
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 
@@ -14,6 +15,8 @@ ODILE = Patient()
 HEADER = "Ref,MRN,Incident date,Category,Harm,Status"
 MINOR, REJECTED = "1,700101,2026-03-04 14:00,Fall,Minor,Open", "1,700101,2026-03-04 14:00,Fall,Minor,Rejected"
 DEATH, EARLIER = MINOR.replace("Minor", "Death"), MINOR.replace("03-04", "03-03")
+OTHER = Patient("700102", visit="V2")
+MOVED = MINOR.replace(ODILE.mrn, OTHER.mrn)
 NEWEST = "9,700109,2026-03-09 10:00,Fall,Minor,Open"
 
 
@@ -87,6 +90,36 @@ def test_an_old_export_that_is_published_again_alone_undoes_nothing(files, clock
     for days_ago, file in enumerate(reversed(written), 1):
         os.utime(file, (saved := (clock.at - timedelta(days=days_ago)).timestamp(), saved))
     assert falls(apart([*written, *written[:-1]])) == expected
+
+
+def test_read_together_the_export_that_was_saved_later_stands_though_its_newest_row_is_gone(files, clock):
+    written, said = files(NEWEST_REMOVED[0][0]), []
+    for days_ago, file in enumerate(reversed(written), 1):
+        os.utime(file, (saved := (clock.at - timedelta(days=days_ago)).timestamp(), saved))
+    assert falls(published(*written)) == falls(published(*written[::-1])) == [("03-04", "death")]
+    sources_in(written, SITE, said.append)
+    assert any(line.startswith(f"{written[1]}: row 2 taken to correct another export") for line in said)
+
+
+@pytest.mark.parametrize(
+    ("exports", "fallers"),
+    [
+        ([[MINOR], [MOVED]], [OTHER.key]),
+        ([[MINOR], [MOVED], [MINOR]], [ODILE.key]),
+        ([[MINOR], [MOVED.replace("Open", "Rejected")]], []),
+        ([[MINOR], [REJECTED.replace(ODILE.mrn, "")]], []),
+    ],
+)
+def test_a_corrected_record_number_that_is_published_alone_takes_the_fall_with_it(files, exports, fallers):
+    for messages in permutations(raw for raw in apart(files(exports)) if b"fall_report" in raw):
+        scored = Scored(ODILE.admit(), OTHER.admit(), *messages, site=SITE)
+        assert [fall["patient"] for fall in scored.falls] == fallers
+
+
+def test_two_authorities_may_use_the_same_id(files):
+    first, second = files([[MINOR], [MOVED]])
+    messages = published(first) + published(second, site=Site(incidents={"authority": "OAK"}))
+    assert falls(messages) == [("03-04", "minor")]
 
 
 def test_a_rows_own_time_of_change_outranks_publication_and_other_rows(files):

@@ -70,6 +70,7 @@ def test_rows_become_reports_in_the_order_they_were_entered_and_then_say_how_far
         "at": "2026-03-02T04:05:00Z",
         "known_at": "2026-03-02T05:00:00Z",
         "harm": "minor",
+        "register": "ELM",
     }
     assert found[2] == {"type": "reports_complete", "until": "2026-03-09T05:00:00Z"}
 

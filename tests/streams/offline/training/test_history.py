@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from models.bundle import Bundle
-from models.dataset.rows import BETWEEN, MIDNIGHT
+from models.dataset.rows import BETWEEN, MIDNIGHT, hashed
 from models.features.context import CONTEXT
 from models.features.schema import day_of_stay
 from models.features.view import view_at
@@ -224,6 +224,16 @@ def test_an_incident_export_gives_the_falls_from_when_they_were_entered(tmp_path
     rows = found.rows
     assert list(rows["stop"][rows["ends_in_fall"]]) == [20] and rows["start"][rows.feature("falls") == 1].min() == 23
     assert [fall.harmful for fall in found.falls] == [True]
+
+
+def test_a_report_that_moved_to_another_record_number_is_the_fall_of_that_patient_alone(tmp_path):
+    wrong, right = Patient(), Patient("700102", visit="V2")
+    stays = [wrong.admit(), right.admit(), wrong.discharge(90), right.discharge(90)]
+    at = wrong.time(20).isoformat()
+    report = {"type": "fall_report", "id": "7", "register": "ELM", "at": at, "known_at": at}
+    versions = [report | {"patient": one.key, "version": n} for n, one in enumerate((wrong, right), 1)]
+    rows = examples_of(tmp_path, *stays, *versions).rows
+    assert list(rows["patient"][rows["ends_in_fall"]]) == [hashed(right.key)]
 
 
 def test_hours_and_falls_in_the_emergency_department_are_left_out(tmp_path):
