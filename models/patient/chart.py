@@ -7,6 +7,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from models.patient.dosages import earlier_dosages
 from models.patient.ordering import comes_after, is_deleted, is_newer
 from schemas.records.events import (
     Acknowledgement,
@@ -77,7 +78,10 @@ class Chart(Struct, omit_defaults=True):
     first_diagnosed: dict[str, datetime] = {}
     """When each diagnosis that has since been sent again was first recorded."""
     superseded: dict[str, list[AnyFact]] = {}
-    """The last few older versions of a fact, so that a resend with a new send time is not taken for a newer one."""
+    """The last few older versions of a fact, so that a resend with a new send time is not taken for a newer one.
+
+    Those of an order also show how its dosage has changed.
+    """
 
     def add(self, fact: AnyFact) -> bool:
         """Whether the fact's current version changed, or a past that counts: an order's, or a final diagnosis's."""
@@ -105,10 +109,12 @@ class Chart(Struct, omit_defaults=True):
         versions.insert(place, fact)
         *older, newest = versions
         before = self.superseded.pop(key, [])
-        if older := [version for version in older if version.message][-SUPERSEDED_KEPT:]:
+        is_order = type(newest) is Medication and newest.status == "ordered"
+        older = earlier_dosages(versions) if is_order and not fact.message else [one for one in older if one.message]
+        if older := older[-SUPERSEDED_KEPT:]:
             self.superseded[key] = older
         if newest is current:
-            return is_backdated or (type(fact) is Medication and fact.status == "ordered" and older != before)
+            return is_backdated or (is_order and older != before)
         if replace(current, arrived=newest.arrived) == newest:
             current.arrived = newest.arrived
             return False

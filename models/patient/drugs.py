@@ -191,7 +191,9 @@ def _regimens(chart: Chart, fact: Medication, ends_at: datetime) -> list[Regimen
     """An order that was changed under its own number has a regimen for each version that the chart still holds."""
     older = chart.superseded.get(f"medications/{fact.id}", ())
     versions = [*(one for one in older if type(one) is Medication and one.drug == fact.drug), fact]
-    starts = [max(one.at, one.known_at) for one in versions] if len(versions) > 1 else [fact.at]
+    starts = [max(one.at, one.known_at) for one in versions]
+    if len(versions) == 1 or not fact.message:  # the version that began the first dosage may not have been kept
+        starts[0] = versions[0].at
     spans = zip(versions, starts, [*starts[1:], ends_at], strict=True)
     return [Regimen(one, start, end) for one, start, end in spans if one.from_home or not one.as_needed]
 

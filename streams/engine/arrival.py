@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from models.patient.chart import SECTIONS
+from models.patient.dosages import dosage_of
 from models.patient.record import Record
 from models.patient.stays import SILENT_VISIT
 from schemas.read.hl7.timestamps import end_of_day
@@ -27,6 +28,13 @@ def date_by_arrival(record: Record, fact: AnyFact, now: datetime) -> None:
         fact.at = held.at if is_repeat else min(max(fact.at, now), fact.known_at)
     if isinstance(fact, Medication) and fact.over and held:
         _end(fact, held, now)
+
+
+def date_new_dosage(record: Record, order: Medication, now: datetime) -> None:
+    """A later version that still bears the order's first date changed the dosage when it arrived."""
+    held = record.chart.medications.get(order.id)
+    if held and order.version >= held.version and order.known_at <= held.known_at:
+        order.known_at = held.known_at if dosage_of(order) == dosage_of(held) else max(now, held.known_at)
 
 
 def keep_emergency_part(record: Record, fact: Admission, now: datetime) -> None:

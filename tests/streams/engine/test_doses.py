@@ -177,6 +177,31 @@ def test_a_rise_is_read_from_fhir_and_lapses():
     assert page_hours(in_fhir(*doses)) == [13, 88]
 
 
+def version(number, hours, mg, meta=("versionId", "lastUpdated"), status="active"):
+    """Return a version of one MedicationRequest, after a result that brings the feed to its time."""
+    known = {"versionId": str(number), "lastUpdated": fhir.at(hours)}
+    order = fhir.order(
+        LORAZEPAM, status=status, dosageInstruction=dosage(mg, 1), meta={key: known[key] for key in meta}
+    )
+    return fhir.morse(15, hours, f"o{hours}"), order
+
+
+@pytest.mark.parametrize("meta", [("versionId", "lastUpdated"), ("versionId",), ("lastUpdated",), ()])
+@pytest.mark.parametrize(("mg", "paged"), [(1, [1, 90]), (0.5, [1]), (0.25, [1])])
+def test_a_request_that_is_raised_under_its_own_id_is_new_from_then_whatever_else_is_updated(meta, mg, paged):
+    doses = [(1, 0.5), (85, 0.5), (90, mg), (90, mg), *((hours, mg) for hours in (95, 100, 110, 120))]
+    feed = [one for n, (hours, mg) in enumerate(doses, 1) for one in version(n, hours, mg, meta)]
+    assert in_fhir(*feed).risk["band"] == ("high" if 90 in paged else "moderate")
+    lapsed = in_fhir(*feed, fhir.morse(15, 139))
+    assert (page_hours(lapsed), lapsed.risk["band"]) == (paged, "moderate")
+
+
+def test_a_rise_shows_when_the_version_before_it_comes_late_and_a_draft_is_no_dosage():
+    assert in_fhir(*version(2, 90, 1)).risk["band"] == "moderate"
+    assert in_fhir(*version(2, 90, 1), version(1, 1, 0.5)[1]).risk["band"] == "high"
+    assert in_fhir(*version(1, 1, 0.5, status="draft"), *version(2, 90, 1)).risk["band"] == "moderate"
+
+
 @pytest.mark.parametrize(
     "listed",
     [
