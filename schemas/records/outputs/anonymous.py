@@ -45,6 +45,11 @@ def anonymous(record: Record, ended_at: datetime | None = None) -> Record:
         fields |= {"state": "cleared", "reason": "The patient was erased"}
     elif isinstance(record, Risk) and record.status in OPEN:
         fields |= {"status": "discharged", "discharged_at": ended_at or record.as_of}
+    elif isinstance(record, Risk) and record.merged_into:
+        fields |= {
+            "merged_into": ERASED,
+            "merged_stay": nameless(record.merged_into, record.merged_stay or record.stay),
+        }
     left = type(record)(**fields)
     stamp(left)
     return left

@@ -24,6 +24,8 @@ class Course(Struct, array_like=True):
     """Each is a ward, with when the patient came and when they were last known to be there."""
     changes: list[Change] = []
     """From each of these times, in order, the band was high or was not."""
+    became: tuple[str, float] | None = None
+    """The stay went on under this token from this time, after a merge or a new number."""
 
     def was_high(self, at: float) -> bool | None:
         """Say whether the band was high just before a time. None means that the stay had no band yet."""
@@ -57,11 +59,19 @@ def course_of(db: sqlite3.Connection, stay: str) -> Course:
 
 
 def update_course(
-    db: sqlite3.Connection, stay: str, changes: list[Change], spans: list[Span] | None, site: Site
+    db: sqlite3.Connection,
+    stay: str,
+    changes: list[Change],
+    spans: list[Span] | None,
+    site: Site,
+    became: tuple[str, float] | None = None,
 ) -> None:
-    """Add changes of band, replace the spans if they are given, and move the totals by the difference."""
+    """Add changes of band, replace the spans if they are given, and move the totals by the difference.
+
+    The changes from before a merge also go to the stay that this one became, whichever is heard of first.
+    """
     old = course_of(db, stay)
-    new = Course(old.spans if spans is None else spans, list(old.changes))
+    new = Course(old.spans if spans is None else spans, list(old.changes), became or old.became)
     for change in changes:
         new.changes = [held for held in new.changes if held[0] != change[0]]
         insort(new.changes, change)
@@ -79,4 +89,7 @@ def update_course(
         [(*key, *sums) for key, sums in moved.items()],
     )
     until = max([*(at for at, _ in new.changes), *(end for *_, end in new.spans)], default=0)
-    db.execute("REPLACE INTO band_stays VALUES (?, ?, ?)", (stay, until, msgspec.msgpack.encode(new)))
+    survivor, merged_at = new.became or ("", 0)
+    db.execute("REPLACE INTO band_stays VALUES (?, ?, ?)", (stay, max(until, merged_at), msgspec.msgpack.encode(new)))
+    if survivor:
+        update_course(db, survivor, [change for change in new.changes if change[0] <= merged_at], None, site)

@@ -10,7 +10,7 @@ from schemas.records.outputs.anonymous import ERASED, BandChange
 from schemas.settings.site import Site
 from streams.services.board.bed_days import Place, month_of, spans
 from streams.services.board.database import NO_WARD, census_token, successor_of
-from streams.services.board.performance.band_days import Span, course_of, update_course
+from streams.services.board.performance.band_days import Span, update_course
 
 TABLES = ("band_stays", "band_totals", "pages", "page_totals", "nights", "night_totals", "trait_totals")
 
@@ -34,10 +34,10 @@ class Ledger:
         at, stay = risk.as_of.timestamp(), census_token(risk.patient, risk.stay)
         until = at if risk.status in OPEN else float("inf")
         wards = [(ward, start, min(end, until)) for ward, start, end in spans(risk, places)]
-        update_course(self._db, stay, [(at, risk.band == "high")] if is_changed else [], wards, self._site)
+        became = None
         if successor_of(risk) and risk.merged_into:
-            survivor = census_token(risk.merged_into, risk.merged_stay or risk.stay)
-            update_course(self._db, survivor, course_of(self._db, stay).changes, None, self._site)
+            became = census_token(risk.merged_into, risk.merged_stay or risk.stay), at
+        update_course(self._db, stay, [(at, risk.band == "high")] if is_changed else [], wards, self._site, became)
         if last and (is_moved or risk.status not in OPEN):
             self._move_nights(token, wards)
         for night in nights:

@@ -44,10 +44,9 @@ def test_falls_warning_and_pages_go_by_when_things_happened(board):
     assert figures(board, wards=Wards(frozenset({"5E"}))).wards == ["5E"]
 
 
-@pytest.mark.parametrize("census_first", [False, True])
-def test_a_board_rebuilt_from_compacted_topics_has_the_same_figures(serve, census_first):
-    board, rebuilt, census = serve(), serve(), Census()
-    records = board.play(*STAYS, until=100)
+def rebuilt_figures(serve, board, records, step):
+    """Return the figures of a new board that reads only what compaction leaves, forwards or backwards."""
+    rebuilt, census = serve(), Census()
     typed = [msgspec.convert(one, Risk | Alert) for one in records if one["type"] in ("risk", "alert")]
     entries = {entry[:2]: entry[2] for record in typed for entry in census.entries(record)}
     assert ANN.mrn.encode() not in b"".join(entries.values())
@@ -57,20 +56,32 @@ def test_a_board_rebuilt_from_compacted_topics_has_the_same_figures(serve, censu
     ]
     topics = [("risk", json.dumps(one).encode()) for one in kept] + [("census", one) for one in entries.values()]
     rebuilt.now = board.now
-    rebuilt.store.take(Published(name, 0, 0, 0, value) for name, value in topics[:: -1 if census_first else 1])
-    assert figures(rebuilt) == figures(board)
+    rebuilt.store.take(Published(name, 0, 0, 0, value) for name, value in topics[::step])
+    return figures(rebuilt)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_board_rebuilt_from_compacted_topics_has_the_same_figures(serve, step):
+    records = (board := serve()).play(*STAYS, until=100)
+    assert rebuilt_figures(serve, board, records, step) == figures(board)
 
 
 @pytest.mark.parametrize(
     ("event", "mrn", "visit"), [("A50", ANN.mrn, "V9"), ("A40", "700001", "V1"), ("A45", "8", "V9")]
 )
-def test_a_stay_keeps_its_time_in_the_high_band_under_a_new_number(board, event, mrn, visit):
-    renamed = Patient(mrn, born=ANN.born, visit=visit)
+def test_a_stay_keeps_its_time_in_the_high_band_under_a_new_number(serve, event, mrn, visit):
+    board, renamed = serve(), Patient(mrn, born=ANN.born, visit=visit)
     change = renamed.adt(event, 20, f"MRG|{ANN.mrn}^^^ELM^MR||||V1")
-    board.play(*STAYS[:3], change, renamed.report_fall(30), renamed.discharge(40), until=100)
+    last = Patient(mrn, born=ANN.born, visit="V10")
+    again = last.adt("A50", 25, f"MRG|{mrn}^^^ELM^MR||||{visit}")
+    records = board.play(*STAYS[:3], change, again, last.report_fall(30), last.discharge(40), until=100)
     sums = figures(board).by_ward()["4W"]
     assert sums.lead_hours == [20]
     assert (sums.banded_days, sums.high_days) == pytest.approx((40 / 24, 30 / 24), abs=1e-4)
+    for step in (1, -1):
+        rebuilt = rebuilt_figures(serve, board, records, step).by_ward()["4W"]
+        assert rebuilt.lead_hours == [20]
+        assert (rebuilt.banded_days, rebuilt.high_days) == pytest.approx((40 / 24, 30 / 24), abs=1e-4)
 
 
 def test_the_engines_account_of_a_fall_outranks_what_the_board_showed(board):
