@@ -75,10 +75,13 @@ def _wards(rows: Rows) -> Groups:
 
 
 def _months(rows: Rows, site: Site) -> Groups:
-    quarters, inverse = np.unique(rows["at"] // 900, return_inverse=True)  # every zone is on a quarter of an hour
-    local = [f"{datetime.fromtimestamp(900 * quarter, site.zone):%Y-%m}" for quarter in quarters.tolist()]
-    months, of_quarter = np.unique(local, return_inverse=True)
-    return months.tolist(), of_quarter[inverse]
+    """Each hospital's months are those of its own zone. Every zone is on a quarter of an hour."""
+    size = len(rows.names)
+    pairs, inverse = np.unique(rows["at"] // 900 * size + rows["hospital"], return_inverse=True)
+    zones = {n: site.at(rows.hospital_name(n)).zone for n in np.unique(rows["hospital"]).tolist()}
+    local = [f"{datetime.fromtimestamp(900 * (pair // size), zones[pair % size]):%Y-%m}" for pair in pairs.tolist()]
+    months, of_pair = np.unique(local, return_inverse=True)
+    return months.tolist(), of_pair[inverse]
 
 
 def _by_group(

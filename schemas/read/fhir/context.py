@@ -57,6 +57,10 @@ def codes_of(element: Json | None) -> set[str]:
     return {coding.code for coding in concept(element)}
 
 
+def facility_of(encounter: Json) -> str:
+    return short((encounter.get("serviceProvider") or {}).get("display"))
+
+
 def identifier(element: Json, default_authority: str) -> Identifier:
     kinds = sorted(codes_of(element.get("type")) - {""}, key=lambda kind: kind != "MR")
     words = "".join(coding.label for coding in concept(element.get("type"))[:1])
@@ -81,7 +85,7 @@ def _moment(text: str, zone: tzinfo) -> datetime | None:
 
 
 class Context:
-    __slots__ = ("_dates", "bundled", "codes", "name", "parsed", "resource", "site")
+    __slots__ = ("_dates", "bundled", "codes", "name", "parsed", "resource", "site", "zone")
 
     def __init__(
         self, resource: Json, url: str, bundled: dict[str, Json], site: Site, codes: Codebook, parsed: Parsed
@@ -92,6 +96,7 @@ class Context:
         self.codes = codes
         self.parsed = parsed
         self.name = self._name(resource, url)
+        self.zone = site.at(self._facility()).zone if site.facilities else site.zone
         parsed.origins.append(self.name)
         self._dates: tuple[datetime, ...] = ()  # the times read so far that had no time of day
 
@@ -101,6 +106,11 @@ class Context:
             return url or f"{resource['resourceType']}/{digest(resource)}"
         relative = f"{resource['resourceType']}/{own}"
         return self._local(url) if url and url.endswith(relative) else relative
+
+    def _facility(self) -> str:
+        """An Encounter names its facility, and so does a resource whose Encounter is in the same message."""
+        named = self.resource.get("encounter") or _encounter_in(self.resource.get("context") or {}) or {}
+        return facility_of(self.found(short(named.get("reference"))) or self.resource)
 
     def _local(self, reference: str) -> str:
         """Drop the version, and the server's address unless the site file shows that it is another server's."""
@@ -164,7 +174,7 @@ class Context:
         return PROVISIONAL + self.resolved(reference)
 
     def time(self, *paths: str, within: Json | None = None) -> datetime | None:
-        """The first of these elements that is present. A date with no time starts in the site's zone."""
+        """The first of these elements that is present. A date with no time starts in the facility's zone."""
         holder = self.resource if within is None else within
         for path in paths if holder else ():
             outer, _, inner = path.partition(".")
@@ -178,7 +188,7 @@ class Context:
 
     def _parse(self, text: str, path: str) -> datetime | None:
         try:
-            time = _moment(text, self.site.zone)
+            time = _moment(text, self.zone)
         except ValueError:
             raise Unreadable("bad_time", f"{self.resource['resourceType']}.{path} is not a date or a time") from None
         if not time:

@@ -5,7 +5,7 @@ from datetime import datetime
 from schemas.codes.stays import DEATHS, SEXES
 from schemas.limits import LOCATIONS
 from schemas.read.fhir.coding import read_encounter_flags
-from schemas.read.fhir.context import Context, Json, codes_of, concept, short
+from schemas.read.fhir.context import Context, Json, codes_of, concept, facility_of, short
 from schemas.read.fhir.shared import included
 from schemas.read.hl7.timestamps import parse_date
 from schemas.read.identity import UNTRUSTED, is_given
@@ -116,7 +116,7 @@ def read_encounter(context: Context) -> None:
     facts.append(
         Admission(
             **changed(shared, at=start),
-            facility=short((resource.get("serviceProvider") or {}).get("display")) or None,
+            facility=facility_of(resource) or None,
             admitted_at=start if start > UNDATED else None,
             part_of=context.reference(whole) or _identifier_of(whole),
             emergency_until=_emergency_until(context),

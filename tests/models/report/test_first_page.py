@@ -5,10 +5,11 @@ import pytest
 
 from models.document.page import metrics_of, write_report
 from models.document.sections import interval
+from models.report.breakdown import _months
 from models.report.ward_terms import more_of_100
 from models.stats.estimates import Estimate
 from schemas.settings.site import Site
-from tests.models.report.histories import NIGHTS, made_up, report_on
+from tests.models.report.histories import FIRST_MIDNIGHT, NAMES, NIGHTS, made_up, report_on
 
 GOOD, USELESS = made_up(3, 900, 0.1, 2.5), made_up(3, 900, 0.1, 0.01)
 LATER = {"validated": "cox", "trained_here": False}
@@ -91,3 +92,13 @@ def test_the_report_says_what_was_assumed_and_stars_no_group_for_having_no_falls
 def test_a_difference_of_nothing_is_put_in_words():
     assert interval(Estimate(0, 0, -1e-9, 1e-9), "+.1%") == "No difference"
     assert interval(Estimate(-1e-9, 0, -0.01, 0.01), "+.1%") == "+0.0% (-1.0% to +1.0%)"
+
+
+def test_each_hospitals_months_are_in_its_own_zone():
+    examples, _ = made_up(3, 300, 0.1, 2)
+    examples.rows.table["at"] = FIRST_MIDNIGHT
+    is_west = examples.rows["stay"] < 100
+    examples.rows.table["hospital"] = NAMES.index("hospital=hospital0") + is_west
+    site = Site(facilities={"hospital1": {"timezone": "America/Los_Angeles"}})
+    months, of_row = _months(examples.rows, site)
+    assert (months, list(of_row == 0)) == (["2025-12", "2026-01"], list(is_west))

@@ -116,3 +116,14 @@ def test_a_fracture_recorded_on_a_date_is_not_known_before_that_days_fall(elemen
 )
 def test_a_note_is_written_after_the_times_of_day_that_it_may_name(note, written):
     assert f"{fact_of(note, 'Note').at:%d %X}" == written
+
+
+@pytest.mark.parametrize(("facility", "hour"), [("Coast", 8), ("Inland", 0)])
+def test_a_fhir_date_is_in_the_zone_of_its_encounters_facility(facility, hour):
+    site = Site(facilities={"Coast": {"timezone": "America/Los_Angeles"}})
+    stay = encounter(serviceProvider={"display": facility}) | {"period": {"start": DAY}, "status": "in-progress"}
+    done = {"code": {"coding": [{"code": "F05"}]}, "recordedDate": DAY, "encounter": {"reference": "Encounter/1"}}
+    bundle = {"resourceType": "Bundle", "entry": [{"resource": one} for one in (stay, resource("Condition", **done))]}
+    facts = Reader(site).read(json.dumps(bundle).encode()).facts
+    starts = [fact.at.isoformat() for fact in facts if type(fact).__name__ in ("Admission", "Diagnosis")]
+    assert starts == [f"{DAY}T{hour:02}:00:00+00:00"] * 2
