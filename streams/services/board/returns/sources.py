@@ -3,17 +3,21 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from schemas.errors import UserError
-from schemas.records.outputs import AnyOutput, Fall, Risk, to_json
+from schemas.records.outputs import OPEN, AnyOutput, Fall, Risk, to_json
 from schemas.settings.site import Site
 from streams.runtime.processes import user_name
 from streams.services.board.audit import Audit, AuditFailed
 from streams.services.board.database import board_file, connect, unusable
 from streams.services.board.history import History
 from streams.services.board.store import Published, Store
+
+OF_STAY = attrgetter("stay", "status", "admitted_at", "partial_history", "spells", "ward", "facility", "age", "sex")
 
 
 @contextmanager
@@ -46,6 +50,17 @@ def history_of(batches: Iterable[Iterable[AnyOutput]], site: Site) -> Iterator[H
     with TemporaryDirectory() as folder, closing(connect(Path(folder) / "history.sqlite")) as db:
         store = Store(db, site)
         store.resume("files")
-        for batch in batches:
-            store.take(Published("risk", 0, 0, 0, to_json(one)) for one in batch if isinstance(one, Risk | Fall))
+        store.take(Published("risk", 0, 0, 0, to_json(one)) for one in _for_returns(chain.from_iterable(batches)))
         yield History(db)
+
+
+def _for_returns(records: Iterable[AnyOutput]) -> Iterator[Risk | Fall]:
+    """Most risk records only give a new score, which no return reads."""
+    last: dict[str, object] = {}
+    for record in records:
+        if isinstance(record, Risk):
+            before, last[record.patient] = last.get(record.patient), OF_STAY(record)
+            if before != last[record.patient] or record.status not in OPEN:
+                yield record
+        elif isinstance(record, Fall):
+            yield record
