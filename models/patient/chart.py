@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from models.patient.dosages import earlier_dosages
+from models.patient.order_versions import is_copy, older_kept
 from models.patient.ordering import comes_after, is_deleted, is_newer
 from schemas.records.events import (
     Acknowledgement,
@@ -78,10 +78,7 @@ class Chart(Struct, omit_defaults=True):
     first_diagnosed: dict[str, datetime] = {}
     """When each diagnosis that has since been sent again was first recorded."""
     superseded: dict[str, list[AnyFact]] = {}
-    """The last few older versions of a fact, so that a resend with a new send time is not taken for a newer one.
-
-    Those of an order also show how its dosage has changed.
-    """
+    """A fact's last few older versions. They show a resend for what it is, and what an order used to be."""
 
     def add(self, fact: AnyFact) -> bool:
         """Whether the fact's current version changed, or a past that counts: an order's, or a final diagnosis's."""
@@ -103,24 +100,38 @@ class Chart(Struct, omit_defaults=True):
                 return False
             fact = replace(fact, arrived=min(fact.arrived, sent_before.arrived))
             versions.remove(sent_before)
+        has_past = type(fact) is Medication and fact.status != "given"
+        if type(fact) is Medication and has_past:
+            fact = self._dated_as_before(fact)
         place = len(versions)
         while place and not is_newer(fact, versions[place - 1]):
             place -= 1
         versions.insert(place, fact)
-        *older, newest = versions
-        before = self.superseded.pop(key, [])
-        is_order = type(newest) is Medication and newest.status == "ordered"
-        older = earlier_dosages(versions) if is_order and not fact.message else [one for one in older if one.message]
-        if older := older[-SUPERSEDED_KEPT:]:
+        newest, before = versions[-1], self.superseded.pop(key, [])
+        if has_past:
+            older = list[AnyFact](older_kept(cast("list[Medication]", versions)))
+        else:
+            older = [version for version in versions[:-1] if version.message][-SUPERSEDED_KEPT:]
+        if older:
             self.superseded[key] = older
         if newest is current:
-            return is_backdated or (is_order and older != before)
+            return is_backdated or (has_past and older != before)
         if replace(current, arrived=newest.arrived) == newest:
             current.arrived = newest.arrived
             return False
         del facts[fact.id]
         _insert(facts, newest)
         return True
+
+    def history(self, fact: Medication) -> list[Medication]:
+        """Return the versions that are held of an order or a stop, ending with this, the current one."""
+        return [*cast("list[Medication]", self.superseded.get(f"medications/{fact.id}", ())), fact]
+
+    def _dated_as_before(self, fact: Medication) -> Medication:
+        """A version that is delivered twice was made when it first came. Without numbers, only the last can be."""
+        held = self.history(self.medications[fact.id])
+        copy = next((one for one in (held[-1:] if fact.by_arrival else held) if is_copy(one, fact)), None)
+        return replace(fact, changed_at=copy.changed_at) if copy else fact
 
     def _note_first(self, fact: Diagnosis, current: Diagnosis) -> None:
         """A message that is delivered twice must leave the chart as it was."""

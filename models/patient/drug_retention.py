@@ -2,23 +2,25 @@
 
 from bisect import bisect_left
 from datetime import timedelta
-from itertools import groupby, pairwise, takewhile
+from itertools import groupby, takewhile
 from operator import attrgetter
 
 from models.patient.chart import Chart
-from models.patient.drugs import DOSE_LASTS, NEW_AGAIN_AFTER, end_of, is_same_order, stops_for, stops_of
+from models.patient.drugs import IN_USE, NEW_AGAIN_AFTER
+from models.patient.order_numbers import is_same_order, stops_for, stops_of
+from models.patient.order_spans import end_of
 from schemas.codes.drugs import SEDATIVES
 from schemas.records.events import Medication
 
 DOSES_KEPT = 3
 DOSE_SPACING_DAYS = 3
+LONG_GAP = NEW_AGAIN_AFTER - timedelta(days=DOSE_SPACING_DAYS)
+"""The dose before a longer gap than this is kept, or the gap might come to look like a week without the drug."""
 COUNTED_FOR = timedelta(days=5)
 COUNTED_IN_SIX_HOURS = 4
 """So many of a sedative's recent doses are kept, to tell whether they have become more frequent."""
 DRUGS_KEPT = 500
 """A chart keeps this many orders, and as many doses, stops and ended orders."""
-IN_USE = DOSE_LASTS + NEW_AGAIN_AFTER
-"""An order or a dose that ended longer ago than this bears on nothing."""
 
 
 def trim_drugs(chart: Chart, added: Medication) -> None:
@@ -31,7 +33,7 @@ def trim_drugs(chart: Chart, added: Medication) -> None:
         stops, latest = stops_of(chart), max(fact.known_at for fact in kind)
 
         def matters(fact: Medication) -> bool:
-            return bool(fact.classes or fact.unread) and not fact.withdrawn and end_of(fact, stops) > latest
+            return bool(fact.classes or fact.unread) and not fact.withdrawn and end_of(chart, fact, stops) > latest
 
         spare = [min(kind, key=matters)]
     for fact in spare:
@@ -53,7 +55,7 @@ def _set_aside(chart: Chart, added: Medication) -> None:
     old = list(takewhile(lambda fact: fact.at < forgotten, chart.medications.values()))
     stops = stops_of(chart) if old else {}
     for order in old:
-        if order.status == "ordered" and (order.withdrawn or end_of(order, stops) < forgotten):
+        if order.status == "ordered" and (order.withdrawn or end_of(chart, order, stops) < forgotten):
             chart.ended_orders[order.id] = facts = [order, *stops_for(order, stops)]
             for fact in facts:
                 if fact.id in chart.medications:
@@ -77,7 +79,11 @@ def _spare_doses(doses: list[Medication], added: Medication) -> list[Medication]
     course = [dose for dose in course if _course(dose) == named]
     may_sedate = added.awaits or not SEDATIVES.isdisjoint(added.classes)
     counted = _counted(course) if may_sedate and not added.withdrawn else set()
-    thinned = [dose for earlier, dose in pairwise(course[:-DOSES_KEPT]) if _period(earlier) == _period(dose)]
+    thinned = [
+        dose
+        for earlier, dose, following in zip(course, course[1:-DOSES_KEPT], course[2:], strict=False)
+        if _period(earlier) == _period(dose) and following.at - dose.at <= LONG_GAP
+    ]
     return spare + [dose for dose in thinned if dose.id not in counted]
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from itertools import pairwise
 
-from models.patient.drugs import is_same_order
+from models.patient.order_numbers import is_same_order
 from models.patient.past import LOOK_BACK, Evidence, Timed, Window
 from models.patient.stays import Stay
 from schemas.records.events import Concern, Diagnosis, Medication, Observation
@@ -22,7 +22,7 @@ def happenings_of(stay: Stay, evidence: list[Timed], window: Window, site: Site)
     found = [Happening(at, "move", detail, stay.began_at < at >= window.earliest) for at, detail in moves]
     orders = [fact for _, fact in evidence if isinstance(fact, Medication) and fact.status == "ordered"]
     for at, fact in evidence:
-        if at >= window.earliest - LOOK_BACK and (detail := _in_words(fact, orders, site)):
+        if at >= window.earliest - LOOK_BACK and (detail := _in_words(fact, at, orders, site)):
             charted_at = fact.known_at if fact.known_at > window.latest else None
             found.append(Happening(at, KINDS.get(type(fact), "factor"), detail, at >= window.earliest, charted_at))
     distinct: dict[tuple[datetime, str], Happening] = {}
@@ -42,7 +42,7 @@ def moves_before(stay: Stay, window: Window) -> list[tuple[datetime, str]]:
     return [(at, words) for at, words in moves if since <= at <= window.latest]
 
 
-def _in_words(fact: Evidence, orders: list[Medication], site: Site) -> str:
+def _in_words(fact: Evidence, at: datetime, orders: list[Medication], site: Site) -> str:
     """Return "" for what does not bear on falls."""
     if isinstance(fact, Concern):
         return "Staff withdrew their concern" if fact.withdrawn else "Staff raised a concern"
@@ -54,6 +54,8 @@ def _in_words(fact: Evidence, orders: list[Medication], site: Site) -> str:
     if fact.status == "stopped":
         drug = next((order.drug for order in orders if order.classes and is_same_order(fact, order)), "")
         return f"Stopped {drug}" if drug and not fact.withdrawn else ""
+    if fact.withdrawn or (fact.over and at != fact.at):
+        return f"Stopped {fact.drug}" if fact.classes and not (fact.withdrawn or fact.once) else ""
     verb = "Given" if fact.status == "given" else "Listed from home:" if fact.from_home else "Ordered"
     return f"{verb} {fact.drug}{', as needed' if fact.as_needed else ''}" if fact.classes else ""
 

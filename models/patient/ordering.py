@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any, TypeVar
 
-from schemas.records.events import LAST_VERSION, UNDATED, Deletion, Fact
+from models.patient.order_versions import made_at
+from schemas.records.events import LAST_VERSION, UNDATED, Deletion, Fact, Medication
 
 F = TypeVar("F", bound=Fact)
 
@@ -20,6 +21,8 @@ def is_newer(fact: Fact, other: Fact) -> bool:
         return (fact.amended, fact.arrived) >= (other.amended, other.arrived)
     if fact.version != other.version:
         return fact.version > other.version
+    if type(fact) is Medication and type(other) is Medication and fact.message and made_at(fact) != made_at(other):
+        return made_at(fact) > made_at(other)
     return comes_after(fact, other)
 
 

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from models.patient.chart import Chart, standing
-from models.patient.drug_retention import IN_USE
-from models.patient.drugs import end_of, stops_for, stops_of
+from models.patient.drugs import IN_USE
 from models.patient.fall_passages import ONE_SHIFT
 from models.patient.falls import PatientFall
+from models.patient.order_numbers import stops_for, stops_of
+from models.patient.order_spans import end_of, own_end
+from models.patient.order_versions import changes_in
 from models.patient.record import Record
 from models.patient.stays import LEAD_IN, Stay
 from schemas.records.events import END_OF_TIME, UNDATED, AnyFact, Concern, Diagnosis, Medication, Observation
@@ -56,6 +58,10 @@ def evidence_before(chart: Chart, kept: list[AnyFact], stay: Stay, window: Windo
     """Return what may bear on the fall, in time order. `kept` has facts that the chart may since have dropped."""
     timed, ends = [], _left_off_lists(chart, kept)
     for versions in _versions(chart, kept, window):
+        if isinstance(versions[-1], Medication) and versions[-1].status != "given":
+            changes = _order_as_it_was([one for one in versions if isinstance(one, Medication)])
+            timed += [one for one in changes if one.at <= window.latest]
+            continue
         for fact in _as_it_was(versions, chart, window):
             if isinstance(fact, Diagnosis) and fact.id in ends:
                 fact = replace(fact, resolved=True, resolved_at=ends[fact.id])
@@ -91,19 +97,20 @@ def _versions(chart: Chart, kept: list[AnyFact], window: Window) -> Iterable[lis
         if name in names or not _had_ended(facts, forgotten)
         for fact in facts
     ]
-    by_name: dict[tuple[type, str], dict[datetime, Evidence]] = defaultdict(dict)
+    by_name: dict[tuple[type, str], dict[object, Evidence]] = defaultdict(dict)
     for fact in (*kept, *ended, *chart.versions(lambda fact: isinstance(fact, Evidence))):
         if isinstance(fact, Evidence):
             versions = by_name[type(fact), fact.id]
-            versions.pop(fact.known_at, None)
-            versions[fact.known_at] = fact
+            made = (fact.known_at, fact.version, fact.changed_at) if isinstance(fact, Medication) else fact.known_at
+            versions.pop(made, None)
+            versions[made] = fact
     return [list(versions.values()) for versions in by_name.values()]
 
 
 def _had_ended(facts: list[Medication], by: datetime) -> bool:
     """The facts are an order and its stops."""
     order, *stops = facts
-    return end_of(order, {}) < by or (len(stops) == 1 and not stops[0].withdrawn and stops[0].at < by)
+    return own_end(order) < by or (len(stops) == 1 and not stops[0].withdrawn and stops[0].at < by)
 
 
 def _left_off_lists(chart: Chart, kept: list[AnyFact]) -> dict[str, datetime]:
@@ -117,15 +124,23 @@ def _left_off_lists(chart: Chart, kept: list[AnyFact]) -> dict[str, datetime]:
     return ends
 
 
+def _order_as_it_was(versions: list[Medication]) -> list[Timed]:
+    """An order's change counts from when it was made, or from the end that it gives if that is sooner."""
+    if versions[-1].status == "stopped":
+        return [Timed(one.at, one) for one in versions]
+    if versions[-1].withdrawn or not any(one.classes or one.unread for one in versions):
+        return []
+    (_, first), *changes = changes_in(versions)
+    return [Timed(first.at, first), *(Timed(min(at, own_end(one)), one) for at, one in changes)]
+
+
 def _as_it_was(versions: list[Evidence], chart: Chart, window: Window) -> list[Evidence]:
-    """A correction changes the past. A concern withdrawn, an order changed or a diagnosis sent again does not."""
+    """A correction changes the past. A concern withdrawn or a diagnosis sent again does not."""
     current = versions[-1]
     if isinstance(current, Concern):
         return versions
     if current.withdrawn:
-        return [current] if isinstance(current, Medication) and current.status == "stopped" else []
-    if isinstance(current, Medication) and current.status == "ordered":
-        return [one for one in versions if isinstance(one, Medication) and one.drug == current.drug]
+        return []
     if isinstance(current, Diagnosis) and current.known_at >= window.earliest:
         return [_as_first_recorded(current, versions, chart.first_diagnosed.get(current.id, current.known_at))]
     return [current]
@@ -140,7 +155,7 @@ def _as_first_recorded(fact: Diagnosis, versions: list[Evidence], first: datetim
 
 
 def _counts_from(fact: Evidence, stay: Stay, window: Window, site: Site) -> datetime | None:
-    if isinstance(fact, Medication) and not (fact.classes or fact.unread or fact.status == "stopped"):
+    if isinstance(fact, Medication) and not (fact.classes or fact.unread):
         return None
     if not isinstance(fact, Diagnosis):
         return fact.at
@@ -171,15 +186,22 @@ def _still_counting(timed: list[Timed], window: Window) -> list[Timed]:
     """Leave out results that had been repeated before the last day, and drugs that had long ended."""
     since, forgotten = window.earliest - LOOK_BACK, window.forgotten
     last_at = {fact.measure: at for at, fact in timed if isinstance(fact, Observation) and at < since}
-    drugs = {fact.id: fact for _, fact in timed if isinstance(fact, Medication)}
-    stops = stops_of(Chart(medications=drugs))
-    ending = {stop.id for order in drugs.values() if order.status == "ordered" for stop in stops_for(order, stops)}
+    drugs = Chart()
+    for _, fact in timed:
+        if isinstance(fact, Medication) and fact.status != "given":
+            drugs.add(replace(fact))
+    stops = stops_of(drugs)
+    orders = [fact for fact in drugs.medications.values() if fact.status == "ordered"]
+    orders = [order for order in orders if end_of(drugs, order, stops) > forgotten]
+    bearing = {fact.id for order in orders for fact in (order, *stops_for(order, stops))}
 
     def counts(at: datetime, fact: Evidence) -> bool:
         if isinstance(fact, Observation):
             return at >= last_at.get(fact.measure, at)
-        if isinstance(fact, Medication) and fact.status == "stopped":
-            return at > forgotten or fact.id in ending
-        return not isinstance(fact, Medication) or end_of(fact, stops) > forgotten
+        if not isinstance(fact, Medication):
+            return True
+        if fact.status == "given":
+            return own_end(fact) > forgotten
+        return fact.id in bearing or (fact.status == "stopped" and at > forgotten)
 
     return [one for one in timed if counts(*one)]

@@ -54,6 +54,10 @@ TIMES_A_DAY = [
         "qd|od|daily|q?hs|q?am|q?pm|nightly|nocte|mane|bed|bedtime|at night|(once a|every) (day|night|morning)": 1,
     }.items()
 ]
+ONCE = re.compile(
+    r"((once|stat|now|x ?1|1 ?x|(one|1)[ -]?time|one[ -]off|single|einmalig)( (dose|only|mr ?x?1))*[ ,.]*)+(&.*)?"
+)
+REPEATED = re.compile(r"week|month|täglich|continuous|infusion|\bthen\b|\bevery\b|\bmeals\b")
 MILLIGRAMS = {"g": 1000, "gram": 1000, "mg": 1, "milligram": 1, "mcg": 0.001, "ug": 0.001, "microgram": 0.001}
 PIECES = re.compile(r"ea|each|tab|tbl|cap|patch")
 DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d\d?(?!\d))")
@@ -90,6 +94,13 @@ def times_a_day(words: str) -> float:
     return (
         0.0 if "week" in words else float(next((times for pattern, times in TIMES_A_DAY if pattern.search(words)), 0))
     )
+
+
+def is_once(patterns: list[str], words: str) -> bool:
+    """Return whether a pattern asks for a single dose, and nothing in the order's words asks for more."""
+    if not any(ONCE.fullmatch(pattern[:60].strip().lower()) for pattern in patterns):
+        return False
+    return not times_a_day(words) and not REPEATED.search(words.lower())
 
 
 def times_in(times: object, period: object, unit: str) -> float:

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from models.patient.chart import SECTIONS
-from models.patient.dosages import dosage_of
 from models.patient.record import Record
 from models.patient.stays import SILENT_VISIT
 from schemas.read.hl7.timestamps import end_of_day
@@ -30,11 +29,12 @@ def date_by_arrival(record: Record, fact: AnyFact, now: datetime) -> None:
         _end(fact, held, now)
 
 
-def date_new_dosage(record: Record, order: Medication, now: datetime) -> None:
-    """A later version that still bears the order's first date changed the dosage when it arrived."""
-    held = record.chart.medications.get(order.id)
-    if held and order.version >= held.version and order.known_at <= held.known_at:
-        order.known_at = held.known_at if dosage_of(order) == dosage_of(held) else max(now, held.known_at)
+def date_change(record: Record, order: Medication, now: datetime) -> None:
+    """A later version of a FHIR order may still have the first one's date. It was made by the time that it came."""
+    chart = record.chart
+    held = chart.medications.get(order.id) or next(iter(chart.ended_orders.get(order.id, ())), None)
+    if held and (order.changed_at or order.known_at <= held.known_at):
+        order.changed_at = max(order.known_at, min(order.changed_at or now, now))
 
 
 def keep_emergency_part(record: Record, fact: Admission, now: datetime) -> None:

@@ -7,10 +7,12 @@ from typing import get_args
 from msgspec.structs import replace
 
 from models.bundle import Bundle
-from models.patient.drug_retention import DOSES_KEPT, IN_USE
-from models.patient.drugs import DOSE_LASTS
+from models.patient.drug_retention import DOSES_KEPT
+from models.patient.drugs import IN_USE
 from models.patient.falls import PatientFall
 from models.patient.happenings import happenings_of, moves_before
+from models.patient.order_spans import DOSE_LASTS
+from models.patient.order_versions import made_at
 from models.patient.past import Timed, Window, evidence_before, record_at, window_of
 from models.patient.record import Record
 from models.patient.retention import SCORES_KEPT, VALUES_KEPT, is_score
@@ -38,7 +40,8 @@ def bearing_on_falls(state: PatientState, entry: Addressed) -> set[str]:
     is_changed = may_change_any or any(type(f) is Observation and f.measure in POST_FALL_MEASURES for f in facts)
     for basis in state.bases.values():
         for fact in facts:
-            if fact.at <= basis.latest or (fact.id in basis.by_id and not _is_said_again(fact, basis.by_id[fact.id])):
+            at = min(fact.at, made_at(fact)) if type(fact) is Medication and fact.status == "ordered" else fact.at
+            if at <= basis.latest or (fact.id in basis.by_id and not _is_said_again(fact, basis.by_id[fact.id])):
                 basis.is_outdated = True
         basis.is_outdated |= may_change_any
         is_changed |= basis.is_outdated

@@ -14,7 +14,7 @@ from schemas.records.events import END_OF_TIME, Admission, Medication
 from schemas.records.keys import EVERYONE, SHARED
 from schemas.settings.site import Site
 from streams.engine import merging, shared_numbers
-from streams.engine.arrival import date_by_arrival, date_new_dosage, keep_emergency_part
+from streams.engine.arrival import date_by_arrival, date_change, keep_emergency_part
 from streams.engine.before_fall import bearing_on_falls
 from streams.engine.publishing import Batch, restate
 from streams.engine.references import Resolver, share
@@ -152,8 +152,8 @@ def _take_facts(state: PatientState, entry: Facts, batch: Batch, resolver: Resol
             date_by_arrival(state.record, fact, entry.received_at)
         if type(fact) is Admission and fact.alias and not fact.message:
             keep_emergency_part(state.record, fact, entry.received_at)
-        elif type(fact) is Medication and not fact.message and fact.status == "ordered":
-            date_new_dosage(state.record, fact, entry.received_at)
+        elif type(fact) is Medication and fact.status == "ordered" and not fact.message:
+            date_change(state.record, fact, entry.received_at)
     doubts = mend_slips(state.record, entry.facts, entry.received_at, site)
     changed = resolver.fold(entry)
     if doubts:

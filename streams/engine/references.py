@@ -11,7 +11,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from models.patient.chart import SECTIONS
-from models.patient.drugs import is_same_order, order_of
+from models.patient.order_numbers import is_same_order, order_of
 from schemas.meaning.meanings import Meanings
 from schemas.records.events import (
     UNDATED,
@@ -101,6 +101,7 @@ class Resolver:
     def reinterpret(self) -> set[str]:
         """Give every fact the meaning that the tables give it now."""
         changed = self._again(fact for section in INTERPRETED for fact in getattr(self._chart, section).values())
+        changed |= self._again(self._older_orders())
         for link in dict.fromkeys(note.link for note in self._chart.notes.values() if note.link):
             changed |= self._read_linked(link)
         return changed
@@ -133,7 +134,12 @@ class Resolver:
             return {"resources"} | self._read_linked(resource.id)
         if "Location/" in resource.id:
             return {"resources"} | self._again(self._chart.movements.values())
-        return {"resources"} | self._again(one for one in self._chart.medications.values() if one.awaits or is_update)
+        drugs = (*self._chart.medications.values(), *self._older_orders())
+        return {"resources"} | self._again(one for one in drugs if one.awaits or is_update)
+
+    def _older_orders(self) -> list[Medication]:
+        held = self._chart.superseded.values()
+        return [one for versions in held for one in versions if type(one) is Medication and one.status == "ordered"]
 
     def _withdraw_outdated(self, incident: Resource) -> set[str]:
         """The tombstone outranks every version but the latest, which may yet come here with a stay that is moved."""

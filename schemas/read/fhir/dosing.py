@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from schemas.codes.dosing import Route, amount_of, is_as_needed, route_of, times_a_day, times_in
+from schemas.codes.dosing import Route, amount_of, is_as_needed, is_once, route_of, times_a_day, times_in
 from schemas.codes.remembering import remembered
 from schemas.read.fhir.context import Json, concept
 from schemas.read.fhir.remembering import remembered_by_json
@@ -52,6 +52,15 @@ def _per_day(step: Json) -> float:
     return stated or float(len(listed)) or times_a_day(_instruction_of(step))
 
 
+def _is_once(step: Json) -> bool:
+    timing = step.get("timing") or {}
+    repeat = timing.get("repeat") or {}
+    if "count" in repeat:
+        return bool(repeat.get("countMax", repeat["count"]) == 1)
+    patterns = [word for coding in concept(timing.get("code")) for word in coding[:2]] or [str(step.get("text"))]
+    return not _per_day(step) and is_once(patterns, _instruction_of(step))
+
+
 def _undated(step: Json) -> Json:
     """Leave out the times of a step, since they differ in every order and say nothing of how it is taken."""
     repeat = (step.get("timing") or {}).get("repeat")
@@ -84,6 +93,7 @@ def _of_steps(steps: list[Json], sent: Sent) -> dict[str, Any]:
         "as_needed": not regular if steps else is_as_needed(_label(sent)),
         "per_day": _per_day(first),
         "route": routes.pop() if len(routes) == 1 else "",
+        "once": len(steps) == len(regular) == 1 and _is_once(first),
     }
 
 

@@ -64,17 +64,19 @@ def read_order(context: Context) -> None:
     if over and not start and not end:
         start = context.time("dispenseRequest.validityPeriod.start")
         end = context.end(context.time("dispenseRequest.validityPeriod.end"))
-    updated = context.time("meta.lastUpdated") if over else None
+    changed_at = context.time("meta.lastUpdated")
+    updated = changed_at if over else None
     not_an_order = bool(resource.get("doNotPerform")) or status == "draft" or resource.get("intent") in NOT_ORDERS
     not_an_order |= "discharge" in _categories(resource)
     fact = context.fact(start or authored, updated or authored, not_an_order)
     once = (end == fact["at"] and status != "cancelled") or (status == "completed" and not end and not updated)
-    if over and not once:
-        end = min(filter(None, (end if status != "cancelled" else None, updated)), default=fact["at"])
     sent = _sent(context)
     how: Json = of_order(steps, sent) | {"from_home": not once and _is_from_home(resource, steps)}
+    how["once"] = once or (how["once"] and not end and (not over or status == "completed"))
+    if over and not how["once"]:
+        end = min(filter(None, (end if status != "cancelled" else None, updated)), default=fact["at"])
     context.parsed.facts.append(
-        Medication(**fact, **how, order=context.name, ends_at=end, once=once, over=over, sent=sent)
+        Medication(**fact, **how, order=context.name, ends_at=end, changed_at=changed_at, over=over, sent=sent)
     )
 
 
@@ -90,6 +92,7 @@ def read_statement(context: Context) -> None:
     start = context.time("effectivePeriod.start", "effectiveDateTime")
     fact = context.fact(start or asserted, asserted, not_taken or "discharge" in categories)
     how: Json = of_order(resource.get("dosage", []), sent) | {"from_home": "inpatient" not in categories}
+    how["once"], how["changed_at"] = False, context.time("meta.lastUpdated")
     context.parsed.facts.append(Medication(**fact, **how, order=context.name, ends_at=end, sent=sent))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import dropwhile
 from typing import Any
 
-from schemas.codes.dosing import Route, amount_of, is_as_needed, is_from_home, route_of, times_a_day
+from schemas.codes.dosing import Route, amount_of, is_as_needed, is_from_home, is_once, route_of, times_a_day
 from schemas.read.hl7.er7 import Segment
 from schemas.records.sent import Sent
 
@@ -53,7 +53,21 @@ def of_order(segments: list[Segment], sent: Sent) -> dict[str, Any]:
         "from_home": is_from_home(f"{words} | {_words(segments, REMARKS)}"),
         "per_day": times_a_day(steps[0] if steps else "") or times_a_day(timing) or times_a_day(words),
         "route": _route(segments),
+        "once": not as_needed and len(steps) < 2 and _is_once(segments, words),
     }
+
+
+def _is_once(segments: list[Segment], words: str) -> bool:
+    """TQ1-14 counts the doses. The older timing fields have the pattern in their second component."""
+    patterns = []
+    for one in segments[:50]:
+        if one.name == "TQ1":
+            if one.get(14) == "1":
+                return True
+            patterns += one.raw(3).split(one.delimiters.component)
+        elif one.name in TIMING:
+            patterns += one.raw(*TIMING[one.name]).split(one.delimiters.component)[1:2]
+    return is_once(patterns, words)
 
 
 def of_dose(rxa: Segment, segments: list[Segment], sent: Sent) -> dict[str, Any]:

@@ -19,7 +19,7 @@ OF_AN_ORDER = {
     "ORC": Excerpt(7, 16, 29),
     "RXE": Excerpt(1, 2, 3, 5, 6, 7, 21),
     "RXO": Excerpt(1, 2, 4, 5, 6, 7),
-    "TQ1": Excerpt(3, 9, 10, 11),
+    "TQ1": Excerpt(3, 9, 10, 11, 14),
     "RXC": Excerpt(2),
     "RXR": Excerpt(1),
     "NTE": Excerpt(3),

@@ -11,6 +11,7 @@ from schemas.records.events import Medication
 STOPS = frozenset({"DC", "OD", "DR", "CA", "OC", "CR", "HD", "OH", "HR", "RP", "RQ", "RU", "UA"})
 STOPPED = frozenset({"DC", "CA", "HD", "RP", "CM", "ER"})
 RELEASES = frozenset({"RL", "OE", "OR"})
+PLACES = frozenset({"NW", "RO"})
 
 
 def read_orders(context: Context) -> None:
@@ -42,7 +43,9 @@ def _order(context: Context, orc: Segment, rest: list[Segment], drug: Described 
     filler = _number(orc, 3)
     order = _number(orc, 2) or filler or (f"{context.stay}/{drug.name}" if drug else "")
     control, status, facts = orc.get(1), orc.get(5), context.parsed.facts
-    changed_at = context.time(orc, 15) or context.time(orc, 9) or context.known_at
+    made_at = context.time(orc, 9)
+    effective_at = context.time(orc, 15) or made_at or context.known_at
+    changed_at = made_at if made_at != context.known_at else None
     stopped = control in STOPS or status in STOPPED
     in_process = control == "SC" and status == "IP"  # how a sender that holds by ORC-5 ends the hold
     start, end = _period(context, orc, rest) if drug else (None, None)
@@ -53,7 +56,8 @@ def _order(context: Context, orc: Segment, rest: list[Segment], drug: Described 
             Medication(
                 **context.shared,
                 id=f"{order}/stop",
-                at=changed_at,
+                at=effective_at,
+                changed_at=changed_at,
                 withdrawn=not stopped,
                 status="stopped",
                 order=order,
@@ -61,11 +65,11 @@ def _order(context: Context, orc: Segment, rest: list[Segment], drug: Described 
             )
         )
     if drug and (done or not (stopped or control in RELEASES)):
-        at = start or changed_at
+        at = start or effective_at
         once = end == at or (done and not end)
-        fact = Medication(
-            **context.shared, **drug.fields, id=order, at=at, ends_at=end, once=once, order=order, filler=filler
-        )
+        fact = Medication(**context.shared, **drug.fields, id=order, at=at, ends_at=end, order=order, filler=filler)
+        fact.once = once or (fact.once and not end)
+        fact.changed_at, fact.amended = changed_at, not start and control not in PLACES
         fact.from_home |= not once and bool(orc.raw(29)) and _is_outpatient(context, orc, at)
         facts.append(fact)
 

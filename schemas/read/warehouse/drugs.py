@@ -24,6 +24,8 @@ def _dosing(amount: float | None, unit: str, label: str, route: str) -> dict[str
 
 def read_order(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> None:
     name, words = id_of(row, f"{row.stay}/{row.code or row.label}", shared), f"{row.frequency} | {row.label}"
+    as_needed = dosing.is_as_needed(words) if row.as_needed is None else row.as_needed
+    once = row.ends_at == row.happened_at if row.ends_at else not as_needed and dosing.is_once([row.frequency], words)
     parsed.facts.append(
         Medication(
             **shared,
@@ -31,8 +33,8 @@ def read_order(row: Row, shared: Shared, codes: Codebook, parsed: Parsed) -> Non
             id=name,
             order=name,
             ends_at=row.ends_at,
-            once=row.ends_at == row.happened_at if row.once is None else row.once,
-            as_needed=dosing.is_as_needed(words) if row.as_needed is None else row.as_needed,
+            once=once if row.once is None else row.once,
+            as_needed=as_needed,
             from_home=dosing.is_from_home(words) if row.from_home is None else row.from_home,
             per_day=dosing.number(row.per_day) or dosing.times_a_day(row.frequency),
             sent=sent_of(row),

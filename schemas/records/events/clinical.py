@@ -35,6 +35,7 @@ class Medication(Fact, kw_only=True, tag="medication"):
     order: str = ""
     filler: Annotated[str, Meta(description="The pharmacy's own number for the order.")] = ""
     ends_at: Time | None = None
+    changed_at: Annotated[Time | None, Meta(description="When this version of an order or a stop was made.")] = None
     once: Annotated[bool, Meta(description="An order for a single dose, which lasts as long as a dose does.")] = False
     over: Annotated[bool, Meta(description="The order has been completed or stopped.")] = False
     running: Annotated[bool, Meta(description="A dose, such as an infusion, that is still being given.")] = False

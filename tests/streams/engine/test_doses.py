@@ -199,7 +199,8 @@ def test_a_request_that_is_raised_under_its_own_id_is_new_from_then_whatever_els
 def test_a_rise_shows_when_the_version_before_it_comes_late_and_a_draft_is_no_dosage():
     assert in_fhir(*version(2, 90, 1)).risk["band"] == "moderate"
     assert in_fhir(*version(2, 90, 1), version(1, 1, 0.5)[1]).risk["band"] == "high"
-    assert in_fhir(*version(1, 1, 0.5, status="draft"), *version(2, 90, 1)).risk["band"] == "moderate"
+    begun = in_fhir(*version(1, 1, 0.5, status="draft"), *version(2, 90, 1)).risk
+    assert [one["detail"] for one in begun["factors"] if one["name"] == "new_sedative"] == ["lorazepam"]
 
 
 @pytest.mark.parametrize(
