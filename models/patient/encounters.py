@@ -146,6 +146,7 @@ class Encounters:
             is_real &= bool(begins) and min(begins) > in_bed_at and entered_at <= (later.discharged_at or entered_at)
             if is_real or (silent_at < later.admitted_at and later.status != "cancelled"):
                 closed = replace(stay, status="discharged", discharged_at=min(later.admitted_at, silent_at))
+                closed.is_overtaken = later.admitted_at <= silent_at
                 if later is following:
                     self._closed[stay.id] = stay, following, closed
                 return closed

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from models.patient.fall_passages import Passage, Span
-from models.patient.stays import Stay
+from models.patient.stays import AT_ONCE, Stay
 from schemas.records.events import FallCorrection, FallReport, Verdict
 
 
@@ -66,3 +66,31 @@ def stay_during(stays: list[Stay], earliest: datetime, latest: datetime) -> Stay
         if (stay := stays[n]).status != "cancelled" and earliest <= (stay.discharged_at or earliest):
             return stay
     return None
+
+
+def stay_named(stays: list[Stay], reports: list[FallReport], span: Span) -> Stay | None:
+    """Return the stay that the reports name, if it overlaps a later one that the time alone would give the fall to."""
+    by_time = stay_during(stays, *span)
+    for report in reports:
+        if report.stay and not (by_time and by_time.is_named(report.stay)):
+            named = next((stay for stay in reversed(stays) if stay.is_named(report.stay)), None)
+            if named and _may_have_gone_on(named, by_time, report.ward, span):
+                return named
+    return None
+
+
+def _may_have_gone_on(stay: Stay, by_time: Stay | None, ward: str, span: Span) -> bool:
+    """A report may bear the number of a stay that is over, though its discharge was never sent.
+
+    So a stay that only a later one has ended must be on the report's ward, or have begun shortly before that one.
+    """
+    earliest, latest = span
+    if stay.status == "cancelled" or latest < stay.began_at:
+        return False
+    is_on_ward = bool(ward) and ward == stay.ward_at(latest)
+    if by_time and not is_on_ward and stay.is_emergency and not by_time.is_emergency:
+        return False
+    if not stay.discharged_at or earliest <= stay.discharged_at:
+        return True
+    is_elsewhere = bool(by_time and ward and ward == by_time.ward_at(latest))
+    return stay.is_overtaken and (is_on_ward or (not is_elsewhere and stay.discharged_at < stay.admitted_at + AT_ONCE))

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from models.patient import fall_wording as wording
-from models.patient.fall_groups import Group, stay_during
+from models.patient.fall_groups import Group, stay_during, stay_named
 from models.patient.fall_notes import SAME_MOMENT
 from models.patient.fall_passages import DAY, ONE_SHIFT, gap
 from models.patient.stays import LEAD_IN, Stay
@@ -21,14 +21,15 @@ def in_order_of_trust(reports: list[FallReport]) -> list[FallReport]:
     return sorted(reports, key=lambda report: (report.until is not None, report.at, report.id))
 
 
-def sort_reports(reports: list[FallReport], decided: list[Group]) -> list[Group]:
+def sort_reports(reports: list[FallReport], decided: list[Group], stays: list[Stay]) -> list[Group]:
     """Return the reported falls, oldest first. `decided` are those that a reviewer has given reports to."""
     taken = {report.id for group in decided for report in group.reports}
     groups = sorted(decided, key=lambda group: group.reports[0].at)
     for report in in_order_of_trust([report for report in reports if report.id not in taken]):
         start = bisect_left(groups, report.at - DAY, key=lambda group: group.reports[0].at)
         end = bisect_right(groups, report.at + 2 * DAY, key=lambda group: group.reports[0].at)
-        if same := next((group for group in groups[start:end] if _is_same(report, group)), None):
+        alike = (group for group in groups[start:end] if _is_same(report, group))
+        if same := next((group for group in alike if not _are_apart(report, group.reports[0], stays)), None):
             same.reports = in_order_of_trust([*same.reports, report])
         else:
             groups.insert(bisect_right(groups, report.at, key=lambda group: group.reports[0].at), Group([], [report]))
@@ -43,6 +44,14 @@ def _is_same(report: FallReport, group: Group) -> bool:
     if first.until:
         return first.at <= report.at < first.until
     return abs(first.at - report.at) <= SAME_MOMENT
+
+
+def _are_apart(report: FallReport, timed: FallReport, stays: list[Stay]) -> bool:
+    """Return whether the reports name two stays that went on at once, as those of two people with one number do."""
+    if not report.stay or not timed.stay or report.stay == timed.stay:
+        return False
+    span = timed.at, timed.until or timed.at
+    return stay_named(stays, [report], span) is not stay_named(stays, [timed], span)
 
 
 def match_reports(noted: list[Group], reported: list[Group]) -> list[Group]:
@@ -85,6 +94,9 @@ def reported_by_stay(reported: list[Group], stays: list[Stay]) -> dict[str, list
     """The reported falls that each stay's notes may mention, which include those in the day before its admission."""
     found = defaultdict(list)
     for group in reported:
+        if named := stay_named(stays, group.reports, group.span):
+            found[named.id].append(group)
+            continue
         earliest, latest = group.span
         ends = stay_during(stays, earliest, earliest), stay_during(stays, earliest, latest)
         near = ends if any(ends) else [stay_during(stays, earliest, latest + LEAD_IN)]

@@ -11,7 +11,7 @@ from models.patient import fall_wording as wording
 from models.patient.chart import Chart, standing
 from models.patient.fall_decisions import decided_groups
 from models.patient.fall_entries import add_entries
-from models.patient.fall_groups import Group, stay_during
+from models.patient.fall_groups import Group, stay_during, stay_named
 from models.patient.fall_notes import attach_follow_ups, sort_passages
 from models.patient.fall_passages import Passage, passages_of, successor
 from models.patient.fall_reports import in_order_of_trust, match_reports, reported_by_stay, sort_reports
@@ -53,6 +53,8 @@ class PatientFall(Struct, omit_defaults=True):
     checks: tuple[Check, ...] = ()
     """These were entered on the board."""
     huddle: tuple[Answer, ...] = ()
+    is_placed_by_name: bool = False
+    """Its report names a stay that overlaps a later one."""
 
     @property
     def counts(self) -> bool:
@@ -84,7 +86,7 @@ def _groups(chart: Chart, stays: list[Stay], before: list[PatientFall]) -> list[
     for passage in sorted({*claimed, *(one for held in by_note.values() for one in held)}, key=_as_written):
         # A fall that a reviewer has made of two stays' notes is sorted once, with the first of them.
         by_stay[claimed[passage].passages[0].stay_id if passage in claimed else passage.stay_id].append(passage)
-    groups = sort_reports(standing(chart.reports), [group for group in decided if group.reports])
+    groups = sort_reports(standing(chart.reports), [group for group in decided if group.reports], stays)
     reported = reported_by_stay(groups, stays) if by_stay else {}
     for stay, passages in by_stay.items():
         noted, follow_ups = sort_passages(passages, claimed)
@@ -116,19 +118,20 @@ def _placed(group: Group, stays: list[Stay]) -> PatientFall:
     earliest, latest = group.span
     report = group.reports[0] if group.reports else None
     known_at = min(one.known_at for one in group.reports or group.passages)
+    named = stay_named(stays, group.reports, (earliest, latest)) if report else None
     if report and not (report.until and group.passages):
-        at, stay = earliest, stay_during(stays, earliest, latest)
+        at, stay = earliest, named or stay_during(stays, earliest, latest)
         name, ward = "" if stays else report.stay, report.ward
         if stay:  # a fall known only by its day is taken to be after that day's admission
             at = max(at, stay.admitted_at if latest >= stay.admitted_at else stay.began_at)
     else:
         passage = group.best_timed
         at = latest - timedelta(minutes=1) if report and latest == report.until and earliest < latest else latest
-        stay, name, ward = passage.stay, passage.stay_id, passage.ward
-        at = min(at, stay.discharged_at or at) if stay else at
+        stay, name, ward = named or passage.stay, passage.stay_id, passage.ward
+        at = min(at, stay.discharged_at or at) if stay and not (named and named.is_overtaken) else at
     if stay:
         name, ward = stay.id, stay.ward_at(at) or ward
-    fall = PatientFall(at, earliest, latest, known_at, id=group.id, stay=name, ward=ward)
+    fall = PatientFall(at, earliest, latest, known_at, id=group.id, stay=name, ward=ward, is_placed_by_name=bool(named))
     if stay:
         fall.facility, fall.setting = stay.facility_at(at), stay.setting_at(at)
     return fall

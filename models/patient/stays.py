@@ -15,6 +15,8 @@ LEAD_IN = timedelta(hours=24)
 """What is charted this long before an admission, as in the emergency department, is part of the stay."""
 SILENT_VISIT = timedelta(hours=72)
 """An emergency visit with nothing charted for this long is over."""
+AT_ONCE = timedelta(days=7)
+"""Stays that begin within this time, with no discharge between them, may be those of people who share a number."""
 DEATH_RECORDED_WITHIN = timedelta(hours=24)
 _AT = attrgetter("at")
 
@@ -45,6 +47,8 @@ class Stay(Struct, omit_defaults=True):
     """When they stopped being its patient, which for a visit with no admission is the end of time."""
     died: bool | None = None
     """Whether its discharge says that the patient died, if it says how the stay ended."""
+    is_overtaken: bool = False
+    """No discharge was sent, and it is taken to have ended because another stay began."""
 
     @property
     def began_at(self) -> datetime:

@@ -23,6 +23,10 @@ UNTRUSTED = (
     "is known to be a record number. List the authority whose numbers name a chart under identity.authorities in the "
     "site file, or its type under identity.types, and then resubmit the message"
 )
+IS_PLACEHOLDER = (
+    "is a placeholder, such as UNKNOWN, all nines or one under identity.placeholders in the site file, which may stand "
+    "for many people. Have the sender give the patient a number of their own, even a temporary one, and send it again"
+)
 
 
 class Identifier(NamedTuple):
@@ -33,6 +37,13 @@ class Identifier(NamedTuple):
 
 def is_given(value: str) -> bool:
     return value.upper() not in PLACEHOLDERS and not NO_NUMBER_YET.fullmatch(value.upper())
+
+
+def has_only_placeholder(identifiers: Iterable[Identifier], site: Identity) -> bool:
+    """Return whether identifiers that give no key fail because a placeholder stands where the record number belongs."""
+    filled = [one for one in identifiers if one.value not in ("", '""')]
+    typed = [one for one in filled if one.type in site.types] or filled
+    return bool(typed) and all(not is_given(one.value) or one.value in site.placeholders for one in typed)
 
 
 def _looks_made_up(value: str) -> bool:

@@ -82,6 +82,7 @@ def _history(paths: list[Path] | None, site: "Site", notes: bool) -> Iterator[tu
     replay, tally = Replay(site.with_signals(bundle.needs.signals), bundle, notes=notes), Tally()
     messages = read_ahead(paths, replay.site, say, tally)
     with closing(messages), history_of(replay.run(messages), site) as history:
+        tally.dead_letters += replay.dead_letters
         for line in (*tally.lines(), *replay.loose_ends()):
             say(line)
         if not tally.recognised:

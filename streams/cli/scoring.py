@@ -41,6 +41,7 @@ def score(
     with closing(read_ahead(paths, site, say, tally)) as messages:
         for outputs in replay.run(messages, end):
             write_lines(map(to_json, outputs))
+    tally.dead_letters += replay.dead_letters
     for line in (*tally.lines(), *replay.loose_ends()):
         say(line)
     if end and end < replay.clock:

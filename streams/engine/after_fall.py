@@ -6,10 +6,12 @@ from models.multifactorial import checks_due, words_for_checks
 from models.patient.falls import PatientFall
 from models.patient.record import Record
 from models.patient.results import scales_scored
+from models.patient.stays import AT_ONCE
 from schemas.records.events import UNDATED
 from schemas.settings.site import Site
 from streams.engine.assessment import Assessment
 
+REASSESS = "assess the patient again"
 FAST_CLOCK = timedelta(hours=2)
 """How far ahead the clock of one sending system may be of another's."""
 
@@ -26,9 +28,20 @@ def left_to_do(record: Record, fall: PatientFall, assessment: Assessment, site: 
     """Return what staff have still to do after the fall, or "" once they have done it."""
     if assessment.risk.band != "none":
         is_done = _reassessed(record, fall, assessment, site.at(assessment.risk.facility))
-        return "" if is_done else "assess the patient again"
+        return "" if is_done else REASSESS
     due = checks_due(fall, assessment.inputs)
     return f"do the post-fall checks ({words_for_checks(due)})" if due else ""
+
+
+def left_in_other_stay(
+    record: Record, fall: PatientFall, assessment: Assessment | None, now: datetime, site: Site
+) -> str:
+    """Do as `left_to_do` does for a recent fall in another stay than the current, if no message has ended it."""
+    if not fall.counts or now >= fall.latest + AT_ONCE:
+        return ""
+    if not any(stay.id == fall.stay and (stay.is_open or stay.is_overtaken) for stay in record.stays):
+        return ""
+    return left_to_do(record, fall, assessment, site) if assessment else REASSESS
 
 
 def _reassessed(record: Record, fall: PatientFall, assessment: Assessment, site: Site) -> bool:

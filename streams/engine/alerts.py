@@ -14,7 +14,7 @@ from schemas.records.outputs import Alert, AlertKind, Seen, digest
 from schemas.settings.scoring import AlertRules
 from schemas.settings.site import Site, hours
 from streams.engine import paging
-from streams.engine.after_fall import left_to_do, surely_reassessed_until
+from streams.engine.after_fall import left_in_other_stay, left_to_do, surely_reassessed_until
 from streams.engine.assessment import Assessment
 from streams.engine.publishing import retraction
 from streams.engine.recurrence import as_screened
@@ -87,6 +87,8 @@ def _fall_alerts(
 ) -> list[Wanted]:
     in_stay = assessment and assessment.risk.stay == fall.stay
     to_do = left_to_do(record, fall, assessment, site) if fall.counts and assessment and in_stay else ""
+    if not in_stay and (fall.is_placed_by_name or (assessment and assessment.is_shared)):
+        to_do = left_in_other_stay(record, fall, assessment, now, site)
     if not to_do and fall.status not in UNREPORTED:
         return []
     factors = assessment.factors if assessment and in_stay else {}

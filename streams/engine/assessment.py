@@ -42,6 +42,8 @@ class Assessment(Struct, gc=False):
     """What the boosted model is given. It scores a whole batch at once."""
     content: str
     """A digest of the risk and the row, which is the same for as long as there is nothing new to publish."""
+    is_shared: bool = False
+    """The record number is several people's."""
 
 
 class Assessor:

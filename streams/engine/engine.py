@@ -8,9 +8,9 @@ from schemas.meaning.meanings import Meanings
 from schemas.records.events import END_OF_TIME, UNDATED
 from schemas.records.keys import EVERYONE, is_provisional
 from schemas.settings.site import Site, hours
-from streams.engine import alerts, deletions, merging, paging, shared_numbers
+from streams.engine import alerts, deletions, merging, paging
 from streams.engine.assessment import Assessment, Assessor
-from streams.engine.folding import fold, fold_now, kept_until, remap, shrink_if_due
+from streams.engine.folding import fold, fold_waiting, kept_until, remap, shrink_if_due
 from streams.engine.needs_watch import NeedsWatch
 from streams.engine.publishing import Batch, publish
 from streams.engine.references import Resolver
@@ -113,8 +113,8 @@ class Engine:
 
     def tick(self, state: PatientState, tick: Tick, batch: Batch) -> None:
         state.clock = max(state.clock, tick.at)
-        if state.waiting:
-            fold_now(state, shared_numbers.released(state, tick.at), batch, self.meanings)
+        if state.shared_until:
+            fold_waiting(state, tick.at, batch, self.meanings)
         state.stale, state.behind = tick.stale, False
         if not _may_publish(state):
             state.due = state.awaits_reports_until = None

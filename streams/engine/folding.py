@@ -12,6 +12,7 @@ from models.patient.stays import LEAD_IN
 from schemas.meaning.meanings import Meanings
 from schemas.records.events import END_OF_TIME, Admission, Medication
 from schemas.records.keys import EVERYONE, SHARED
+from schemas.records.outputs import DeadLetter
 from schemas.settings.site import Site
 from streams.engine import merging, shared_numbers
 from streams.engine.arrival import date_by_arrival, date_change, keep_emergency_part
@@ -50,11 +51,18 @@ def fold(state: PatientState, entry: Addressed, batch: Batch, meanings: Meanings
         state.heard_at = entry.received_at
     if state.shared_until and isinstance(entry, Facts):
         gathered = shared_numbers.gathered(state, entry)
-        return gathered is not None and fold_now(state, gathered, batch, meanings)
-    return fold_now(state, entry, batch, meanings)
+        return gathered is not None and _fold_now(state, gathered, batch, meanings)
+    return _fold_now(state, entry, batch, meanings)
 
 
-def fold_now(state: PatientState, entry: Addressed, batch: Batch, meanings: Meanings) -> bool:
+def fold_waiting(state: PatientState, now: datetime, batch: Batch, meanings: Meanings) -> None:
+    """Fold what has come under a shared record number, and see whether the number is still shared."""
+    if state.waiting:
+        _fold_now(state, shared_numbers.released(state, now), batch, meanings)
+    shared_numbers.review(state, now)
+
+
+def _fold_now(state: PatientState, entry: Addressed, batch: Batch, meanings: Meanings) -> bool:
     """Do the work of `fold` for an entry that is this chart's, and need not wait."""
     resolver, last = Resolver(state, meanings), state.record.stays[-1:]
     changed = remap(state, resolver, meanings) | _take(state, entry, batch, resolver, meanings.site)
@@ -98,12 +106,17 @@ def fold_everywhere(
     first: Addressed,
     meanings: Meanings,
     load: Callable[[str], PatientState] = new_state,
-) -> None:
+) -> list[DeadLetter]:
+    """Fold the entry and all that it sends on, and return the dead letters. No tick will follow, so nothing waits."""
+
     def apply(entry: Addressed) -> None:
-        fold(states.get(entry.key) or states.setdefault(entry.key, load(entry.key)), entry, batch, meanings)
+        state = states.get(entry.key) or states.setdefault(entry.key, load(entry.key))
+        if not fold(state, entry, batch, meanings) and state.waiting:
+            fold_waiting(state, entry.received_at, batch, meanings)
 
     batch = Batch()
     follow([first] if first.key != EVERYONE else [], batch, apply)
+    return batch.dead_letters
 
 
 def kept_until(state: PatientState, site: Site) -> datetime:
@@ -147,6 +160,10 @@ def _take(state: PatientState, entry: Addressed, batch: Batch, resolver: Resolve
 
 
 def _take_facts(state: PatientState, entry: Facts, batch: Batch, resolver: Resolver, site: Site) -> set[str]:
+    if state.shared_until:
+        entry, refusals, letters = shared_numbers.without_merges(state, entry)
+        batch.forwards += refusals
+        batch.report(letters)
     for fact in entry.facts:
         if fact.by_arrival:
             date_by_arrival(state.record, fact, entry.received_at)
@@ -161,9 +178,10 @@ def _take_facts(state: PatientState, entry: Facts, batch: Batch, resolver: Resol
     state.clock = max(state.clock, min(entry.received_at, max([fact.known_at for fact in entry.facts])))
     if changed and is_from_feed(entry):
         state.behind = is_late(entry)
-    if not state.shared_until and (cause := shared_numbers.why_shared(state, entry, changed)):
-        batch.outputs.append(shared_numbers.set_aside(state, cause, entry.received_at))
-        changed.add("person")
+    if cause := shared_numbers.why_shared(state, entry, changed):
+        if not state.shared_until:
+            changed.add("person")
+        batch.report(shared_numbers.set_aside(state, cause, entry.received_at))
     if "merges" in changed:
-        batch.forwards += merging.join(state, merging.awaited_keys(state), entry.received_at)
+        batch.forwards += merging.join(state, merging.keys_to_join(state), entry.received_at)
     return changed

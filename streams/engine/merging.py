@@ -5,6 +5,7 @@ points downwards and none can loop, in whatever order merges are repeated, rever
 results go under is a separate matter, which `surviving_key` decides from the merges themselves.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -12,10 +13,13 @@ from msgspec.structs import replace
 from models.patient.chart import SECTIONS
 from schemas.records.events import AnyFact, Merge, Movement, Reassignment
 from schemas.records.keys import is_provisional
+from schemas.records.outputs import digest
 from streams.engine.state import Addressed, Facts, Handover, Join, PatientState, new_state
 
 UNDONE = "unmerge"
-"""The `message` of the tombstone that `fallwatch unmerge` leaves. No other withdrawal keeps two charts apart."""
+"""The `message` of the tombstone that `fallwatch unmerge` leaves."""
+REFUSED = "refused "
+"""The `message` of a merge's refusal begins so. No withdrawal but these two keeps two charts apart."""
 
 
 def holds(state: PatientState, key: str) -> bool:
@@ -24,9 +28,36 @@ def holds(state: PatientState, key: str) -> bool:
 
 def awaited_keys(state: PatientState) -> list[str]:
     """The keys that a merge names, and whose charts have yet to be joined with this one."""
-    merges = (merge for merge in state.record.chart.merges.values() if merge.message != UNDONE)
+    return _others(state, _binding(state))
+
+
+def keys_to_join(state: PatientState) -> list[str]:
+    """The awaited keys that this chart is to approach. A survivor only waits, since the retired number may refuse."""
+    return _others(state, (merge for merge in _binding(state) if merge.link or holds(state, merge.patient)))
+
+
+def _binding(state: PatientState) -> Iterable[Merge]:
+    return (merge for merge in state.record.chart.merges.values() if not _keeps_apart(merge))
+
+
+def _keeps_apart(merge: Merge) -> bool:
+    return merge.message == UNDONE or (merge.withdrawn and merge.message.startswith(REFUSED))
+
+
+def _others(state: PatientState, merges: Iterable[Merge]) -> list[str]:
     named = {key for merge in merges for key in (merge.patient, merge.into)}
     return sorted(key for key in named if not holds(state, key))
+
+
+def gives_away(state: PatientState, merge: Merge) -> bool:
+    """Return whether the merge would make this chart another patient's."""
+    return holds(state, merge.patient) and not holds(state, merge.into) and not _keeps_apart(merge)
+
+
+def refusal(merge: Merge) -> Merge:
+    """Return a tombstone that outranks this version of the merge, whichever arrives first, and no later version."""
+    message = REFUSED + digest([merge.message, merge.known_at, merge.arrived])
+    return replace(merge, withdrawn=True, message=message, arrived=merge.arrived + 1)
 
 
 def join(state: PatientState, others: list[str], at: datetime) -> list[Addressed]:
@@ -69,6 +100,9 @@ def absorb(state: PatientState, other: PatientState) -> set[str]:
         ]
         mine.alerts = mine.alerts | {name: alert for name, alert in theirs.alerts.items() if name not in mine.alerts}
         state.birth_dates |= other.birth_dates
+        state.born_by_stay |= other.born_by_stay
+        state.shared_until = max(filter(None, (state.shared_until, other.shared_until)), default=None)
+        state.shared_reported_at = state.shared_reported_at or other.shared_reported_at
         mine.falls |= theirs.falls
         state.bases |= other.bases
         state.record.chart.earlier_scores |= other.record.chart.earlier_scores

@@ -11,7 +11,7 @@ from models.patient.emergency import lapsed
 from models.patient.encounters import STAYS_KEPT
 from models.patient.record import OF_STAYS
 from models.patient.stays import Stay
-from schemas.records.outputs import Alert, AnyOutput, Fall, Risk, digest, stamp
+from schemas.records.outputs import Alert, AnyOutput, DeadLetter, Fall, Risk, digest, stamp
 from schemas.records.outputs.names import Names
 from schemas.settings.site import Site, hours
 from streams.engine.assessment import Assessment, Assessor, describe
@@ -39,6 +39,12 @@ class Batch(Struct):
     unscored: list[tuple[Risk, "Row"]] = []
     names: list[Names] = []
     """These are for the ward board alone, so they are not among the outputs."""
+    dead_letters: list[DeadLetter] = []
+    """These are the engine's own, which are among the outputs too."""
+
+    def report(self, letters: list[DeadLetter]) -> None:
+        self.outputs += letters
+        self.dead_letters += letters
 
 
 def publish(state: PatientState, assessor: Assessor, batch: Batch, site: Site, bundle: Bundle) -> Assessment | None:

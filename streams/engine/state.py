@@ -110,9 +110,13 @@ class PatientState(Struct, omit_defaults=True, dict=True):
     unpublished: set[str] = set()
     """The sections that have changed since the patient was last scored."""
     birth_dates: dict[str, list[str]] = {}
-    """The different ones that have come under each identifier."""
+    """The different ones that have come under each identifier, with the latest last."""
+    born_by_stay: dict[str, str] = {}
+    """The last date of birth that came with each stay. It is kept only once a date has differed or been left out."""
     shared_until: datetime | None = None
-    """The record number is plainly several people's, so it has no band until then."""
+    """The record number is plainly several people's, so it has no band at least until then."""
+    shared_reported_at: datetime | None = None
+    """When a dead letter last said so."""
     waiting: list[AnyFact] = []
     """These facts came under such a number, and are folded at the next tick."""
     unread: tuple[str, ...] = ()

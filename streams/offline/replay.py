@@ -1,5 +1,6 @@
 """Runs the engine over messages from files, with ticks made from the messages' own times."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -33,6 +34,8 @@ class Replay:
         self.site = site
         self.engine = Engine(site, bundle)
         self.clock = UNDATED
+        self.dead_letters: Counter[str] = Counter()
+        """These are the engine's own, by code. The tally counts the readers'."""
         self._reads_notes = notes
         self._heard_at = UNDATED
         self._reports_until = UNDATED if site.incidents else None
@@ -66,6 +69,8 @@ class Replay:
         lines = (
             [f"Patients whose record number has not been seen, and who are not scored: {waiting:,}."] if waiting else []
         )
+        if shared := sum(state.shared_reported_at is not None for state in states):
+            lines.append(f"Record numbers that several people share: {shared:,}. Their dead letters name them.")
         records = [state.record for state in states if state.record.chart.codings]
         if unplaced := sum(has_unplaced_fall(record.chart, record.stays) for record in records):
             lines.append(f"Patients with a coded fall or injury that matches no inpatient stay: {unplaced:,}.")
@@ -113,4 +118,5 @@ class Replay:
     def _flush(self) -> Sequence[AnyOutput]:
         batch, self._batch = self._batch, Batch()
         finish(batch, self.engine.bundle, self.site)
+        self.dead_letters.update(letter.code for letter in batch.dead_letters)
         return batch.outputs

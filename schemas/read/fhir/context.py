@@ -143,9 +143,12 @@ class Context:
 
     def keys(self, identifiers: list[Json]) -> list[str]:
         site = self.site.identity
-        current = (element for element in identifiers if element.get("use") != "old")
-        read = (identifier(element, site.default_authority) for element in current)
-        return patient_keys(read, site, site.default_authority)
+        return patient_keys(self.identifiers(identifiers), site, site.default_authority)
+
+    def identifiers(self, elements: list[Json]) -> list[Identifier]:
+        """Return those that are still in use."""
+        authority = self.site.identity.default_authority
+        return [identifier(element, authority) for element in elements if element.get("use") != "old"]
 
     def coded(self, element: Json | None) -> Concept:
         """A concept that a fact may keep."""

@@ -8,7 +8,7 @@ from schemas.read.fhir.coding import read_encounter_flags
 from schemas.read.fhir.context import Context, Json, codes_of, concept, facility_of, short
 from schemas.read.fhir.shared import included
 from schemas.read.hl7.timestamps import parse_date
-from schemas.read.identity import UNTRUSTED, is_given
+from schemas.read.identity import IS_PLACEHOLDER, UNTRUSTED, has_only_placeholder, is_given
 from schemas.read.parsed import Unreadable, changed
 from schemas.read.times import LAST_PLACEHOLDER_BIRTH
 from schemas.records.events import UNDATED, Admission, Demographics, Diagnosis, Discharge, Leave, Merge
@@ -24,10 +24,8 @@ def read_patient(context: Context) -> None:
     resource, facts = context.resource, context.parsed.facts
     own = PROVISIONAL + context.name
     keys = context.keys(resource.get("identifier", []))
-    if not keys and context.site.identity.authorities:
-        raise Unreadable("no_patient_id", "Patient.identifier has no system of the site file's identity.authorities")
-    if not keys and any(is_given(short(element.get("value"))) for element in resource.get("identifier", ())):
-        raise Unreadable("no_patient_id", f"no identifier of the Patient {UNTRUSTED}")
+    if not keys:
+        _check_unnumbered(context, resource.get("identifier", []))
     key, *others = keys or [f"FHIR|{context.name.rpartition('/')[2]}"]
     shared = context.shared(None)
     for other in (own, *others):
@@ -61,6 +59,18 @@ def read_patient(context: Context) -> None:
 def _name(name: Json) -> str:
     given = " ".join(filter(None, map(short, name.get("given", ())[:3])))
     return ", ".join(filter(None, (short(name.get("family")), given))) or short(name.get("text"))
+
+
+def _check_unnumbered(context: Context, elements: list[Json]) -> None:
+    """A Patient with no record number goes by its id, unless it has an identifier or the site lists its authorities."""
+    identity = context.site.identity
+    if not identity.authorities and not any(is_given(short(element.get("value"))) for element in elements):
+        return
+    if has_only_placeholder(context.identifiers(elements), identity):
+        raise Unreadable("no_patient_id", f"the Patient's record number {IS_PLACEHOLDER}")
+    if identity.authorities:
+        raise Unreadable("no_patient_id", "Patient.identifier has no system of the site file's identity.authorities")
+    raise Unreadable("no_patient_id", f"no identifier of the Patient {UNTRUSTED}")
 
 
 def _name_rank(name: Json) -> tuple[bool, int]:

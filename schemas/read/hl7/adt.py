@@ -239,8 +239,9 @@ def _merge(context: Context, mrg: Segment, trigger: str, recorded: datetime) -> 
             raise Unreadable("bad_merge", "MRG-1 and MRG-4 hold no identifier of the patient to be merged")
         if not (retired := [key for key in prior if key != survivor]):
             context.parsed.warnings.append("a merge names the same patient on both sides, and changed nothing")
+        visit = prior_stay or context.stay
         for key in retired:
-            facts.append(Merge(**changed(shared, patient=key, stay=""), id=f"{key}>{survivor}", into=survivor))
+            facts.append(Merge(**changed(shared, patient=key, stay=visit), id=f"{key}>{survivor}", into=survivor))
     elif trigger in STAY_MOVES and prior and survivor not in prior:
         moved = prior_stay or context.stay or mrg.get(3)
         if not moved:

@@ -17,7 +17,7 @@ from schemas.read.hl7.timestamps import (
     real_time,
     second_pass,
 )
-from schemas.read.identity import UNTRUSTED, Identifier, is_given, patient_keys
+from schemas.read.identity import IS_PLACEHOLDER, UNTRUSTED, Identifier, has_only_placeholder, is_given, patient_keys
 from schemas.read.parsed import Parsed, Unreadable
 from schemas.read.times import DAY, DRIFT
 from schemas.records.events import END_OF_TIME, Doubt, Setting, UnreadKind
@@ -93,6 +93,8 @@ class Context:
         keys = self.keys(pid, 3, authority) or self.keys(pid, 2, authority) or self.keys(pid, 4, authority)
         if not keys:
             identity = self.codes.identity
+            if has_only_placeholder([one for n in (3, 2, 4) for one in _identifiers(pid, n, authority)], identity):
+                raise Unreadable("no_patient_id", f"the record number in PID-3, PID-2 or PID-4 {IS_PLACEHOLDER}")
             if not identity.authorities and any(is_given(parts[0]) for n in (3, 2, 4) for parts in pid.repeats(n)):
                 raise Unreadable("no_patient_id", f"no identifier in PID-3, PID-2 or PID-4 {UNTRUSTED}")
             raise Unreadable(
@@ -191,10 +193,15 @@ def _component(segment: Segment, n: int, component: int) -> str:
 def _keys(name: str, n: int, field: str, marks: Delimiters, authority: str, codes: Codebook) -> list[str]:
     if len(field) > 50 * FIELD_CHARACTERS:
         raise Unreadable("field_too_long", f"{name}-{n} is longer than {50 * FIELD_CHARACTERS} characters")
-    segment, found = Segment(name, [name, *[""] * (n - 1), field], marks), []
+    segment = Segment(name, [name, *[""] * (n - 1), field], marks)
+    return patient_keys(_identifiers(segment, n, authority), codes.identity, authority)
+
+
+def _identifiers(segment: Segment, n: int, authority: str) -> list[Identifier]:
+    marks, found = segment.delimiters, []
     for parts in segment.repeats(n):
         parts += [""] * 4
         named = next(filter(None, parts[3].split(marks.subcomponent)), "")
         kind = parts[4].partition(marks.subcomponent)[0].strip()
         found.append(Identifier(segment.clean(n, parts[0]), segment.clean(n, named) or authority, kind))
-    return patient_keys(found, codes.identity, authority)
+    return found

@@ -35,6 +35,7 @@ class DeadLetter(Output, kw_only=True, tag="dead_letter"):
     source: str
     original: bytes
     truncated: bool = False
+    patient: str | UnsetType = UNSET
 
 
 def digest(content: object) -> str:

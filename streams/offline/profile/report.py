@@ -67,6 +67,11 @@ def _tasks(profile: Profile) -> Iterator[str]:
         yield f"Send what the models need, under the codes and units that they were trained on, or retrain: {names}."
     if profile.dead_letters:
         yield f"Mend the cause of the dead letters: {profile.dead_letters:,}. They are listed below by reason."
+    if profile.shared_numbers:
+        yield (
+            f"Record numbers that several people share, and that have no band: {profile.shared_numbers:,}. "
+            "`fallwatch score` names them in its dead letters. Have the sender give each patient their own."
+        )
     for table, what in MUST_BE_MAPPED.items():
         if codes := profile.unmapped.get(table):
             names = ", ".join(str(code["label"] or code["code"] or "one with no code") for code in codes[:3])

@@ -52,6 +52,9 @@ class Stays:
         self.having: Counter[str] = Counter()
         self.census: Counter[str] = Counter()
         self.wards: Counter[str] = Counter()
+        self.dead_letters: Counter[tuple[str, str]] = Counter()
+        """These are the engine's own, by code and reason."""
+        self.shared_numbers = 0
         self.unlinked = 0
         self.unmatched_reports = 0
         self.counted_early = 0
@@ -63,7 +66,8 @@ class Stays:
     def count(self, messages: Iterable[Received]) -> None:
         for n, message in enumerate(messages, 1):
             for entry in entries_of(message.parsed, message.at)[0]:
-                fold_everywhere(self._states, entry, self._meanings)
+                for letter in fold_everywhere(self._states, entry, self._meanings):
+                    self.dead_letters[letter.code, letter.reason] += 1
             self._sight(message.parsed.facts)
             if n % CHECK_EVERY == 0 and len(held := self._charts()) > PATIENTS_HELD:
                 held.sort(key=lambda state: (any(stay.is_open for stay in state.record.stays), state.heard_at))
@@ -99,6 +103,7 @@ class Stays:
         for state in states:
             keys = (state.key, *state.absorbed)
             sightings = [(name, fact) for key in keys for (name, *_), fact in self._sightings.pop(key, {}).items()]
+            self.shared_numbers += state.shared_reported_at is not None
             if is_provisional(state.key):
                 self.unlinked += 1
             else:

@@ -71,6 +71,8 @@ class Profile(Struct):
     inputs: dict[str, Coverage]
     census: dict[str, int]
     """This counts, by ward, the patients in a bed or on leave at the end."""
+    shared_numbers: int
+    """This many record numbers were found to be several people's."""
     unlinked_patients: int
     unmatched_reports: int
     counted_early: int
@@ -100,6 +102,9 @@ def profile_of(messages: Iterable[Received], site: Site, unread_columns: dict[st
             yield message
 
     stays.count(surveyed())
+    for (code, reason), count in stays.dead_letters.items():
+        tally.dead_letters[code] += count
+        holds.add("dead_letters", code, reason, count=count)
     found, shares = holds.commonest(), readable.shares()
     found["wards"] = [((ward,), count) for ward, count in stays.wards.most_common()]
     return Profile(
@@ -121,6 +126,7 @@ def profile_of(messages: Iterable[Received], site: Site, unread_columns: dict[st
             for name, use in INPUTS.items()
         },
         census=dict(sorted(stays.census.items())),
+        shared_numbers=stays.shared_numbers,
         unlinked_patients=stays.unlinked,
         unmatched_reports=stays.unmatched_reports,
         counted_early=stays.counted_early,

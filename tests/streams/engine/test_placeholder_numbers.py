@@ -41,6 +41,21 @@ def test_a_site_lists_its_own_placeholders_and_real_numbers_still_link():
     assert linked.risk["scales"]["morse"] == 95
 
 
-@pytest.mark.parametrize("filler", ["TEMP", "PENDING", "999999999"])
-def test_a_placeholder_alone_is_a_dead_letter(filler):
-    assert [letter["code"] for letter in Scored(admitted(filler, visit="V1")).of("dead_letter")] == ["no_patient_id"]
+LISTING = Site(identity={"placeholders": ["600042"], "authorities": ["ELM"]})
+
+
+@pytest.mark.parametrize(
+    ("message", "site", "is_placeholder"),
+    [
+        *((admitted(filler, visit="V1"), None, True) for filler in ("TEMP", "PENDING", "UNKNOWN", "999999")),
+        (admitted("600042", visit="V1"), LISTING, True),
+        (admitted("4417^^^SSA^SS~UNKNOWN", visit="V1"), None, True),
+        (patient(identifier=[{"type": coded("MR"), "system": "ELM", "value": "600042"}]), LISTING, True),
+        (admitted("", visit="V1"), None, False),
+        (admitted("700101", visit="V1").replace(b"^ELM^", b"^OAK^"), LISTING, False),
+    ],
+)
+def test_a_placeholder_alone_is_a_dead_letter_that_says_so(message, site, is_placeholder):
+    [letter] = Scored(message, site=site).of("dead_letter")
+    assert letter["code"] == "no_patient_id" and "600042" not in letter["reason"]
+    assert ("is a placeholder" in letter["reason"] and "number of their own" in letter["reason"]) == is_placeholder

@@ -50,10 +50,11 @@ def test_a_shared_number_is_reported_once_and_others_are_paged_as_if_it_were_not
     assert (last["band"], last["factors"], [one["kind"] for one in last["unread"]]) == ("unknown", [], ["patient"])
 
 
-def test_a_number_is_reported_again_for_as_long_as_it_is_misused_and_then_is_scored():
-    misused = [Patient("999").admit(), *(born_apart(n, n / 1000) for n in range(0, 2500, 101))]
-    assert len(reported(Scored(*misused))) >= 2
-    assert Scored(*misused, Patient("999").morse(85, 30)).risk["band"] == "high"
+def test_a_number_is_reported_daily_for_as_long_as_it_is_misused_and_then_is_scored():
+    misused = [Patient("999").admit(), *(born_apart(n, n) for n in range(0, 60, 3))]
+    assert len(reported(Scored(*misused))) == 3  # at hours 9, 33 and 57
+    assert Scored(*misused, Patient("999").morse(85, 70)).risk["band"] == "unknown"
+    assert Scored(*misused, Patient("999").morse(85, 90)).risk["band"] == "high"
 
 
 def test_a_fall_and_a_discharge_under_a_shared_number_are_not_lost():
@@ -65,7 +66,7 @@ def test_a_fall_and_a_discharge_under_a_shared_number_are_not_lost():
 
 
 @pytest.mark.parametrize("shared_is_merged", [True, False])
-def test_what_waits_under_a_shared_number_goes_with_it_in_a_merge(shared_is_merged):
+def test_what_waits_under_a_shared_number_is_not_lost_in_a_merge(shared_is_merged):
     unknown = Patient("999", born="")
     merge = unknown.merge_into(ODILE, 0.2) if shared_is_merged else ODILE.merge_into(unknown, 0.2)
     misused = [unknown.admit(), *(born_apart(n, 0.1) for n in range(6))]
