@@ -48,7 +48,8 @@ def test_going_live_leads_from_sample_files_to_a_patient(tmp_path):
         page.run("fallwatch profile")
         page.run("fallwatch score")
         assert len({risk["stay"] for risk in printed(page.read("results.jsonl"), "risk")}) == 200
-        assert "ELM|700101" in page.run("fallwatch explain").stdout
+        explained = page.run("fallwatch explain").stdout
+        assert "ELM|700101" in explained and "discharged" not in explained
 
 
 def test_the_simulator_writes_the_files_that_its_page_lists(tmp_path):

@@ -144,7 +144,7 @@ def shrink_if_due(state: PatientState, now: datetime, site: Site) -> None:
 
 def _take(state: PatientState, entry: Addressed, batch: Batch, resolver: Resolver, site: Site) -> set[str]:
     if isinstance(entry, Facts):
-        return _take_facts(state, entry, batch, resolver, site)
+        return (_take_shared_facts if state.shared_until else _take_facts)(state, entry, batch, resolver, site)
     if isinstance(entry, Join):
         batch.forwards += merging.join(state, [entry.other], entry.received_at)
     elif isinstance(entry, Refresh):
@@ -159,11 +159,18 @@ def _take(state: PatientState, entry: Addressed, batch: Batch, resolver: Resolve
     return set()
 
 
+def _take_shared_facts(state: PatientState, entry: Facts, batch: Batch, resolver: Resolver, site: Site) -> set[str]:
+    entry, refusals, letters = shared_numbers.without_merges(state, entry)
+    batch.forwards += refusals
+    batch.report(letters)
+    record, before = state.record, state.record.person
+    changed = _take_facts(state, entry, batch, resolver, site)
+    if (before.assigner, before.died_at) != (record.person.assigner, record.person.died_at):
+        changed.add(shared_numbers.ENDED_STAYS)
+    return changed
+
+
 def _take_facts(state: PatientState, entry: Facts, batch: Batch, resolver: Resolver, site: Site) -> set[str]:
-    if state.shared_until:
-        entry, refusals, letters = shared_numbers.without_merges(state, entry)
-        batch.forwards += refusals
-        batch.report(letters)
     for fact in entry.facts:
         if fact.by_arrival:
             date_by_arrival(state.record, fact, entry.received_at)
@@ -180,7 +187,7 @@ def _take_facts(state: PatientState, entry: Facts, batch: Batch, resolver: Resol
         state.behind = is_late(entry)
     if cause := shared_numbers.why_shared(state, entry, changed):
         if not state.shared_until:
-            changed.add("person")
+            changed |= {"person", shared_numbers.ENDED_STAYS}
         batch.report(shared_numbers.set_aside(state, cause, entry.received_at))
     if "merges" in changed:
         batch.forwards += merging.join(state, merging.keys_to_join(state), entry.received_at)

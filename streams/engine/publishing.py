@@ -17,7 +17,7 @@ from schemas.settings.site import Site, hours
 from streams.engine.assessment import Assessment, Assessor, describe
 from streams.engine.naming import names_of
 from streams.engine.register import OF_CODED, OF_REGISTER, emptied, register_changes
-from streams.engine.shared_numbers import withheld
+from streams.engine.shared_numbers import ENDED_STAYS, withheld
 from streams.engine.state import Addressed, PatientState
 
 if TYPE_CHECKING:
@@ -96,7 +96,8 @@ def _publish_past(
         for version in (fall, earlier.get(fall.fall, fall)):
             state.described.pop(version.stay or "", None)
     if "merges" in changed or "person" in changed:
-        state.described.clear()
+        if not state.shared_until or not changed.isdisjoint(("merges", "care", ENDED_STAYS)):
+            state.described.clear()
         state.published.named_in = ""
     elif "care" in changed:
         state.described.clear()
@@ -187,6 +188,8 @@ def _ended(state: PatientState, stay: Stay, site: Site, again: bool = False) -> 
     ):
         return []
     state.described[stay.id], risk = stay, describe(state.record, stay, site)
+    if state.shared_until:  # the chart has only the latest person's
+        risk.age = risk.sex = None
     is_new = _is_new(state, risk, content := digest(risk))
     return [replace(risk, id=digest([content, state.clock]), as_of=state.clock)] if is_new or again else []
 

@@ -27,6 +27,8 @@ REVIEW_EVERY = timedelta(hours=1)
 FOLDED_TOGETHER = 50
 """A chart has room for more fall reports than this, so each is published before later ones push it out."""
 UNREAD = Unread("patient", "this record number is shared by several people")
+ENDED_STAYS = "ended_stays"
+"""Among the changes to a shared chart, this says that its ended stays must be described again, as "person" does not."""
 VISIT_MOVED = "only the visit that the merge names was moved"
 NOTHING_MOVED = "it was not merged or linked with another: move the patient's visit with an A44 or an A45"
 
@@ -73,6 +75,8 @@ def review(state: PatientState, now: datetime) -> None:
         has_falls = _has_too_many_falls(record, record.stay.began_at if record.stay else UNDATED)
         is_mixed = has_falls or _has_too_many_stays(record) or mixes_people(state, AT_ONCE)
         state.shared_until = now + REVIEW_EVERY if is_mixed else None
+        if not is_mixed:
+            state.unpublished.add("person")
 
 
 def without_merges(state: PatientState, entry: Facts) -> tuple[Facts, list[Facts], list[DeadLetter]]:

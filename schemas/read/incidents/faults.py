@@ -11,7 +11,7 @@ UNUSABLE_ROW = "unusable_incident_row"
 CAUSES = {
     "damaged": "its cells are shifted or in another encoding: quote separators in text, and save it as CSV UTF-8",
     "no_id": "it has no incident id",
-    "no_record_number": "its record number is empty or a placeholder, or identity.authorities lacks its authority",
+    "no_record_number": "it has no record number, a placeholder, or one whose authority identity.authorities lacks",
     "rounded_number": "a spreadsheet has rounded its id or record number, as in 1.2E+11: export that column as text",
     "error_value": "its id, record number or authority is a spreadsheet's error, such as #REF!: mend the formula",
     "bad_date": "its date is empty, is a placeholder such as 1900, or is not a date",

@@ -36,7 +36,7 @@ def report(profile: Profile, top: int) -> list[str]:
     ]
     lines += section("What the models need (share of a model's weight, and values sent)", needed)
     census = [(f"{n:>9,}", ward or "(no ward)") for ward, n in profile.census.items()]
-    lines += section(f"Census at the end: {sum(profile.census.values()):,}", census)
+    lines += section(f"Census at the end: {sum(profile.census.values()):,}", census) or ["", "Census at the end: 0"]
     for table, codes in profile.unmapped.items():
         lines += _counted(f"Not mapped in [codes.{table}]", codes, top)
     columns = [(file, ", ".join(headings)) for file, headings in profile.unread_columns.items() if headings]

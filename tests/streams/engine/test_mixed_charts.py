@@ -50,6 +50,8 @@ def test_a_chart_has_no_band_for_as_long_as_it_mixes_people(messages, hours):
     scored = Scored(*messages, LAST.morse(85, hours))
     assert (scored.risk["band"], [one["kind"] for one in scored.risk["unread"]]) == ("unknown", ["patient"])
     assert not pages(scored)
+    ended = [risk for risk in latest(scored.of("risk"), "stay").values() if risk["status"] == "discharged"]
+    assert {(risk["age"], risk["sex"]) for risk in ended} == {(None, None)}
 
 
 @pytest.mark.parametrize(
@@ -66,6 +68,7 @@ def test_a_chart_that_is_one_persons_is_scored_again(messages):
     hours = 1260 if messages[1] in IN_TURN else 60
     scored = Scored(*messages, Patient("555", visit="").morse(85, hours))
     assert len(letters(scored)) == 1
+    assert all(risk["age"] for risk in latest(scored.of("risk"), "stay").values() if risk["status"] == "discharged")
     assert [band for (mrn, _), band in in_bed(scored).items() if mrn == "555"] == ["high"]
 
 
@@ -157,4 +160,4 @@ def test_score_and_profile_count_a_shared_number_and_only_its_dead_letter_names_
     for text in (score.stderr, profile.stdout):
         assert "Dead letters: 1." in text and "shared_record_number" in text and "several people share" in text
         assert "555" not in text
-    assert "Census at the end" not in profile.stdout
+    assert "Census at the end: 0" in profile.stdout
