@@ -10,7 +10,7 @@ from msgspec import Struct
 from models.patient.chart import Chart
 from models.patient.drug_rises import Regimen, last_rise
 from models.patient.order_numbers import Stops, stops_of
-from models.patient.order_spans import DOSE_LASTS, own_end, spans_of
+from models.patient.order_spans import DOSE_LASTS, Span, own_end, spans_of
 from schemas.codes.drugs import SEDATIVES
 from schemas.records.events import END_OF_TIME, UNDATED, Medication
 
@@ -57,8 +57,19 @@ class Terms(NamedTuple):
     new_for: timedelta
 
 
-Course = list[tuple[Medication, datetime, datetime]]
-"""A course is one drug's orders and doses that are not yet forgotten, in time order, each with its start and end."""
+Course = list[tuple[Medication, datetime, datetime, datetime]]
+"""A course is one drug's orders and doses that are not yet forgotten, in time order.
+
+Each has its start, its end, and when the patient last had the drug by it, since a dose goes on counting after that.
+"""
+
+
+class Ordered(NamedTuple):
+    """What one drug's orders come to. It does not depend on the time or on the doses."""
+
+    orders: list[Medication]
+    spans: list[tuple[Span, datetime]]
+    """Each has when the patient last had the drug by it."""
 
 
 class Courses:
@@ -69,7 +80,7 @@ class Courses:
         self._stops: Stops = {}
         self._former: list[tuple[str, str]] = []
         self._now = UNDATED
-        self._held: dict[str, tuple[list[Medication], Drugs]] = {}
+        self._held: dict[str, tuple[list[Medication], Drugs, Ordered]] = {}
 
     def drugs_at(self, chart: Chart, terms: Terms, now: datetime) -> Drugs:
         by_name: dict[str, list[Medication]] = defaultdict(list)
@@ -89,7 +100,12 @@ class Courses:
         for name in sorted(by_name):
             facts, held = by_name[name], before.get(name)
             if not (held and now < held[1].until and held[0] == facts):
-                held = facts, _one_drug(name, *_course(chart, name, facts, self._stops, terms, now), terms, now)
+                orders = [fact for fact in facts if fact.status == "ordered"]
+                if held and held[2].orders == orders:
+                    ordered = held[2]
+                else:
+                    ordered = _ordered(chart, name, orders, self._stops, terms)
+                held = facts, _one_drug(name, *_course(facts, ordered, terms, now), terms, now), ordered
             self._held[name], one = held, held[1]
             drugs.known |= one.known
             drugs.unread |= one.unread
@@ -115,8 +131,8 @@ def _former_drugs(chart: Chart) -> list[tuple[str, str]]:
 
 def _one_drug(name: str, course: Course, starts: list[datetime], terms: Terms, now: datetime) -> Drugs:
     drugs, last_ends, ends, last_dose_ends = Drugs(), dict[object, datetime](), [END_OF_TIME], UNDATED
-    for fact, _, ends_at in course:
-        ends.append(ends_at if ends_at > now else _last_had(fact, ends_at) + IN_USE)
+    for fact, _, ends_at, had_at in course:
+        ends.append(ends_at if ends_at > now else had_at + IN_USE)
         if ends_at > last_ends.get(kind := (fact.as_needed, fact.classes, fact.unread), now):
             last_ends[kind] = ends_at
         if fact.unread and ends_at > now:
@@ -125,7 +141,7 @@ def _one_drug(name: str, course: Course, starts: list[datetime], terms: Terms, n
             last_dose_ends = ends_at
     changes = [END_OF_TIME, *starts, *last_ends.values()]
     course = [one for one in course if one[0].classes]
-    if current := [fact for fact, _, ends_at in course if ends_at > now]:
+    if current := [fact for fact, _, ends_at, _ in course if ends_at > now]:
         is_only_as_needed = all(fact.as_needed for fact in current)
         if is_only_as_needed and last_dose_ends <= now - NEW_AGAIN_AFTER:
             drugs.as_needed = (name,)
@@ -138,52 +154,46 @@ def _one_drug(name: str, course: Course, starts: list[datetime], terms: Terms, n
     return drugs
 
 
-def _course(
-    chart: Chart, name: str, facts: list[Medication], stops: Stops, terms: Terms, now: datetime
-) -> tuple[Course, list[datetime]]:
-    """Return the drug's course, and when each order that is for later starts.
+def _ordered(chart: Chart, name: str, orders: list[Medication], stops: Stops, terms: Terms) -> Ordered:
+    """An order ends with the stay that it was made in, so only a recent home list counts from before `last_left`."""
+    listed_from = min(terms.last_left, terms.admitted_at - HOME_LISTED_WITHIN)
+    spans = []
+    for span in [span for order in orders for span in spans_of(chart, order, stops)]:
+        order = span.order
+        if order.drug == name and (order.at >= terms.last_left or (order.from_home and order.known_at >= listed_from)):
+            spans.append((span, min(order.at, span.end) if order.once and not order.as_needed else span.end))
+    return Ordered(orders, spans)
 
-    An order ends with the stay that it was made in, so only a recent home list counts from before `last_left`.
-    """
-    last_left, doses_forgotten = terms.last_left, now - NEW_AGAIN_AFTER
-    listed_from = min(last_left, terms.admitted_at - HOME_LISTED_WITHIN)
+
+def _course(facts: list[Medication], ordered: Ordered, terms: Terms, now: datetime) -> tuple[Course, list[datetime]]:
+    """Return the drug's course, and when each order that is for later starts."""
     course: Course = []
-    starts = []
+    starts, forgotten = [], now - IN_USE
+    for span, had_at in ordered.spans:
+        order, start, end, _ = span
+        if (now < start or end < start) and span.is_for_later:
+            starts += [start] if now < start else []
+        elif had_at > forgotten:
+            course.append((order, start if start < end else end, end, had_at))
     for fact in facts:
-        if fact.status != "ordered":
-            if not fact.withdrawn and fact.at >= last_left and (ends_at := own_end(fact)) > doses_forgotten:
-                course.append((fact, fact.at, ends_at))
-            continue
-        for span in spans_of(chart, fact, stops):
-            order, start, end, _ = span
-            is_of_stay = order.at >= last_left or (order.from_home and order.known_at >= listed_from)
-            if order.drug != name or not is_of_stay:
-                continue
-            if (now < start or end < start) and span.is_for_later:
-                starts += [start] if now < start else []
-            elif _last_had(order, end) > now - IN_USE:
-                course.append((order, min(start, end), end))
+        if fact.status != "ordered" and not fact.withdrawn and fact.at >= terms.last_left:
+            end = own_end(fact)
+            if (had_at := end - DOSE_LASTS) > forgotten:
+                course.append((fact, fact.at, end, had_at))
     course.sort(key=itemgetter(1))
     return course, starts
-
-
-def _last_had(fact: Medication, ends_at: datetime) -> datetime:
-    """A dose, or an order for one, goes on counting after the patient had it."""
-    if fact.status == "ordered":
-        return min(fact.at, ends_at) if fact.once and not fact.as_needed else ends_at
-    return ends_at - DOSE_LASTS
 
 
 def _since_last_break(course: Course) -> Course:
     """Leave out what came before the last week without the drug. An as-needed order does not fill such a week."""
     had_until, forgotten = None, None
-    for fact, start, end in course:
+    for fact, start, _, had_at in course:
         if not fact.as_needed:
             if had_until and start - had_until > NEW_AGAIN_AFTER:
                 forgotten = start - NEW_AGAIN_AFTER
-            if not had_until or end > had_until:
-                had_until = max(_last_had(fact, end), had_until or UNDATED)
-    return [one for one in course if _last_had(one[0], one[2]) >= forgotten] if forgotten else course
+            if not had_until or had_at > had_until:
+                had_until = had_at
+    return [one for one in course if one[3] >= forgotten] if forgotten else course
 
 
 def _taken(course: Course, current: list[Medication], terms: Terms, now: datetime) -> Drug:
@@ -192,7 +202,7 @@ def _taken(course: Course, current: list[Medication], terms: Terms, now: datetim
         course = _since_last_break(course)
     taken = [one for one in course if not one[0].as_needed]
     drug = Drug(current[0].classes, taken[0][1])
-    for fact, _, _ in course:
+    for fact, _, _, _ in course:
         if (fact.from_home or fact.status == "ordered") and _is_from_home(fact, drug.first_at, terms.admitted_at):
             drug.from_home = True
     if is_sedative:
@@ -210,11 +220,11 @@ def _is_from_home(fact: Medication, first_at: datetime, admitted_at: datetime) -
 
 def _judge_newness(drug: Drug, course: Course, new_after: datetime) -> None:
     """Where a feed has no doses, an order for a single dose stands for that dose."""
-    doses = [fact for fact, _, _ in course if fact.status == "given"]
-    doses = doses or list({fact.id: fact for fact, _, _ in course if fact.once and not fact.as_needed}.values())
+    doses = [fact for fact, _, _, _ in course if fact.status == "given"]
+    doses = doses or list({fact.id: fact for fact, _, _, _ in course if fact.once and not fact.as_needed}.values())
     regimens = [
         Regimen(fact, start, end)
-        for fact, start, end in course
+        for fact, start, end, _ in course
         if fact.status == "ordered" and not fact.once and (fact.from_home or not fact.as_needed)
     ]
     drug.new_sedative = not drug.from_home and drug.first_at > new_after
