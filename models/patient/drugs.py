@@ -137,7 +137,7 @@ def _one_drug(name: str, course: Course, starts: list[datetime], terms: Terms, n
             last_ends[kind] = ends_at
         if fact.unread and ends_at > now:
             drugs.unread[f"part of a mixture with {name}" if fact.classes else name] = fact.unread
-        if ends_at > last_dose_ends and fact.status == "given" and fact.classes:
+        if ends_at > last_dose_ends and fact.status == "given" and fact.classes and not fact.as_needed:
             last_dose_ends = ends_at
     changes = [END_OF_TIME, *starts, *last_ends.values()]
     course = [one for one in course if one[0].classes]
