@@ -23,6 +23,7 @@ from benchmarks.throughput import await_done, fresh_topics, running
 from models.notes import sentences
 from models.notes.measure import public_rows
 from models.notes.training import passages
+from models.notes.training.passages import Passage
 from schemas.settings.site import Site
 from streams.admin.broker import free_port, local_broker
 from streams.kafka import client
@@ -50,11 +51,11 @@ def old_notes(texts: Sequence[str], count: int) -> list[bytes]:
     return messages
 
 
-def dense_note() -> list[bytes]:
-    lines = [line for passage in passages.load("train") if passage.kind != "none" for line in passage.sentences]
+def dense_note(corpus: Sequence[Passage]) -> list[bytes]:
+    lines = [line for passage in corpus if passage.kind != "none" for line in passage.sentences]
     text = " ".join(line for line in dict.fromkeys(lines) if "fall" in line or "fell" in line or "floor" in line)
     patient = Patient(mrn="8", start=datetime.now(UTC) - timedelta(hours=2))
-    return [patient.admit(), patient.note(escaped(text * 2)[:DENSE_CHARS], 2)]
+    return [patient.admit(), patient.note(escaped(text * 4)[:DENSE_CHARS], 2)]
 
 
 def seconds_to_alert(site: Site, ahead: list[bytes], number: int) -> float:
@@ -80,7 +81,8 @@ def main() -> None:
     parser.add_argument("--drain", action="store_true", help="also wait until every note has been read")
     options = parser.parse_args()
     cases = {
-        f"one note of {DENSE_CHARS // 1000} kB, dense with falls": dense_note(),
+        f"one note of {DENSE_CHARS // 1000} kB, dense with falls": dense_note(passages.load("train")),
+        f"one note of {DENSE_CHARS // 1000} kB, dense with answers about falls": dense_note(passages.load_notes()),
         f"{options.old:,} old notes": old_notes(
             [row.text for row in public_rows(options.notes, whole_notes=True)], options.old
         ),

@@ -23,7 +23,7 @@ _SIGNS = tuple(
         r"\bactivity (?:at|before|prior)|\b(?:patient|pt|they|s?he) (?:doing|trying to do)|\bfootwear",
     )
 )
-ANOTHER_INCIDENT = re.compile(
+_ANOTHER_INCIDENT = re.compile(
     r"\b(?:seizure|assault|altercation|aggressi|violen|medication error|self[ -]harm|restraint (?:episode|record)"
     r"|near[ -](?:miss|fall)|deliberately|on purpose|regained (?:\w+ )?balance|visitor\b|employee|staff member"
     r"|relative\b)"
@@ -57,12 +57,12 @@ _MOST_SIGNS = 2
 _CHARS_AROUND = 300
 
 
-def signs(text: str) -> int:
+def _signs(text: str) -> int:
     """Count the kinds of sign in the text: a witness, an injury, a lift, a report and so on."""
     return sum(sign.search(text) is not None for sign in _SIGNS)
 
 
-def has_someone_going_down(words: str) -> bool:
+def _has_someone_going_down(words: str) -> bool:
     return not _GOING_DOWN.isdisjoint(_WORD.findall(words.lower()))
 
 
@@ -77,12 +77,12 @@ def is_a_response(text: str, start: int, end: int) -> bool:
 def borne_out(score: float, text: str, start: int, end: int) -> float:
     """Raise the odds of a passage that has someone going down, for each sign near it and for a time in this stay."""
     own, near = text[start:end], _around(text, start, end)
-    if not has_someone_going_down(own) or _has_another_cause(near):
+    if not _has_someone_going_down(own) or _has_another_cause(near):
         return score
     is_timed = names_a_clock_time(own) or bool(_IN_THE_STAY.search(own))
     # A cause shows that it was a fall. If it is called one, the doubt is about where, and a cause does not help.
     is_explained = bool(_A_CAUSE.search(own)) and not _CALLED_A_FALL.search(own)
-    raised: float = score * _ODDS_A_SIGN ** min(signs(near) + is_timed + is_explained, _MOST_SIGNS)
+    raised: float = score * _ODDS_A_SIGN ** min(_signs(near) + is_timed + is_explained, _MOST_SIGNS)
     return raised / (raised + 1 - score)
 
 
@@ -93,4 +93,4 @@ def _around(text: str, start: int, end: int) -> str:
 
 def _has_another_cause(text: str) -> bool:
     """The same things are done after a fall before admission, and after other incidents."""
-    return "admitted" in text.lower() or any(words.search(text) for words in (ELSEWHERE, ARRIVAL, ANOTHER_INCIDENT))
+    return "admitted" in text.lower() or any(words.search(text) for words in (ELSEWHERE, ARRIVAL, _ANOTHER_INCIDENT))

@@ -12,19 +12,21 @@ from models.notes.cascade import WORTH_CONTEXT, Cascade
 from models.notes.hardware import Hardware
 from models.notes.manifest import Manifest, Pinned
 from models.notes.network import Network
-from models.notes.training import adapter, passages, skipping, variations
+from models.notes.training import adapter, forms, passages, skipping, variations
 
 ENCODER = Pinned("cross-encoder/nli-deberta-v3-base", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7", "4f8e817a7db0618b")
-SCHEDULE = adapter.Schedule(epochs=6, learning_rate=8e-4, seed=0)
+ON_PROSE = adapter.Schedule(epochs=5, learning_rate=8e-4, seed=0)
+ON_WHOLE_NOTES = adapter.Schedule(epochs=6, learning_rate=5e-4, seed=0)
 # Over half of the development passages are falls. Far fewer of a ward's fall-like passages are.
 NEGATIVE_WEIGHT = 5.0
 
 
 def build_adapter(out: Path, hardware: Hardware) -> None:
     network = Network(ENCODER, hardware)
-    train = passages.load("train")
+    prose, notes = passages.load("train"), passages.load_notes()
     adapter.attach(network)
-    adapter.fit(network, lambda chance: variations.vary(train, chance), SCHEDULE, _say)
+    adapter.fit(network, lambda chance: variations.vary(prose, chance), ON_PROSE, _say)
+    adapter.fit(network, lambda chance: forms.vary(notes, prose, chance), ON_WHOLE_NOTES, _say)
     adapter.save(network, out)
 
 
@@ -61,7 +63,7 @@ def main() -> None:
     for name, step in STEPS.items():
         if name in options.only:
             _say(f"Building: {name}")
-            torch.manual_seed(SCHEDULE.seed)
+            torch.manual_seed(ON_PROSE.seed)
             step(options.out, hardware)
     _say(f"Wrote {manifest.version(options.out)}" if "thresholds" in options.only else "The thresholds are unchanged")
 

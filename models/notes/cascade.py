@@ -1,28 +1,30 @@
 """The shipped method. Each stage is dearer than the last, and sees only what the last let through.
 
-1. Rules read what is a form, and the screen scores every other sentence by its words.
-2. The gate reads what is left with the encoder's lowest layers, a sentence at a time.
-3. The whole encoder reads what is still left, a sentence at a time.
-4. If that could be a fall, it reads the sentence again among its neighbours, which may place the fall elsewhere.
+1. Rules rewrite each field of a form as plain words, and the screen scores every sentence and field by its words.
+2. The gate reads what is left with the encoder's lowest layers, one at a time.
+3. The whole encoder reads what is still left, one at a time.
+4. If that could be a fall, it reads it again among its neighbours, which may place the fall elsewhere. A field that
+   speaks of a fall comes straight here, since "Falls: 1" means little without its form.
 
 The rest of the note may then bear a sentence out, or rule it out. One that gives the fall's day is also read as if that
 day were in this stay, since only the engine knows whether it is.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models.notes import sentences
 from models.notes.dates import as_if_today
+from models.notes.forms import words_of
 from models.notes.manifest import Pinned
 from models.notes.mentions import Scored
 from models.notes.places import ARRIVAL, ELSEWHERE
 from models.notes.recent import Recent
 from models.notes.skimming import Skim, Skimmer
-from models.notes.steps import CPU_STEP_CHARS, Steps, finish, look_up, step_chars
-from models.notes.weighing import weighed
+from models.notes.steps import CPU_STEP_CHARS, Steps, each, finish, look_up, step_chars
+from models.notes.weighing import weighed, with_a_yes
+from models.notes.windows import CHARS_AFTER, CHARS_BEFORE, Window, one_line, windows_around
 
 if TYPE_CHECKING:
     from models.notes.network import Network
@@ -30,10 +32,8 @@ if TYPE_CHECKING:
 WORTH_CONTEXT = 0.05
 """A sentence that scores less when read alone is cleared. Context mostly rules a fall out, and seldom in."""
 
-# What places a fall at home mostly comes before it.
-_CHARS_BEFORE = 260
-_CHARS_AFTER = 140
-_MAX_WINDOW_CHARS = 1_000
+_CLEAR = 0.9
+"""A candidate with this score needs no other field of its form to bear it out."""
 
 _STREAM_CHARS = 500_000
 _GATE_SPEED = 4
@@ -43,16 +43,6 @@ _CACHED_WINDOWS = 10_000
 
 Kept = list[tuple[int, int, str]]
 """These are the text, the place in it and the words of each sentence that passes the screen and the gate."""
-
-
-@dataclass(frozen=True, slots=True)
-class Window:
-    """Consecutive sentences of one text, and the positions among them of those to be scored."""
-
-    text: int
-    spans: list[sentences.Span]
-    sentences: tuple[str, ...]
-    candidates: list[int]
 
 
 class Cascade:
@@ -104,16 +94,22 @@ class Cascade:
         read = yield from self._read([window.sentences for window in windows])
         scores: list[dict[sentences.Span, float]] = [{} for _ in texts]
         for window, probabilities in zip(windows, read, strict=True):
-            scores[window.text] |= {window.spans[at]: probabilities[at] for at in window.candidates}
-        dated = list(_reworded(texts, skims, kept))
+            scores[window.text] |= _scores(window, probabilities)
+        reworded = yield from each(lambda one: _reworded(texts[one[0]], skims[one[0]], *one), kept + _cued(skims))
+        dated = [window for window in reworded if window]
         read = yield from self._read([window.sentences for window in dated])
         if_dated: list[dict[sentences.Span, float]] = [{} for _ in texts]
         for window, probabilities in zip(dated, read, strict=True):
-            if_dated[window.text] |= {window.spans[at]: probabilities[at] for at in window.candidates}
-        return [weighed(*note) for note in zip(texts, skims, scores, if_dated, strict=True)]
+            if_dated[window.text] |= _scores(window, probabilities)
+        scored = []
+        for note in zip(texts, skims, scores, if_dated, strict=True):
+            scored.append((yield from weighed(*note)))
+        return scored
 
     def kept(self, texts: Sequence[str]) -> Kept:
-        return finish(self._kept(texts, self.skim(texts)))
+        """Return what the screen and the gate do not skip."""
+        skims = self.skim(texts)
+        return finish(self._kept(texts, skims)) + _cued(skims)
 
     def windows(self, texts: Sequence[str]) -> list[Window]:
         """Return the sentences that still look like a fall when read alone, with their neighbours."""
@@ -126,9 +122,9 @@ class Cascade:
 
     def _kept(self, texts: Sequence[str], skims: Sequence[Skim]) -> Steps[Kept]:
         screened = [
-            (text, at, _one_line(texts[text][slice(*skim.span(at))]))
+            (text, at, _words(texts[text], skim, at))
             for text, skim in enumerate(skims)
-            for at in skim.passed
+            for at in sorted(skim.passed.keys() - skim.cued)
         ]
         step = self.step_chars * _GATE_SPEED
         gated = yield from look_up(self._gate, [words for _, _, words in screened], lambda words: len(words) / step)
@@ -139,57 +135,45 @@ class Cascade:
         ]
 
     def _windows(self, texts: Sequence[str], skims: Sequence[Skim], kept: Kept) -> Steps[list[Window]]:
-        candidates: dict[int, list[int]] = {}
+        candidates = [set(skim.cued) for skim in skims]
         read = yield from self._read([(words,) for _, _, words in kept])
         for (text, at, _), (alone,) in zip(kept, read, strict=True):
             if alone >= WORTH_CONTEXT:
-                candidates.setdefault(text, []).append(at)
+                candidates[text].add(at)
         return [
-            Window(text, around, tuple(_one_line(texts[text][start:end]) for start, end in around), inside)
-            for text, own in candidates.items()
-            for around, inside in _with_context(skims[text].spans(), own)
+            window
+            for text, own in enumerate(candidates)
+            if own
+            for window in windows_around(text, texts[text], skims[text].parts(), sorted(own))
         ]
 
 
-def _reworded(texts: Sequence[str], skims: Sequence[Skim], kept: Kept) -> Iterator[Window]:
-    """Yield each sentence that gives a fall's day, reworded as if that day were in the stay, with the one before."""
-    for text, at, words in kept:
-        start, end = skims[text].span(at)
-        # "Two days ago" is copied forward from the admission note, and then seems to be in the stay.
-        near = texts[text][max(start - _CHARS_BEFORE, 0) : end + _CHARS_AFTER]
-        reworded = as_if_today(words, relative=not (ARRIVAL.search(near) or ELSEWHERE.search(near)))
-        if reworded and not ELSEWHERE.search(words):
-            spans = [skims[text].span(one) for one in range(max(at - 1, 0), at + 1)]
-            before = [_one_line(texts[text][slice(*span)]) for span in spans[:-1]]
-            yield Window(text, spans, (*before, reworded), [len(before)])
+def _scores(window: Window, probabilities: list[float]) -> dict[sentences.Span, float]:
+    """Return the candidates' scores, and that of the likeliest other field if it says more than they do."""
+    scores = {at: with_a_yes(probabilities[at], window.sentences, at) for at in window.candidates}
+    if window.others and max(scores.values()) < _CLEAR:
+        best = max(window.others, key=probabilities.__getitem__)
+        if probabilities[best] > max(scores.values()):
+            scores[best] = probabilities[best]
+    return {window.spans[at]: score for at, score in scores.items()}
 
 
-def _one_line(sentence: str) -> str:
-    """Copied text is often wrapped afresh, and should still be found in the cache."""
-    return " ".join(sentence.split())
+def _words(text: str, skim: Skim, at: int) -> str:
+    return one_line(words_of(text, skim.part(at)))
 
 
-def _with_context(
-    spans: list[sentences.Span], candidates: list[int]
-) -> Iterator[tuple[list[sentences.Span], list[int]]]:
-    """Candidates whose contexts overlap share a window, so that no sentence is read twice without need."""
-    groups: list[tuple[int, int, list[int]]] = []
-    for at in candidates:
-        first, last = _context(spans, at)
-        if groups and first <= groups[-1][1] and spans[last][1] - spans[groups[-1][0]][0] <= _MAX_WINDOW_CHARS:
-            first, _, shared = groups.pop()
-            groups.append((first, last, [*shared, at]))
-        else:
-            groups.append((first, last, [at]))
-    for first, last, shared in groups:
-        yield spans[first : last + 1], [at - first for at in shared]
+def _cued(skims: Sequence[Skim]) -> Kept:
+    return [(text, at, skim.fields[at]) for text, skim in enumerate(skims) for at in skim.cued]
 
 
-def _context(spans: list[sentences.Span], at: int) -> tuple[int, int]:
-    """Return the first and last sentence within reach. Both neighbours are, however long they are."""
-    first, last = max(at - 1, 0), min(at + 1, len(spans) - 1)
-    while first > 0 and spans[at][0] - spans[first - 1][0] <= _CHARS_BEFORE:
-        first -= 1
-    while last + 1 < len(spans) and spans[last + 1][1] - spans[at][1] <= _CHARS_AFTER:
-        last += 1
-    return first, last
+def _reworded(text: str, skim: Skim, number: int, at: int, words: str) -> Window | None:
+    """Return a part that gives a fall's day, reworded as if that day were in the stay, with the part before."""
+    start, end = skim.span(at)
+    # "Two days ago" is copied forward from the admission note, and then seems to be in the stay.
+    near = text[max(start - CHARS_BEFORE, 0) : end + CHARS_AFTER]
+    reworded = as_if_today(words, relative=not (ARRIVAL.search(near) or ELSEWHERE.search(near)))
+    if not reworded or ELSEWHERE.search(words):
+        return None
+    shown = range(max(at - 1, 0), at + 1)
+    before = [_words(text, skim, one) for one in shown[:-1]]
+    return Window(number, [skim.span(one) for one in shown], (*before, reworded), [len(before)], [])

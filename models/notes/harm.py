@@ -48,7 +48,7 @@ _NOT_A_WOUND = re.compile(
     r"\b(?:strap|sling|rail|chair|walker|handle|wheel) broke"
 )
 _DENIED_AFTER = re.compile(
-    r"[\w/ ]{0,24}?(?:\W*[:?=-]\W*(?:no|n|none|nil|denie[sd]|neg\w*|unknown|n/a|0)\b|[:?]\W*$)"
+    r"[\w/ ]{0,24}?(?:\W*[:?=-]\W*(?:no|n|none|nil|denie[sd]|neg\w*|unknown|n/a|0|blank)\b|[:?]\W*$)"
     r"|(?: \w+){0,3}? (?:denied|ruled out|excluded|absent|not (?:seen|noted|found|\w+ed))\b|[ -]free\b"
 )
 

@@ -1,12 +1,10 @@
-"""What a heading, however far above, says of the lines under it. The encoder sees only a sentence's neighbours."""
+"""What a heading, however far above, says of the prose under it. The encoder sees only a sentence's neighbours."""
 
 import re
 from bisect import bisect_right
 from enum import Enum, auto
 
-from models.notes.layout import is_part_of_a_form
 from models.notes.places import ELSEWHERE, IN_HOSPITAL, THIS_STAY, is_put_before_the_stay
-from models.notes.scenes import is_in_an_arrivals_form, is_set_outside
 from models.notes.timing import is_repeat, names_a_clock_time
 
 
@@ -50,17 +48,8 @@ _LISTED = re.compile(r"\s*(?:[-*•·\u2013>]\s|\(?\w{1,2}[.)]\s|[\[(☐☑☒�
 _STAMPED = re.compile(r"\W{0,2}(?:\d{1,2}/\d{1,2}\S* )?(?:[0-2]\d:?[0-5]\d)\b(?<!19\d\d)(?<!20[0-3]\d)")
 _LABEL = re.compile(r"([A-Za-z][\w /&-]{0,40}):\s*\S")
 _ANOTHER_STAY = re.compile(r"\W*(?:prior|previous|last) (?:stay|admission|hospitali[sz]ation):[^.]*\.?$", re.I)
-_ANOTHER_PERSON = re.compile(
-    r"^[^\w\n]{0,8}(?:(?:person|party|individual|who was) (?:affected|involved|injured)"
-    r"|(?:affected|injured) (?:person|party)|who fell|person type)[:?](?:[^\n]{0,60}(?:[☑☒●]|[\[(]x[\])]))? *"
-    r"(?:visitor|staff|employee|relative|contractor|volunteer|(?:patient's )?(?:wife|husband|son|daughter))\b"
-    r"(?![^\n]*(?:and|,|&) (?:patient|pt)\b)"
-    r"|\A\W*(?:staff|employee|visitor|relative) (?:injury|incident|accident|fall)\b[\w ]*$",
-    re.IGNORECASE | re.MULTILINE,
-)
 _ACRONYM = re.compile(r"[A-Z]{2,4}")
 _TOLD = re.compile(r"\b(?:was|were|had|stated|states|denie[sd]|c/o|notified|informed|noted)\b", re.IGNORECASE)
-_REASSESSED = re.compile(r"[\WxX]*(?:following|after) an? fall", re.IGNORECASE)
 _SOME_DAY = re.compile(r"\b(?:today|tonight|overnight)\b", re.IGNORECASE)
 _LONGEST_HEADING = 110
 _HEADING_WORDS = 7
@@ -71,7 +60,6 @@ _IN_SIGHT_CHARS = 200
 class Headings:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._is_anothers = _ANOTHER_PERSON.search(text) is not None
         self._starts: list[int] = []
         self._sections: list[tuple[Under | None, int]] = []
         """For each line, these are its section's kind and where its heading starts."""
@@ -99,30 +87,19 @@ class Headings:
             self._starts.append(match.start())
             after_gap = False
 
-    def over(self, start: int, end: int, *, is_answer: bool = False) -> Under | None:
+    def over(self, start: int, end: int) -> Under | None:
         """Return the kind of section that takes a passage out of this stay, unless its own words put it back."""
+        words = self._text[start:end]
         if not self._starts:
             return None
-        if _ANOTHER_STAY.match(self._text[start:end].partition("\n")[0]):
-            return Under.EARLIER
-        if is_put_before_the_stay(self._text[start:end]) and not is_repeat(self._text[start:end]):
-            return Under.EARLIER
-        if self._is_anothers and not re.search(r"(?i)\b(?:patient|pt)\b(?!'s| involved)", self._text[start:end]):
-            return Under.EARLIER
-        is_a_forms = is_answer or is_part_of_a_form(self._text, start, end)
-        if is_a_forms and is_set_outside(self._text, start, end):
+        if _ANOTHER_STAY.match(words.partition("\n")[0]) or (is_put_before_the_stay(words) and not is_repeat(words)):
             return Under.EARLIER
         kind, top = self._sections[bisect_right(self._starts, end - 1) - 1]
-        words = self._text[start:end]
-        if is_a_forms and kind in (None, Under.BACKGROUND) and is_in_an_arrivals_form(self._text, start, end):
-            return None if is_answer and THIS_STAY.search(words) else Under.BACKGROUND
         if kind is Under.ORDERS:
             line = words + self._text[end : end + 100].partition("\n")[0]
-            is_back = is_answer or names_a_clock_time(line) or _TOLD.search(line) or _SOME_DAY.search(line)
+            is_back = names_a_clock_time(line) or _TOLD.search(line) or _SOME_DAY.search(line)
         elif kind is Under.EARLIER:
-            is_back = THIS_STAY.search(words if is_answer else _SOME_DAY.sub("", words))
-        elif is_answer:
-            is_back = THIS_STAY.search(words) or IN_HOSPITAL.search(words) or _REASSESSED.match(words)
+            is_back = THIS_STAY.search(_SOME_DAY.sub("", words))
         else:
             around = self._text[max(start - _IN_SIGHT_CHARS, 0) : end + 100]
             is_near = start - top < _IN_SIGHT_CHARS

@@ -1,4 +1,4 @@
-"""Finds the line and the form that a passage is part of, in a note that may have much else."""
+"""Finds the form that a passage is part of, in a note that may have much else."""
 
 import re
 
@@ -9,8 +9,6 @@ _BREAK = re.compile(
     r"|\n(?=\W{0,4}(?:discharge|dispo|social|living|follow[ -]?up)[\w ]{0,20}:?[ \r]*\n)",
     re.IGNORECASE,
 )
-_FIELD = re.compile(r"[^\w\n]{0,6}\w[^\n:?|=\t.]{0,50}(?:[?|=\t]|:(?!\d\d))|\W{0,4}(?:[\[(][xX✓]|[☑☒])")
-_TITLE_ENDS = re.compile(r"[^.\n] *\r?\n")
 _FORM_CHARS = 700
 
 
@@ -23,18 +21,3 @@ def form_around(text: str, start: int, end: int) -> Span:
         elif gap.start() >= end:
             return first, gap.start()
     return first, last
-
-
-def line_around(text: str, start: int, end: int) -> str:
-    first = max(start - _FORM_CHARS, 0)
-    return text[first:start].rpartition("\n")[2] + text[start:end] + text[end : end + _FORM_CHARS].partition("\n")[0]
-
-
-def is_a_field(line: str) -> bool:
-    return _FIELD.match(line) is not None
-
-
-def is_part_of_a_form(text: str, start: int, end: int) -> bool:
-    """Say whether a passage is in a field, or is the title above one."""
-    below = _TITLE_ENDS.match(text, end - 1)
-    return is_a_field(line_around(text, start, end)) or bool(below and _FIELD.match(text, below.end()))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from models.notes.babies import is_a_babys_fall, is_a_babys_note
-from models.notes.forms import read_form
+from models.notes.forms import parts_of, words_of
 from models.notes.harm import mentions_head_strike, mentions_injury
 from models.notes.places import ARRIVAL, ELSEWHERE, IN_HOSPITAL
 from models.notes.reading import MAX_EVIDENCE_CHARS, Mention, Reading
@@ -28,12 +28,12 @@ class Scored:
     """This is that chance, should the day that it gives prove to be in this stay."""
     in_doubt: bool = False
     """It was retracted, or the text around it suggests an earlier fall, so at most it waits for review."""
-    unread: bool = False
-    """It is a form's answer that the rules could not read, so at least it waits for review."""
+    left_open: bool = False
+    """A form asks about a fall here and has no plain No, so at least it waits for review."""
 
 
 def reading(text: str, scored: Sequence[Scored], *, doubtful: float, sure: float) -> Reading:
-    scored = [replace(one, probability=max(one.probability, doubtful)) if one.unread else one for one in scored]
+    scored = [replace(one, probability=max(one.probability, doubtful)) if one.left_open else one for one in scored]
     scored = [replace(one, probability=min(one.probability, doubtful)) if one.in_doubt else one for one in scored]
     passages: list[Scored] = []
     for sentence in scored:
@@ -83,7 +83,8 @@ def _account(text: str, passage: Scored, later: Sequence[Scored], is_first: bool
     lead = before[split(before)[-1][0] :] if before.strip() else ""
     if ARRIVAL.search(lead) or ELSEWHERE.search(lead):
         lead = ""
-    return read_form(lead + text[passage.start : end]).prose
+    account = lead + text[passage.start : end]
+    return "\n".join(" ".join(words_of(account, part).split()) for part in parts_of(account))
 
 
 def _continues(text: str, passage: Scored, sentence: Scored) -> bool:

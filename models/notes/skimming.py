@@ -1,4 +1,4 @@
-"""Reads the forms in notes, and splits and screens the rest. One core cannot keep a GPU busy, so several can share."""
+"""Cuts notes into sentences and fields, and screens them. One core cannot keep a GPU busy, so several can share."""
 
 import os
 import threading
@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from models.notes import sentences
-from models.notes.forms import read_form
+from models.notes.forms import Part, parts_of
+from models.notes.forms.cues import CUE, unsettled
 from models.notes.screen import Screen
 
 _WORTH_SHARING_CHARS = 50_000
@@ -26,23 +27,22 @@ class Skim(NamedTuple):
     """A skim is what is sent back about one text. Thousands of tuples would take longer to unpickle than to find."""
 
     edges: "array[int]"
-    """These are each sentence's start and end, in turn."""
+    """These are each part's start and end, in turn."""
+    fields: dict[int, str]
+    """This holds the plain words of each part that is in a form."""
     passed: dict[int, float]
-    """This holds the screen's logit for each sentence that it passes."""
-    answers: list[sentences.Span]
-    """These are the parts of a form that record a fall."""
-    dated_answers: list[sentences.Span]
-    """These record one that is in this stay only if its date is."""
-    unread: list[sentences.Span]
-    """These may record one, and the rules cannot tell."""
-    answered_no: list[sentences.Span]
-    """These ask about a fall, and have a No."""
+    """This holds the screen's logit for each part that it passes."""
+    cued: list[int]
+    """These are the fields that speak of a fall, other than by a plain No or as a matter of routine."""
 
     def span(self, at: int) -> sentences.Span:
         return self.edges[2 * at], self.edges[2 * at + 1]
 
-    def spans(self) -> list[sentences.Span]:
-        return list(zip(self.edges[::2], self.edges[1::2], strict=True))
+    def part(self, at: int) -> Part:
+        return Part(*self.span(at), self.fields.get(at))
+
+    def parts(self) -> list[Part]:
+        return list(map(self.part, range(len(self.edges) // 2)))
 
 
 class Skimmer:
@@ -77,14 +77,15 @@ class Skimmer:
 
 
 def _skim(screen: Screen, texts: Sequence[str]) -> list[Skim]:
-    forms = list(map(read_form, texts))
-    spans = [sentences.split(form.prose) for form in forms]
-    skims = [
-        Skim(array("i", chain.from_iterable(own)), {}, form.falls, form.if_dated, form.unread, form.answered_no)
-        for own, form in zip(spans, forms, strict=True)
-    ]
-    every = [text[start:end] for text, own in zip(texts, spans, strict=True) for start, end in own]
-    firsts = list(accumulate(map(len, spans), initial=0))
+    skims, every = [], []
+    for text in texts:
+        parts = parts_of(text)
+        fields = {at: part.field for at, part in enumerate(parts) if part.field is not None}
+        left = [text[start:end] if field is None else unsettled(field) for start, end, field in parts]
+        edges = array("i", (edge for part in parts for edge in part[:2]))
+        skims.append(Skim(edges, fields, {}, [at for at in fields if CUE.search(left[at])]))
+        every += left
+    firsts = list(accumulate((len(skim.edges) // 2 for skim in skims), initial=0))
     logits = screen.logits(every)
     passed = np.flatnonzero(logits >= 0)
     for index, text in zip(passed.tolist(), np.searchsorted(firsts, passed, "right") - 1, strict=True):

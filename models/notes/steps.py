@@ -5,6 +5,7 @@ from typing import TypeAlias, TypeVar
 
 from models.notes.recent import Key, Recent, Value
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Steps: TypeAlias = Generator[float, None, Result]
@@ -12,6 +13,7 @@ Steps: TypeAlias = Generator[float, None, Result]
 
 CPU_STEP_CHARS = 2_000
 _GPU_STEP_CHARS = 1_000_000
+_ITEMS_A_STEP = 500
 
 
 def step_chars(device_type: str) -> int:
@@ -26,6 +28,16 @@ def finish(steps: Steps[Result]) -> Result:
         except StopIteration as end:
             result: Result = end.value
             return result
+
+
+def each(apply: Callable[[Item], Result], items: Sequence[Item]) -> Steps[list[Result]]:
+    """Apply rules to each item. A note that is dense with falls has thousands, which take seconds together."""
+    results = []
+    for count, item in enumerate(items, 1):
+        results.append(apply(item))
+        if count % _ITEMS_A_STEP == 0:
+            yield 1
+    return results
 
 
 def look_up(cache: Recent[Key, Value], keys: Sequence[Key], work: Callable[[Key], float]) -> Steps[list[Value]]:

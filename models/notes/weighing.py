@@ -1,49 +1,77 @@
-"""Weighs what the rules and the encoder found in a note against the rest of it: headings, signs and denials."""
+"""Weighs what the encoder found in a note against the rest of it: headings, signs, dates and retractions."""
+
+import re
+from collections.abc import Sequence
 
 from models.notes.aftermath import borne_out, is_a_response
-from models.notes.denials import is_gainsaid
-from models.notes.forms.dated import with_its_date
+from models.notes.forms.cues import is_a_plain_yes, is_left_open
+from models.notes.forms.dated import turns_on_its_date, with_its_date
 from models.notes.headings import Headings, Under
-from models.notes.layout import is_part_of_a_form
 from models.notes.mentions import Scored
-from models.notes.places import is_told_in_a_history
+from models.notes.places import ARRIVAL, ELSEWHERE, THIS_STAY, is_told_in_a_history
 from models.notes.retractions import retracted
 from models.notes.sentences import Span
 from models.notes.skimming import Skim
+from models.notes.steps import Steps, each
 
 BY_RULE = 0.99
-"""This is the score of a fall that a form records. It is the highest label that the encoder is trained towards."""
+"""This is the score of a fall that a rule is sure of. It is the highest label that the encoder is trained towards."""
 
 _IMPLIED = 0.8
 """This is the score of a fall that is only implied. The signs of a fall raise no score above it."""
 _SLIGHT = 0.05
+_ODDS_OF_A_YES = 5
+_NOT_OURS = re.compile(
+    rf"{ELSEWHERE.pattern}|{ARRIVAL.pattern}|\b(?:prior|previous|leading|reason|example|sample|visitor|staff)\b", re.I
+)
+_A_VERB = re.compile(r"\b(?:fell|fallen|found|lowered)\b", re.IGNORECASE)
+"""Under "Precautions this shift", a ticked "Fall" is no event."""
+_A_SPOUSE_FELL = re.compile(
+    r"(?<!that )(?<!said )(?<!says )(?<!states )(?<!reports )\b(?:his wife|her husband) fell[\w/ ]{0,20}\.?$", re.I
+)
 
 
-def weighed(text: str, skim: Skim, scores: dict[Span, float], if_dated: dict[Span, float]) -> list[Scored]:
-    """`scores` and `if_dated` are the encoder's."""
-    answers, unread = set(skim.answers), set(skim.unread)
-    responses = {span for span in map(skim.span, skim.passed) if is_a_response(text, *span)}
-    if_dated = if_dated | dict.fromkeys(skim.dated_answers, BY_RULE)
-    spans = sorted({*scores, *if_dated, *answers, *unread, *responses})
+def with_a_yes(score: float, window: Sequence[str], at: int) -> float:
+    """Raise the odds of a plain Yes. If it or its heading names this stay, and nothing says otherwise, it is a fall."""
+    if not is_a_plain_yes(window[at]):
+        return score
+    heading = next((line for line in reversed(window[:at]) if ": " not in line and "? " not in line), "")
+    is_now = THIS_STAY.search(window[at]) or (THIS_STAY.search(heading) and _A_VERB.search(window[at]))
+    if is_now and not any(map(_NOT_OURS.search, window)):
+        return max(score, BY_RULE)
+    odds = 1 if _NOT_OURS.search(heading) else _ODDS_OF_A_YES
+    return score * odds / (score * odds + 1 - score)
+
+
+def weighed(text: str, skim: Skim, scores: dict[Span, float], if_dated: dict[Span, float]) -> Steps[list[Scored]]:
+    """`scores` and `if_dated` are the encoder's. It has read each field with its headings already."""
+    prose = (skim.span(at) for at in skim.passed if at not in skim.fields)
+    responses = {span for span in prose if is_a_response(text, *span)}
+    spans = sorted({*scores, *if_dated, *responses})
     if not spans:
         return []
+    fields, cued = set(map(skim.span, skim.fields)), {skim.span(at): skim.fields[at] for at in skim.cued}
     headings, taken_back = Headings(text), retracted(text)
-    scored = []
-    for span in spans:
-        is_answer = span in answers
-        under = headings.over(*span, is_answer=is_answer)
-        in_doubt = not is_answer and (under is Under.BACKGROUND or (not under and is_told_in_a_history(text, *span)))
-        score = BY_RULE if is_answer else scores.get(span, 0.0)
-        if under and not in_doubt:
-            score = 0.0
-        elif span in responses:
-            score = max(score, _IMPLIED)
-        elif _SLIGHT <= score < _IMPLIED:
-            score = min(borne_out(score, text, *span), _IMPLIED)
-        in_doubt = in_doubt or (score >= _SLIGHT and is_gainsaid(text, span, skim.answered_no, is_answer=is_answer))
-        quote = with_its_date(text, span) if is_answer or is_part_of_a_form(text, *span) else span
-        if any(start <= span[0] < end for start, end in taken_back):
-            scored.append(Scored(*quote, score, in_doubt=True))
-        else:
-            scored.append(Scored(*quote, score, if_dated.get(span, 0.0), in_doubt, span in unread and not under))
-    return sorted(scored, key=lambda one: (one.start, one.end))
+
+    def weigh(span: Span) -> Scored:
+        score, in_doubt = scores.get(span, 0.0), False
+        if span not in fields:
+            score, in_doubt = _in_prose(max(score, _IMPLIED) if span in responses else score, text, span, headings)
+        start, end = with_its_date(text, span) if fields else span
+        if _A_SPOUSE_FELL.search(text, *span) or any(first <= span[0] < last for first, last in taken_back):
+            return Scored(start, end, score, in_doubt=True, left_open=span in cued)
+        field = cued.get(span, "")
+        dated = BY_RULE if turns_on_its_date(field, text[start:end]) else if_dated.get(span, 0.0)
+        return Scored(start, end, score, dated, in_doubt, is_left_open(field))
+
+    return sorted((yield from each(weigh, spans)), key=lambda one: (one.start, one.end))
+
+
+def _in_prose(score: float, text: str, span: Span, headings: Headings) -> tuple[float, bool]:
+    """Return a sentence's score, and whether what is around it suggests an earlier fall."""
+    under = headings.over(*span)
+    if under in (Under.EARLIER, Under.ORDERS):
+        return 0.0, False
+    if _SLIGHT <= score < _IMPLIED:
+        score = min(borne_out(score, text, *span), _IMPLIED)
+    return score, under is Under.BACKGROUND or is_told_in_a_history(text, *span)

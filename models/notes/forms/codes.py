@@ -1,48 +1,44 @@
-"""Reads a chart whose entries are code letters or numbers, by its key."""
+"""Rewrites a chart's code for a fall, or for Yes and No, as what its key says that it means, and leaves the key out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from models.notes.forms.items import Item, lines_of
-from models.notes.forms.wording import FALL, Asks, asks
+from models.notes.forms.cues import FALL
+from models.notes.forms.lines import Line
+from models.notes.forms.spelling import ANSWER
 
-_KEY = re.compile(r"^[^\n:]{0,30}\b(?:key|codes?|legend)\b[ \w]{0,12}[:\n]\s*", re.IGNORECASE | re.MULTILINE)
+_KEY = re.compile(r"(?:^[^\n:]{0,30}|\()\b(?:key|codes?|legend)\b[ \w]{0,12}[:\n]\s*", re.IGNORECASE | re.MULTILINE)
+_UNNAMED_KEY = re.compile(r"(?<![^\s(])(?=(?:[A-Z]{1,4}|\d) ?= ?[A-Za-z][^=\n]{0,40}[ ,;](?:[A-Z]{1,4}|\d) ?=)")
 _ENTRY = re.compile(
     r"[ \t(]*(?P<code>[A-Z]{1,4}\d?|\d\d?|[*#!])(?: ?[=:)\u2013-] ?| )"
-    r"(?P<meaning>[A-Za-z](?:(?! [A-Z\d]{1,4} ?=| / |  )[A-Za-z/()' -]){1,50})[ \t,;|/.)]*\n?"
+    r"(?P<meaning>[A-Za-z](?:(?! [A-Z\d]{1,4} ?=| / |  )[A-Za-z/' -]|\([a-z ]+\)){1,50})[ \t,;|/.)]*\n?"
 )
-_DEFINED = re.compile(r"(?<![^\s(])(?=(?:[A-Z]{1,4}|\d) ?= ?[A-Za-z][^=\n]{1,40}[ ,;](?:[A-Z]{1,4}|\d) ?=)")
-_LONGEST_ROW = 300
 _MOST_CODES = 40
 
 
-def codes(text: str) -> Iterator[Item]:
-    """Yield the key as a question with no answer, and a Yes for each row that has the code for a fall."""
-    opening = _KEY.search(text) or ("=" in text and _DEFINED.search(text))
+def decoded(text: str, lines: Sequence[Line]) -> Iterator[tuple[Line, str]]:
+    """Yield the lines that have the key or one of its codes, each with its words."""
+    has_a_name = any(map(text.lower().__contains__, ("key", "code", "legend")))  # A pattern would be slower.
+    opening = (has_a_name and _KEY.search(text)) or ("=" in text and _UNNAMED_KEY.search(text))
     if not opening:
         return
-    entries: list[re.Match[str]] = []
-    end = opening.end()
-    while len(entries) < _MOST_CODES and (entry := _ENTRY.match(text, end)):
-        entries.append(entry)
-        end = entry.end()
-    about_falls = [entry for entry in entries if FALL.search(entry["meaning"])]
-    if len(entries) < 2 or not about_falls:
+    meanings, end = dict[str, str](), opening.end()
+    while len(meanings) < _MOST_CODES and (entry := _ENTRY.match(text, end)) and entry["code"] not in meanings:
+        meanings[entry["code"]], end = entry["meaning"].strip(), entry.end()
+    is_yes_or_no = sum(bool(ANSWER.fullmatch(meaning)) for meaning in meanings.values()) > 1
+    if len(meanings) < 2 or not (is_yes_or_no or any(map(FALL.search, meanings.values()))):
         return
-    key = opening.start(), end
-    yield Item("", "", (key,), key)
-    rows = [line for line in lines_of(text) if not key[0] < line.end <= key[1] + 1 and len(line.text) <= _LONGEST_ROW]
-    for entry in about_falls:
-        if any(asks(meaning) is Asks.WHETHER for meaning in re.split(r"[/(]", entry["meaning"])):
-            used = _as_a_cell(entry["code"])
-            for row in rows:
-                if used.search(row.text):
-                    yield Item("fall", "yes", (), (row.start, row.end))
+    cell = _as_a_cell(list(meanings))
+    for line in lines:
+        before, after = text[line.start : min(opening.start(), line.end)], text[max(end, line.start) : line.end]
+        words = cell.sub(lambda code: code["lead"] + meanings[code["code"]], before.rstrip("(") + after)
+        if words != line.text:
+            yield line, words
 
 
-def _as_a_cell(code: str) -> re.Pattern[str]:
-    """The F of "84 F" or "98.6 F" is no code. A number is one only straight after a time, or after the word "code"."""
-    lead = r"(?<![\d.])\d\d:?\d\d[ \t|:=-]{1,12}|(?i:code)\W{1,3}"
-    if not code.isdigit():
-        lead += r"|[|\t] *|(?<![\d.])  |^|\b[A-Z]{1,2}[ ,/] ?|(?<!Sex)(?<!Gender): "
-    return re.compile(rf"(?:{lead}){re.escape(code)}(?![\w/=]|[.:]\d| ?=)")
+def _as_a_cell(codes: list[str]) -> re.Pattern[str]:
+    """The F of "84 F" or "98.6 F" is no code. A number is one only after a time, a divider or the word "code"."""
+    lead = r"(?<![\d.])\d\d:?\d\d[ \t|:=-]{1,12}|(?i:code)\W{1,3}|[|\t] *|(?<!Sex)(?<!Gender)[:?] +"
+    if not any(map(str.isdigit, codes)):
+        lead += r"|(?<![\d.])  |^|(?<=[A-Z])[ ,/] ?"
+    return re.compile(rf"(?P<lead>{lead})(?P<code>{'|'.join(map(re.escape, codes))})(?![\w/=]|[.:]\d| ?=| [a-z])")

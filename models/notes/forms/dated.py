@@ -1,11 +1,9 @@
 """Joins a field that names a fall to the field that gives its date, so that the date can decide whose stay it was."""
 
 import re
-from collections.abc import Iterator
 
 from models.notes.dates import names_a_day
-from models.notes.forms.items import lines_of
-from models.notes.forms.wording import FALL
+from models.notes.forms.cues import FALL
 from models.notes.layout import form_around
 from models.notes.places import THIS_STAY
 from models.notes.reading import MAX_EVIDENCE_CHARS
@@ -26,13 +24,9 @@ _OF_AN_INJURY = re.compile(r"[^:?]*\b(?:injury|doi)\b", re.IGNORECASE)
 _A_FALLS_FORM = re.compile(r"[^\n.:]{0,40}\bfall (?:details|report|event|incident)", re.IGNORECASE)
 
 
-def dated_causes(prose: str) -> Iterator[Span]:
-    lines = lines_of(prose) if "fall" in (lower := prose.lower()) or "fell" in lower else []
-    for line in lines:
-        own = line.start, line.end
-        is_a_cause = _CAUSE.match(line.text) and FALL.search(line.text)
-        if _LAST_FALL.match(line.text) or (is_a_cause and names_a_day(prose[slice(*with_its_date(prose, own))])):
-            yield own
+def turns_on_its_date(field: str, quote: str) -> bool:
+    """Say whether a field gives the last fall or an injury's cause, and a day. `quote` is the field with its date."""
+    return bool(_LAST_FALL.match(field) or (_CAUSE.match(field) and FALL.search(field) and names_a_day(quote)))
 
 
 def with_its_date(text: str, span: Span) -> Span:

@@ -1,166 +1,152 @@
-"""Reads tables whose meaning is in the top row: a column about falls or events, or columns headed Yes and No."""
+"""Rewrites each row of a table so that it can be read alone, with each cell after the heading of its column."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import groupby
 from typing import NamedTuple
 
 from models.notes.forms.boxes import BOX
-from models.notes.forms.items import Item, Line, lines_of
-from models.notes.forms.logs import is_an_entry
-from models.notes.forms.wording import FALL, Asks, Says, asks, says
+from models.notes.forms.lines import Line
+from models.notes.forms.spelling import ANSWER, BLANK, YES_OR_NO
 from models.notes.reading import MAX_EVIDENCE_CHARS
 
-_WORDS = re.compile(r"\[ \]|\( \)|\S+(?: \S+)*")
-_RULE = re.compile(r"[-=+|:_─━┼├┤ \t]+")
-_YES_AND_NO = re.compile(r"\b(?:y(?:es)?[\s|│]+no?|no?[\s|│]+y(?:es)?)\b", re.IGNORECASE)
-_EVENTS = re.compile(
-    r"(?:^|[|│\t,]|  ) ?(?:\w+ ){0,2}(?:event|incident|variance|complication|position|location|type|kind|category)s?"
-    r" ?(?:$|[|│\t,]|  )",
-    re.IGNORECASE,
+_SPACED = re.compile(r"\[ *\]|\( *\)|\S+(?: \S+)*")
+_RULE = re.compile(r"[\s+|:┼├┤]*[-=─━]{3}[-=+|:─━┼├┤\s]*")
+_YES_AND_NO = re.compile(rf"(?:\s*\b(?:{YES_OR_NO}|n/a)\b){{2,3}}\s*", re.IGNORECASE)
+_CSV = re.compile(r"[^\"{]*?\w,[\w,]")
+_NO_HEADING = re.compile(
+    r"^\d|\w:(?: |$)|\w{3}\.$|\b(?:found|sitting|lying) on|^(?:on )?floor$|_{2}|\.{3}|\byes\b", re.IGNORECASE
 )
-_TYPE = re.compile(r"(?:event |incident )?(?:type|kind|category)", re.IGNORECASE)
-# A list of alerts or of care plans has a column of types too, and none of these.
-_OF_AN_EVENT = re.compile(
-    r"\b(?:event|incident|time|harm|injury|grade|outcome|location|place|witness\w*)\b", re.IGNORECASE
-)
-_CLOCK = re.compile(r"[0-2]\d:?[0-5]\d")
-_FURNITURE = re.compile(r"\b(?:bed|chair|toilet)\b", re.IGNORECASE)
-_FLOOR = re.compile(r"(?:\w+ )?(?:on (?:the )?)floor|floor", re.IGNORECASE)
-_ONLY_ANSWERS = re.compile(r"(?:\s*\b(?:yes|no|y|n/a|n|nil)\b)+\s*", re.IGNORECASE)
-_ROWS_RETRIED = 24
-_LONGEST_ROW = 400
-_LONGEST_HEADING = 60
+_ASKS = re.compile(r"^(?:any )?falls?\b|admission|poa|acquired", re.IGNORECASE)
+_NOTHING = re.compile(r"[-\u2013\u2014_./: ]*")
+_LONGEST_HEADING = 40
 
 
-class Cell(NamedTuple):
+class _Cell(NamedTuple):
     text: str
-    column: int
+    start: int
     end: int
 
 
-def tables(text: str) -> Iterator[Item]:
-    lines, after, scanned = lines_of(text), 0, 0
-    for at, top in enumerate(lines):
-        if at < after or len(top.text) > _LONGEST_ROW:
-            continue
-        if not (FALL.search(top.text) or _YES_AND_NO.search(top.text) or _EVENTS.search(top.text)):
-            continue
-        divider = next((mark for mark in "|│\t" if mark in top.text), "," if top.text.count(",") > 1 else "")
-        headings = _cells(top, divider)
-        if not divider and _ONLY_ANSWERS.fullmatch(top.text):
-            headings = [Cell(word[0], *word.span()) for word in re.finditer(r"\S+", top.text)]
-        words = [cell.text.lower() for cell in headings if cell.text]
-        if len(words) < 2 or max(map(len, words)) > _LONGEST_HEADING:
-            continue
-        # Each row of a long table could be a top row too, and reading on to the end from each would take minutes.
-        rows = list(islice(_rows(lines, at, divider, len(headings)), _ROWS_RETRIED if at < scanned else None))
-        scanned = max(scanned, at + len(rows))
-        if {"yes", "no"} <= set(words) or {"y", "n"} <= set(words):
-            is_a_row = FALL.search(top.text) or any(_is_answered_twice(cells) for _, cells in rows)
-            found = [] if is_a_row else list(_marked(headings, rows, divider))
-        elif all(map(_CLOCK.fullmatch, words[1:])) and any(FALL.search(line.text) for line, _ in rows):
-            yield Item(top.text, "", ((top.start, top.end),), (top.start, top.end))  # It only names a group of rows.
-            continue
-        elif any(says(word) in (Says.YES, Says.NO) or BOX.search(word) or ": " in word for word in words):
-            found = []
-        else:
-            found = list(_columns(top, headings, rows, divider))
-        if found:
-            after = at + len(rows)
-            yield from found
+def rows(lines: Sequence[Line]) -> Iterator[tuple[Line, str]]:
+    """Yield the lines that are part of a table, each with its words. A line of headings or of dashes has none."""
+    yield from ((line, "") for line in lines if _RULE.fullmatch(line.text))
+    lines = [line for line in lines if not _RULE.fullmatch(line.text)]
+    above: Line | None = None
+    for divider, run in groupby(lines, _divider):
+        table = list(run)
+        if above and _YES_AND_NO.fullmatch(above.text) and BOX.search(table[0].text):
+            table, divider = [above, *table], divider or " "
+        if divider and (len(table) > 1 or divider != ","):
+            yield from _table(table, divider)
+        above = table[-1]
 
 
-def _is_answered_twice(cells: list[Cell]) -> bool:
-    """Above such a row of a flowsheet, "Asleep | Y | N" is another row, and does not head two columns."""
-    return sum(bool(_ONLY_ANSWERS.fullmatch(cell.text)) for cell in cells) > 1
+def _divider(line: Line) -> str:
+    if len(line.text) > MAX_EVIDENCE_CHARS:
+        return ""
+    if divider := next((mark for mark in "|│\t" if mark in line.text), ""):
+        return divider
+    if "," in line.text and _CSV.match(line.text):
+        return ","
+    return " " if "  " in line.text.strip() or len(BOX.findall(line.text)) > 1 else ""
 
 
-def _cells(line: Line, divider: str) -> list[Cell]:
-    if not divider:
-        return [Cell(cell[0], *cell.span()) for cell in _WORDS.finditer(line.text)]
-    cells, column = [], 0
-    for part in line.text.split(divider):
-        cells.append(Cell(part.strip(), column, column + len(part)))
-        column += len(part) + 1
-    return cells
+def _table(lines: list[Line], divider: str) -> Iterator[tuple[Line, str]]:
+    top, *body = cells = [_cells(line.text, divider) for line in lines]
+    if body and _are_yes_and_no(top, body):
+        yield lines[0], ""
+        yield from ((line, _marked(top, line, row, divider)) for line, row in zip(lines[1:], body, strict=True))
+    elif body and _are_headings(top, body):
+        written = [_under_headings(top, row, divider) for row in body]
+        yield lines[0], "" if any(words != BLANK for words in written) else _labelled(top)
+        yield from zip(lines[1:], written, strict=True)
+    else:
+        for line, row in zip(lines, cells, strict=True):
+            has_answers = len(row) > 2 and all(ANSWER.fullmatch(cell.text) for cell in row[1:])
+            if has_answers or (divider != " " and len(BOX.findall(line.text)) <= sum(map(_is_a_box, row))):
+                yield line, _labelled(row)
 
 
-def _rows(lines: Sequence[Line], top: int, divider: str, width: int) -> Iterator[tuple[Line, list[Cell]]]:
-    for at in range(top + 1, len(lines)):
-        line = lines[at]
-        if _RULE.fullmatch(line.text):
-            continue
-        cells = _cells(line, divider)
-        if (
-            (len(cells) < 2 and not BOX.search(line.text))
-            or len(line.text) > _LONGEST_ROW
-            or (divider == "," and len(cells) != width)
-        ):
-            return
-        yield line, cells
+def _is_a_box(cell: _Cell) -> bool:
+    return BOX.fullmatch(cell.text) is not None
 
 
-def _under(headings: list[Cell], at: int, cells: list[Cell], divider: str) -> Cell | None:
-    """Columns that are set out with spaces are matched by position, unless the row has a cell for each."""
-    if divider or (len(cells) == len(headings) and says(headings[0].text) is Says.TEXT):
-        return cells[at] if at < len(cells) else None
-    heading = headings[at]
-    return next((cell for cell in cells if cell.column <= heading.end and heading.column <= cell.end), None)
+def _cells(line: str, divider: str) -> list[_Cell]:
+    if divider == " ":
+        words = re.finditer(r"\S+", line) if _YES_AND_NO.fullmatch(line) else _SPACED.finditer(line)
+        return [_Cell(cell[0], *cell.span()) for cell in words]
+    return [_Cell(part.strip(), at, at) for at, part in enumerate(line.split(divider))]
 
 
-def _answer(cell: Cell | None) -> str:
-    if cell and (box := BOX.fullmatch(cell.text)):
-        return "yes" if box["ticked"] else ""
-    return cell.text if cell else ""
+def _are_yes_and_no(top: list[_Cell], body: list[list[_Cell]]) -> bool:
+    """Above a row with two answers, "Asleep | Y | N" is another row of a flowsheet."""
+    words = [cell.text.lower() for cell in top]
+    has_both = any(words.count(yes) == words.count(no) == 1 for yes, no in [("yes", "no"), ("y", "n")])
+    is_answered = any(sum(bool(ANSWER.fullmatch(cell.text)) for cell in row[1:]) > 1 for row in body)
+    return has_both and not is_answered and not any("fall" in word or "fell" in word for word in words)
 
 
-def _marked(headings: list[Cell], rows: list[tuple[Line, list[Cell]]], divider: str) -> Iterator[Item]:
-    """Each row is a question, answered by the column that has the mark."""
-    answers = [at for at, heading in enumerate(headings) if heading.text and says(heading.text) is not Says.TEXT]
-    for line, cells in rows:
-        question = next((text for cell in cells if len(text := BOX.sub("", cell.text).strip()) > 3), "")
-        if len(row := list(BOX.finditer(line.text))) == len(answers):
-            marks = ["x" if box["ticked"] else "" for box in row]
-        else:
-            marks = [_answer(_under(headings, at, cells, divider)) for at in answers]
-        marked = [headings[at].text for at, mark in zip(answers, marks, strict=True) if 0 < len(mark) <= 3]
-        whole = line.start, line.end
-        yield Item(question, marked[0] if marked else "", (whole,), whole)
+def _are_headings(top: list[_Cell], body: list[list[_Cell]]) -> bool:
+    """Two columns are mostly questions and their answers, unless the first has times or dates."""
+    words = [cell.text for cell in top if cell.text]
+    if any(ANSWER.fullmatch(word) or BOX.search(word) or _NO_HEADING.search(word) for word in words):
+        return False
+    if len(words) < 2 or len(set(words)) < len(words) or max(map(len, words)) > _LONGEST_HEADING:
+        return False
+    firsts = (next((cell.text for cell in row if cell.text), "0") for row in body)
+    is_wide = len(top) > (4 if top[0].text == top[-1].text == "" else 2)
+    return is_wide or bool(_ASKS.search(words[1])) or all(first[0].isdigit() for first in firsts)
 
 
-def _columns(top: Line, headings: list[Cell], rows: list[tuple[Line, list[Cell]]], divider: str) -> Iterator[Item]:
-    """Each row answers the question at the head of the column."""
-    for at, heading in enumerate(headings):
-        cells = [_under(headings, at, cells, divider) for _, cells in rows]
-        if not FALL.search(heading.text):
-            named = [(line, cell.text) for (line, _), cell in zip(rows, cells, strict=True) if cell]
-            if _TYPE.fullmatch(heading.text):
-                dated = [(line, cell) for line, cell in named if _is_dated(line, divider)]
-                yield from _named_in_rows("event", dated) if _OF_AN_EVENT.search(top.text) else ()
-            elif at:
-                yield from _named_in_rows(heading.text, named)
-            continue
-        if all(says(_answer(cell)) is Says.TEXT for cell in cells):
-            continue
-        yield Item(heading.text, "", ((top.start, top.end),), (top.start, top.end))
-        for number, ((line, _), cell) in enumerate(zip(rows, cells, strict=True)):
-            if cell and cell.text:
-                # The rows in between would lend a later row their times.
-                start = top.start if number == 0 and line.end - top.start <= MAX_EVIDENCE_CHARS else line.start
-                own = line.start + cell.column, line.start + cell.end
-                yield Item(heading.text, _answer(cell), (own,), (start, line.end))
+def _under(top: list[_Cell], row: list[_Cell], divider: str) -> list[str]:
+    """Return the cell under each heading. With spaces, that is by position, unless the row has one for each."""
+    if divider != " " or (len(row) == len(top) and not ANSWER.fullmatch(top[0].text) and top[0].start <= row[0].end):
+        return [cell.text for cell in row[: len(top)]] + [""] * (len(top) - len(row))
+    under = [""] * len(top)
+    for cell in row:
+        nearest = min(range(len(top)), key=lambda at: max(top[at].start - cell.end, cell.start - top[at].end))
+        under[nearest] = f"{under[nearest]} {cell.text}".strip()
+    return under
 
 
-def _is_dated(row: Line, divider: str) -> bool:
-    return any(is_an_entry(cell.text) for cell in _cells(row, divider))
+def _value(cell: str) -> str:
+    if box := BOX.fullmatch(cell):
+        return "Yes" if box["ticked"] else ""
+    return "Yes" if cell in ("x", "X") else "" if _NOTHING.fullmatch(cell) else cell
 
 
-def _named_in_rows(heading: str, cells: list[tuple[Line, str]]) -> Iterator[Item]:
-    """A column of events may name a fall. In a column that has the bed or the chair, "Floor" is not the ward."""
-    is_a_position = any(_FURNITURE.search(cell) for _, cell in cells)
-    for line, cell in cells:
-        if is_a_position and _FLOOR.fullmatch(cell):
-            yield Item("on the floor", "yes", (), (line.start, line.end))
-        elif asks(heading) is Asks.WHICH and FALL.search(cell):
-            yield Item(heading, cell, (), (line.start, line.end))
+def _under_headings(top: list[_Cell], row: list[_Cell], divider: str) -> str:
+    label = [row.pop(0).text] if divider == " " and row[0].end < top[0].start else []
+    values = [*map(_value, _under(top, row, divider))]
+    pairs = [f"{heading.text}: {value}" for heading, value in zip(top, values, strict=True) if value]
+    beyond = [cell.text for cell in row[len(top) :]] if divider != " " else []
+    is_only_numbered = len(pairs) == 1 and "".join(values).rstrip(".").isdigit() and not any(values[2:])
+    return BLANK if is_only_numbered or not pairs else "; ".join(label + pairs + beyond)
+
+
+def _marked(top: list[_Cell], line: Line, row: list[_Cell], divider: str) -> str:
+    """The row is a question, and its answer is the heading of the column that has the mark."""
+    answers = [at for at, heading in enumerate(top) if ANSWER.fullmatch(heading.text)]
+    boxes = list(BOX.finditer(line.text))
+    texts = [text for cell in row if len(text := BOX.sub("", cell.text).strip()) > 3]
+    if len(boxes) == len(answers):
+        marks = [bool(box["ticked"]) for box in boxes]
+    else:
+        cells = _under(top, [cell for cell in row if divider != " " or len(cell.text) <= 3], divider)
+        marks = [bool(_value(cells[at])) or cells[at] in ("✗", "✘") for at in answers]
+    chosen = next((top[at].text for at, is_marked in zip(answers, marks, strict=True) if is_marked), BLANK)
+    return "; ".join([f"{texts[0]}: {chosen}", *texts[1:]]) if texts else BLANK
+
+
+def _labelled(row: list[_Cell]) -> str:
+    """The row's first cell says what the others are."""
+    label, *cells = [cell.text for cell in row if cell.text] or [BLANK]
+    values = [value for cell in cells if (value := _value(cell))]
+    if ": " in label:
+        return "; ".join([label, *values])
+    return (
+        f"{label}: {', '.join(values) or BLANK}"
+        if len(row) > 1 and (values or len(label) < _LONGEST_HEADING)
+        else label
+    )

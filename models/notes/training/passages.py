@@ -6,6 +6,7 @@ from itertools import compress
 from pathlib import Path
 
 from models.notes import sentences
+from models.notes.forms import Part, parts_of, words_of
 
 CORPUS = Path(__file__).parents[1] / "corpus"
 KINDS = ("fall", "before", "denial", "risk", "near", "other", "sense", "none")
@@ -28,6 +29,11 @@ class Passage:
         return self.kind == "fall"
 
     @property
+    def is_readable(self) -> bool:
+        """Say whether the rules for forms left something to read, and what is marked as the fall."""
+        return bool(self.sentences) and self.fall == any(self.shows_fall)
+
+    @property
     def marked(self) -> list[str]:
         return list(compress(self.sentences, self.shows_fall))
 
@@ -37,14 +43,19 @@ class Passage:
         return self.fall and not any(map(_KEYWORD.search, self.marked))
 
 
-def load(split: str) -> list[Passage]:
+def load(split: str, *, whole: bool = False) -> list[Passage]:
     """Return the passages of `train`, `dev` or `test`. A file's name, less its number, is its author."""
     return [
-        parse(line, path.stem.rstrip("-0123456789"))
+        parse(line, path.stem.rstrip("-0123456789"), whole=whole)
         for path in sorted((CORPUS / split).glob("*.txt"))
         for line in path.read_text(encoding="utf-8").splitlines()
         if line.strip()
     ]
+
+
+def load_notes() -> list[Passage]:
+    """Return the whole notes of `train/notes`, with their forms as the encoder reads them."""
+    return [note for note in load("train/notes", whole=True) if note.is_readable]
 
 
 def parts(name: str) -> list[str]:
@@ -52,7 +63,7 @@ def parts(name: str) -> list[str]:
     return (CORPUS / "parts" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
 
 
-def parse(line: str, author: str) -> Passage:
+def parse(line: str, author: str, *, whole: bool = False) -> Passage:
     kind, _, marked = line.removeprefix("=").partition("|")
     text = ""
     fall_spans: list[sentences.Span] = []
@@ -62,13 +73,13 @@ def parse(line: str, author: str) -> Passage:
         text += part
     if kind not in KINDS or bool(fall_spans) != (kind == "fall"):
         raise ValueError(f"A passage by {author} needs a kind from {KINDS}, and [[ ]] if and only if it is a fall")
-    spans = list(sentences.split(text))
+    cut = parts_of(text) if whole else [Part(*span, None) for span in sentences.split(text)]
     return Passage(
         kind,
         author,
         text,
-        tuple(text[start:end] for start, end in spans),
-        tuple(any(_mostly_overlap(span, fall) for fall in fall_spans) for span in spans),
+        tuple(words_of(text, part) for part in cut),
+        tuple(any(_mostly_overlap(part[:2], fall) for fall in fall_spans) for part in cut),
     )
 
 

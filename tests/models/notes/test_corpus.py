@@ -1,4 +1,5 @@
 import json
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -16,8 +17,10 @@ def near_copies(texts: list[str], others: list[str]) -> int:
     return int((similarity.max(axis=1).toarray() > 0.6).sum())
 
 
+@cache
 def texts(split: str) -> list[str]:
-    return [passage.text for passage in passages.load(split)]
+    folders = [split, "train/notes"] if split == "train" else [split]
+    return [passage.text for folder in folders for passage in passages.load(folder)]
 
 
 @pytest.mark.parametrize(("one", "other"), [("dev", "train"), ("test", "train"), ("test", "dev")])

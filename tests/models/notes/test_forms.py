@@ -1,9 +1,15 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from models.notes.forms import read_form
-from models.notes.forms.wording import FALL
+from models.notes import manifest
+from models.notes.detector import Detector
+from models.notes.forms import parts_of, words_of
+from models.notes.forms.cues import FALL, unsettled
+from models.notes.reading import MAX_EVIDENCE_CHARS
+from models.notes.skimming import Skimmer
 
-# In each, {no} and {yes} stand for an empty box and a ticked one.
+# In each, {a} is the box for a fall, and {b} another.
 BOXES = [("[ ]", "[x]"), ("[]", "[X]"), ("( )", "(x)"), ("☐", "☒"), ("☐", "☑"), ("□", "■"), ("○", "●"), ("[_]", "[✓]")]
 LAYOUTS = [
     "Events this shift\n{a} Patient fell\n{b} None of these",
@@ -73,6 +79,8 @@ NO_FALL = [
     "Patient fell  Y___  N_X_",
     "Precautions: [x] Fall [ ] Seizure",
     "Visitor fall: Yes",
+    "Precautions this shift\n[x] Fall",
+    "Events leading to this admission\nPatient fell: Yes",
     "Event | Yes | No\nFound on floor | | X",
     "___ Patient fell\n_X_ No events",
     "POST-FALL NOTE\nPatient was found on the floor at *** by ***.\nTime of fall: ____",
@@ -108,35 +116,66 @@ A_FALL = [
 ]
 
 
-def is_settled(text: str) -> bool:
-    """Nothing about a fall is recorded, and none of its words are left for the encoder."""
-    form = read_form(text)
-    return not form.falls and not FALL.search(form.prose)
+def falls(detector: Detector, *texts: str) -> list[bool]:
+    return [reading.fall for reading in detector.read(texts)]
+
+
+def words(text: str) -> list[str]:
+    return [words_of(text, part) for part in parts_of(text)]
+
+
+def names_a_fall(text: str) -> bool:
+    """Say whether any word of a fall is left once the plain answers are settled."""
+    return any(FALL.search(unsettled(part)) for part in words(text))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_ticked_box_is_a_fall_and_an_empty_one_is_not(layout: str) -> None:
+def test_a_ticked_box_is_a_fall_and_an_empty_one_is_not(detector: Detector, layout: str) -> None:
     for empty, ticked in BOXES:
-        assert read_form(layout.format(a=ticked, b=empty)).falls, ticked
-        assert is_settled(layout.format(a=empty, b=ticked)), ticked
-        assert is_settled(layout.format(a=empty, b=empty)), empty
+        assert falls(detector, layout.format(a=ticked, b=empty)) == [True], ticked
+        assert not names_a_fall(layout.format(a=empty, b=ticked)), ticked
+        assert falls(detector, layout.format(a=empty, b=empty)) == [False], empty
 
 
 @pytest.mark.parametrize("layout", ANSWERED)
-def test_a_yes_is_a_fall_and_a_no_is_not(layout: str) -> None:
+def test_a_yes_is_a_fall_and_a_no_is_not(detector: Detector, layout: str) -> None:
     for yes, no in [("Yes", "No"), ("Y", "N"), ("YES", "nil")]:
-        assert read_form(layout.format(yes)).falls, yes
-        assert is_settled(layout.format(no)), no
+        assert falls(detector, layout.format(yes), layout.format(no)) == [True, False], yes
 
 
 @pytest.mark.parametrize("text", NO_FALL)
-def test_an_unfilled_field_or_another_question_is_not_a_fall(text: str) -> None:
-    assert is_settled(text)
+def test_an_unfilled_field_or_another_question_is_not_a_fall(detector: Detector, text: str) -> None:
+    assert falls(detector, text) == [False]
 
 
 @pytest.mark.parametrize("text", A_FALL)
-def test_other_ways_to_record_a_fall(text: str) -> None:
-    assert read_form(text).falls
+def test_other_ways_to_record_a_fall(detector: Detector, text: str) -> None:
+    assert falls(detector, text) == [True]
+
+
+def test_an_everyday_shift_form_never_reaches_the_encoder() -> None:
+    form = (
+        "Fall this shift: No\nFalls since admission: 0\nFall risk: High\nMorse Fall Scale: 60\n"
+        "History of falling: Yes (25)\n"
+        "Fall precautions: Yes\nFree from falls: Met\nDid the patient fall? [ ] Yes [x] No\n[ ] Found on floor\n\n"
+        "Row | 0800 | 1200\nFall since last assessment | No | No\nPain: 2 Patient fell: N Restraints: N"
+    )
+    (skim,) = Skimmer(manifest.SHIPPED)([form])
+    assert (skim.cued, skim.passed) == ([], {})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Place: [ ] Home [x] Ward  Hurt: [ ] Y [x] N", ["Place: Ward; Hurt: No"]),
+        ("Time | Fall | Place\n0200 | X | Bay 2\n0400 | |", ["Time: 0200; Fall: Yes; Place: Bay 2", "blank"]),
+        ("Time of fall: __:__\nWitnessed: {YES/NO:63}", ["Time of fall: blank", "Witnessed: blank"]),
+        ("Key: B bed, F fall\n0900 B\n0945 F\nTemp 98.6 F", ["0900 bed", "0945 fall", "Temp 98.6 F"]),
+        ("Recent fall: [Yes]  No", ["Recent fall: Yes"]),
+    ],
+)
+def test_a_field_is_rewritten_as_plain_words(text: str, expected: list[str]) -> None:
+    assert words(text) == expected
 
 
 @pytest.mark.parametrize(
@@ -156,12 +195,16 @@ def test_other_ways_to_record_a_fall(text: str) -> None:
         "Found on floor at 0300 by ***.",
         "● Fell beside the bed",
         "Unwitnessed fall:\nTime: 0300",
+        "Pt found on floor\n[ ] Injury\n[ ] Doctor told",
+        "Pt found on floor at 0300 [ ] Doctor told [ ] Family told",
+        "Pt found on floor at 0300, doctor told [ ]",
+        "Fall: No | No | Yes",
+        "Free From Falls: No",
+        "Found on the floor at 0300. POA: yes, son told",
     ],
 )
 def test_an_account_beside_a_field_is_left_for_the_encoder(text: str) -> None:
-    form = read_form(text)
-    assert FALL.search(form.prose)
-    assert len(form.prose) == len(text)
+    assert names_a_fall(text)
 
 
 @pytest.mark.parametrize(
@@ -190,15 +233,23 @@ def test_an_account_beside_a_field_is_left_for_the_encoder(text: str) -> None:
         ("After a fall\n{}", "Yes", "1. Call for help"),
     ],
 )
-def test_a_code_a_count_or_a_flag_decides(layout: str, fall: str, no_fall: str) -> None:
-    assert read_form(layout.format(fall)).falls
-    assert not read_form(layout.format(no_fall)).falls
+def test_a_code_a_count_or_a_flag_decides(detector: Detector, layout: str, fall: str, no_fall: str) -> None:
+    assert falls(detector, layout.format(fall), layout.format(no_fall)) == [True, False]
 
 
-def test_a_definition_is_not_read_but_a_timed_account_in_its_words_is() -> None:
-    assert is_settled("A fall is an unplanned descent to the floor.\nAssisted fall: staff ease the patient down.")
-    assert not is_settled("Fall: unplanned descent to the floor at 0300.")
+def test_a_definition_is_no_fall_but_a_timed_account_in_its_words_is(detector: Detector) -> None:
+    definition = "A fall is an unplanned descent to the floor.\nAssisted fall: staff ease the patient down."
+    assert falls(detector, definition, "Fall: unplanned descent to the floor at 0300.") == [False, True]
 
 
-def test_a_power_of_attorney_does_not_clear_a_fall() -> None:
-    assert not is_settled("Found on the floor at 0300. POA: yes, son told")
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.sampled_from([*"|\t\n\n:?,_☐x", "  ", "[x]", "[ ]", "Yes", "No", "Y N", "Fall", "0200", "---", "a " * 90])
+    )
+)
+def test_the_parts_of_any_layout_are_in_order_and_short_enough_to_quote(pieces: list[str]) -> None:
+    parts = parts_of("".join(pieces))
+    edges = [edge for part in parts for edge in part[:2]]
+    assert edges == sorted(edges)
+    assert all(0 < part.end - part.start <= MAX_EVIDENCE_CHARS for part in parts)

@@ -16,14 +16,14 @@ def test_several_processes_skim_as_one_does() -> None:
     alone = skimmer(texts)
     skimmer.use_spare_cores()
     shared = skimmer(texts)
-    assert [skim.spans() for skim in shared] == [skim.spans() for skim in alone]
+    assert [skim.parts() for skim in shared] == [skim.parts() for skim in alone]
     assert [skim.passed for skim in shared] == [pytest.approx(skim.passed, abs=1e-6) for skim in alone]
     assert any(skim.passed for skim in shared)
 
 
 def test_a_sentences_score_does_not_depend_on_its_neighbours() -> None:
     skimmer, fall = Skimmer(manifest.SHIPPED), "Floor, beside the bed, is where she was found."
-    (alone,), (_, among, _) = skimmer([fall]), skimmer(["Not lying on the", f"No. {fall} 12.", "floor"])
+    (alone,), (_, among, _) = skimmer([fall]), skimmer(["Not lying on the", f"Not so. {fall} 12.", "floor"])
     assert among.passed[1] == pytest.approx(alone.passed[0])
 
 

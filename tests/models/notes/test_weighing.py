@@ -3,7 +3,6 @@ from datetime import UTC
 import pytest
 
 from models.notes.detector import Detector
-from models.notes.forms import read_form
 from streams.offline.loose_notes import loose_note, verdict
 
 FILLER = "".join(f"- {line}\n" for line in ["Lives alone in a flat", "Walks with a stick", "Wears glasses to read"] * 6)
@@ -91,7 +90,6 @@ def test_another_mistake_does_not_retract_a_fall(detector: Detector, text: str) 
     ],
 )
 def test_an_answer_that_cannot_be_read_is_never_taken_for_no(detector: Detector, text: str) -> None:
-    assert read_form(text).unread
     assert detector.read([text])[0].mentions
 
 
