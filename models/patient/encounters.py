@@ -1,16 +1,24 @@
 """A chart's movements by encounter, with the stay that each makes, so that a movement costs only its own encounter."""
 
 from bisect import insort
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from models.patient.chart import Chart
 from models.patient.emergency import Admissions
-from models.patient.movements import encounter_of, grouped, in_time_order, recorded, renumberings, wholes_of
+from models.patient.movements import (
+    crowded_since,
+    encounter_of,
+    grouped,
+    in_time_order,
+    recorded,
+    renumberings,
+    wholes_of,
+)
 from models.patient.retention import spare_movements
 from models.patient.stay_life import continued, stay_from
-from models.patient.stays import LEAD_IN, SILENT_VISIT, Stay
+from models.patient.stays import AT_ONCE, CROWD, LEAD_IN, SILENT_VISIT, Stay
 from schemas.records.events import END_OF_TIME, Admission, Movement, Renumbering, Return, Transfer
 from schemas.records.outputs import OPEN
 
@@ -48,11 +56,15 @@ class Encounters:
         while len(self._clinic) > CLINIC_VISITS_KEPT:
             self._drop(min(self._clinic, key=lambda name: (self._groups[name][0].at, name)))
 
-    def overlap(self, count: int, within: timedelta) -> bool:
-        """Whether the last so many stays began within that time, and had not been discharged when the last began."""
-        stays = self._ordered[-count:]
+    def is_crowded(self, stay: Stay) -> bool:
+        """Whether the stay's visit number has had too many admissions to be one person's."""
+        return crowded_since(self._groups.get(stay.id, [])) is not None
+
+    def overlap(self) -> bool:
+        """Whether the last CROWD stays began close together, and had not been discharged when the last began."""
+        stays = self._ordered[-CROWD:]
         last_at = stays[-1].admitted_at
-        return last_at - stays[0].admitted_at < within and all(
+        return last_at - stays[0].admitted_at < AT_ONCE and all(
             stay.status != "cancelled" and not stay.is_assumed and (stay.discharged_at or END_OF_TIME) > last_at
             for stay in stays
         )

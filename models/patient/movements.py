@@ -7,6 +7,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from models.patient.ordering import in_sent_order
+from models.patient.stays import AT_ONCE, CROWD
 from schemas.read.times import DAY, DRIFT
 from schemas.records.events import (
     END_OF_TIME,
@@ -87,6 +88,24 @@ def wholes_of(movements: Iterable[Movement]) -> dict[str, str]:
         if not circular and (inpatient := [one for one in passed[1:] if one.setting not in NOT_ADMITTED]):
             wholes[encounter_of(part)] = inpatient[-1].stay
     return wholes
+
+
+def crowded_since(movements: list[Movement]) -> datetime | None:
+    """Return when an encounter's last CROWD admissions began, if they are too close together to be one person's.
+
+    An admission that is only sent again has the same time in PV1-44, or else follows no discharge.
+    """
+    begun: dict[datetime, datetime] = {}
+    has_left = True
+    for movement in movements:
+        if type(movement) is Discharge:
+            has_left = not movement.withdrawn
+        elif type(movement) is Admission and movement.setting != "outpatient" and not movement.part_of:
+            if (movement.admitted_at or has_left) and not movement.withdrawn:
+                begun.setdefault(movement.admitted_at or movement.at, movement.at)
+            has_left = False
+    times = list(begun.values())[-CROWD:]
+    return times[0] if len(times) == CROWD and times[-1] - times[0] < AT_ONCE else None
 
 
 def renumberings(movements: Iterable[Movement]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from typing import Any
 from models.patient import person
 from models.patient.chart import SECTIONS, Chart
 from models.patient.drug_retention import trim_drugs
+from models.patient.movements import crowded_since
 from models.patient.pressures import STANDING, last_test
 from models.patient.signals import spare_values
 from models.patient.stay_life import DETAILS
@@ -185,7 +186,8 @@ def _replaced_entries(entries: Collection[CareEntry]) -> Iterable[Fact]:
 def spare_movements(group: list[Movement], stay: Stay | None) -> Sequence[Fact]:
     """Return the old movements of one encounter that no longer give a value to any of the details of its stay.
 
-    Several go at a time, since the stay is then worked out from its beginning.
+    Several go at a time, since the stay is then worked out from its beginning. A visit number that many people share
+    keeps only the moves of the last few, as each admission has it worked out again.
     """
     if len(group) <= min(len(stay.places) + len(stay.leaves) if stay else 0, MOVES_KEPT) + 3 * UPDATES_KEPT:
         return []
@@ -194,7 +196,8 @@ def spare_movements(group: list[Movement], stay: Stay | None) -> Sequence[Fact]:
     updates, moves = list[Fact](), list[Fact]()
     for movement in _overridden(group, (*DETAILS, "ward", "setting", "admitted_at", "discharged_at"))[1:]:
         (updates if type(movement) is StayUpdate and movement.id not in moving else moves).append(movement)
-    return [*updates[:-UPDATES_KEPT], *moves[:-MOVES_KEPT]]
+    since = crowded_since(group) or UNDATED
+    return [*updates[:-UPDATES_KEPT], *moves[: max(len(moves) - MOVES_KEPT, sum(move.at < since for move in moves))]]
 
 
 # For each section: the size up to which its rule has nothing to drop, and the rule.

@@ -17,6 +17,8 @@ SILENT_VISIT = timedelta(hours=72)
 """An emergency visit with nothing charted for this long is over."""
 AT_ONCE = timedelta(days=7)
 """Stays that begin within this time, with no discharge between them, may be those of people who share a number."""
+CROWD = 10
+"""So many such stays, or so many admissions in that time under one visit number, are not one person's."""
 DEATH_RECORDED_WITHIN = timedelta(hours=24)
 _AT = attrgetter("at")
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from models.patient.chart import standing
 from models.patient.record import Record
-from models.patient.stays import AT_ONCE
+from models.patient.stays import AT_ONCE, CROWD
 from schemas.records.events import UNDATED, AnyFact, Demographics, Merge, Movement, Reassignment
 from schemas.records.outputs import DeadLetter, Unread, to_json
 from streams.engine import merging
@@ -19,7 +19,6 @@ from streams.engine.assessment import Assessment
 from streams.engine.birth_dates import BIRTH_DATES, mixes_people, note_date
 from streams.engine.state import Facts, PatientState
 
-OPEN_VISITS = 10
 FALL_REPORTS = 50
 SET_ASIDE_FOR = timedelta(days=1)
 """A number has no band for at least this long after each sign that it is shared, and is reported no more often."""
@@ -44,14 +43,16 @@ def why_shared(state: PatientState, entry: Facts, changed: set[str]) -> str:
         ):
             cause = f"{BIRTH_DATES} or more dates of birth"
     if not cause and "movements" in changed and _has_too_many_stays(state.record):
-        return f"{OPEN_VISITS} or more stays at once"
+        return f"{CROWD} or more stays at once, or admissions to one visit"
     if not cause and "reports" in changed and _has_too_many_falls(state.record):
         return f"{FALL_REPORTS} or more fall reports in a week"
     return cause
 
 
 def _has_too_many_stays(record: Record) -> bool:
-    return len(record.stays) >= OPEN_VISITS and record.encounters.overlap(OPEN_VISITS, AT_ONCE)
+    if record.stay and len(record.chart.movements) >= CROWD and record.encounters.is_crowded(record.stay):
+        return True
+    return len(record.stays) >= CROWD and record.encounters.overlap()
 
 
 def _has_too_many_falls(record: Record, since: datetime = UNDATED) -> bool:

@@ -16,6 +16,11 @@ def in_beds_together(n, hours):
     return Patient("999", born="", visit=f"V{n}").admit(hours)
 
 
+def under_one_visit(n, hours):
+    patient = Patient("999", born="")
+    return patient.admit(hours, f44=patient.stamp(-n / 60))
+
+
 def falling_together(n, hours):
     return Patient("999").report_fall(hours, f"I{n}")
 
@@ -29,6 +34,7 @@ def reported(scored):
     [
         (born_apart, "dates of birth", 6),
         (in_beds_together, "stays at once", 11),
+        (under_one_visit, "admissions to one visit", 11),
         (falling_together, "fall reports", 51),
     ],
 )
@@ -95,3 +101,29 @@ def test_a_history_that_is_loaded_in_one_go_is_one_persons():
     stays = [Patient(visit=f"V{n}") for n in range(20)]
     admissions = [patient.admit(9000, f44=patient.stamp(400 * n)) for n, patient in enumerate(stays)]
     assert not reported(Scored(*admissions))
+
+
+@pytest.mark.parametrize("has_admission_time", [True, False])
+def test_people_who_share_a_visit_number_in_turn_are_reported_and_their_old_moves_are_dropped(has_admission_time):
+    unknown, messages = Patient("999", born=""), []
+    for n in range(0, 400, 4):
+        admission = unknown.admit(n) if has_admission_time else unknown.admit(n, f44="")
+        messages += [admission, unknown.adt("A02", n + 1, f3=f"{n % 3}W^1^A"), unknown.discharge(n + 2)]
+    scored = Scored(*messages, unknown.admit(400))
+    assert reported(scored) and scored.risk["band"] == "unknown"
+    assert len(scored.risk["spells"]) < 60
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [ODILE.admit(), *(ODILE.admit(n, f44=ODILE.stamp(0)) for n in range(1, 30))],
+        [ODILE.admit(n, f44="") for n in range(30)],
+        [*(one for n in range(0, 720, 24) for one in (ODILE.admit(n), ODILE.discharge(n + 6))), ODILE.admit(720)],
+        [*(ODILE.adt("A04", n, f2="O", f44=ODILE.stamp(n)) for n in range(0, 120, 6)), ODILE.admit(120)],
+    ],
+    ids=["sent again", "sent again with no time", "admitted daily", "at a clinic"],
+)
+def test_one_person_may_have_many_admissions_under_one_visit_number(messages):
+    scored = Scored(*messages)
+    assert not reported(scored) and scored.risk["unread"] == []
