@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from models.patient.order_versions import is_copy, older_kept
-from models.patient.ordering import comes_after, is_deleted, is_newer
+from models.patient.ordering import CORRECTABLE, comes_after, is_deleted, is_newer, without_corrected
 from schemas.records.events import (
     Acknowledgement,
     AnyFact,
@@ -107,6 +107,8 @@ class Chart(Struct, omit_defaults=True):
         while place and not is_newer(fact, versions[place - 1]):
             place -= 1
         versions.insert(place, fact)
+        if fact.message and type(fact) in CORRECTABLE:
+            versions = without_corrected(versions)
         newest, before = versions[-1], self.superseded.pop(key, [])
         if has_past:
             older = list[AnyFact](older_kept(cast("list[Medication]", versions)))

@@ -3,16 +3,22 @@
 import re
 from collections.abc import Callable, Iterable
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from models.patient.order_versions import made_at
-from schemas.records.events import LAST_VERSION, UNDATED, Deletion, Fact, Medication
+from schemas.records.events import LAST_VERSION, UNDATED, Deletion, Fact, FallReport, Medication, Observation
 
 F = TypeVar("F", bound=Fact)
 
 COUNTER = re.compile(r"(\D*)(\d{1,30}):")
 COUNTER_GAP = 100_000
 """Control ids that are further apart than this within one minute are not from one counter."""
+CORRECTABLE: dict[type[Fact], Callable[[Any], object]] = {
+    Observation: attrgetter("value"),
+    FallReport: attrgetter("at", "harm", "harm_score", "assisted"),
+}
+"""For each kind of fact that comes in an OBX, this gives what a correction can change."""
 
 
 def is_newer(fact: Fact, other: Fact) -> bool:
@@ -33,6 +39,25 @@ def comes_after(fact: Fact, other: Fact) -> bool:
     if fact.message != other.message and (counts := counts_of([fact, other])) and counts[0] != counts[1]:
         return counts[0] > counts[1]
     return (fact.amended, fact.arrived) >= (other.amended, other.arrived)
+
+
+def without_corrected(versions: list[F]) -> list[F]:
+    """Leave out each version of an HL7 result that says again, as final, what a correction before it replaced.
+
+    A final result can only be changed with a corrected one (HL7 table 0085). After a deletion, it may be entered anew.
+    """
+    said = CORRECTABLE[type(versions[0])]
+    kept: list[F] = []
+    corrected: list[object] = []
+    for version in versions:
+        if version.amended:
+            corrected = [said(one) for one in kept if not one.withdrawn]
+        elif version.withdrawn:
+            corrected = []
+        elif said(version) in corrected:
+            continue
+        kept.append(version)
+    return kept
 
 
 def in_sent_order(facts: Iterable[F], key: Callable[[F], Any]) -> list[F]:

@@ -140,6 +140,33 @@ def test_a_resend_with_a_new_send_time_does_not_undo_a_correction():
         assert Scored(P.admit(), *order).risk["scales"]["morse"] == 15
 
 
+@pytest.mark.parametrize(
+    ("later", "total"),
+    [
+        ([P.morse(15, 1, sent=3)], 85),
+        ([P.morse(40, 1, sent=3)], 40),
+        ([P.morse(15, 1, sent=3, status="C")], 15),
+        ([P.morse(85, 1, sent=3), P.morse(15, 1, sent=4)], 85),
+        ([P.morse(85, 1, sent=3, status="D")], None),
+    ],
+)
+def test_a_new_message_with_the_old_final_value_does_not_undo_a_correction(later, total):
+    for order in permutations([P.morse(15, 1), P.morse(85, 1, sent=2, status="C"), *later]):
+        assert Scored(P.admit(), *order).risk["scales"].get("morse") == total
+
+
+def test_a_corrected_result_that_is_deleted_may_be_entered_anew():
+    steps = [P.morse(15, 1, sent=n, status=status) for n, status in ((1, "F"), (3, "D"), (4, "F"))]
+    assert Scored(P.admit(), steps[0], P.morse(85, 1, sent=2, status="C"), *steps[1:]).risk["scales"]["morse"] == 15
+
+
+def test_a_fall_keeps_its_corrected_harm_when_the_first_report_is_sent_again():
+    steps = [(6, "F", "Minor"), (7, "C", "Major"), (8, "F", "Minor")]
+    reports = [P.report_fall(6, sent=n, status=s, rows=[f"OBX|2|ST|harm_level||{harm}"]) for n, s, harm in steps]
+    for order in permutations(reports):
+        assert [fall["harm"] for fall in Scored(P.admit(), *order).falls] == ["major"]
+
+
 @pytest.mark.parametrize(("lists", "band"), [("add", "high"), ("replace", "moderate")])
 def test_a_site_may_take_each_list_of_diagnoses_as_the_whole_list(lists, band):
     assert (
