@@ -137,9 +137,13 @@ def undo(movements: list[Movement]) -> tuple[list[Movement], bool]:
             undone = [m for m in before if isinstance(m, Discharge)]
             reopened_at = recorded(cancellation)
         else:
-            undone = [m for m in before if isinstance(m, KINDS[cancellation.cancels])][-1:]
-            if cancellation.cancels == "transfer" and undone:
-                misplaced.update(_repeating(undone[0], before))
+            alike = [m for m in entered[:n] if isinstance(m, KINDS[cancellation.cancels])]
+            named = [m for m in alike if m.at == cancellation.cancels_at]
+            undone = [m for m in named or alike if m in before][-1:]
+            if cancellation.cancels == "transfer":
+                misplaced.update(_repeating(undone[0], before) if undone else ())
+                if named and any(m.at > named[0].at and m in before for m in alike):
+                    misplaced.add(cancellation.id)  # its bed is the one before that transfer, and was left since
         left = [movement for movement in left if movement not in undone]
     if misplaced:
         left = [replace(m, ward=None, bed=None) if m.id in misplaced else m for m in left]

@@ -149,6 +149,7 @@ def _movement(context: Context, trigger: str, occurred: datetime, recorded: date
         details["died"] = any(part.strip().lower() in DEATHS for part in visit.parts(36)[:2])
     if trigger in CANCELS:
         fact = Cancellation(**context.shared, **details, at=recorded, cancels=CANCELS[trigger])  # type: ignore[arg-type]
+        fact.cancels_at = context.time(context["EVN"], 6)
     else:
         fact = MOVEMENTS[trigger](**context.shared, **details, at=occurred)
     context.parsed.facts.append(fact)

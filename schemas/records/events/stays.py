@@ -84,6 +84,7 @@ class StayUpdate(Movement, kw_only=True, tag="stay_update"):
 
 class Cancellation(Movement, kw_only=True, tag="cancellation"):
     cancels: Literal["admission", "transfer", "discharge", "leave", "return"]
+    cancels_at: Annotated[Time | None, Meta(description="When the transfer, leave or return happened.")] = None
 
 
 class Renumbering(Movement, kw_only=True, tag="renumbering"):

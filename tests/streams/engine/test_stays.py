@@ -209,3 +209,23 @@ def test_an_update_that_is_dated_back_does_not_move_a_transfer_earlier():
 def test_a_cancelled_transfer_leaves_no_spell_however_often_its_bed_was_repeated(later):
     last = Scored(P.admit(), P.adt("A02", 1, f3="5E"), *later).of("risk")[-1]
     assert [spell["ward"] for spell in last["spells"]] == ["4W"]
+
+
+def cancelling(transfer_hours, hours, ward):
+    event = f"EVN|A12|{P.stamp(hours)}"
+    return P.adt("A12", hours, f3=ward).replace(event.encode(), f"{event}||||{P.stamp(transfer_hours)}".encode())
+
+
+@pytest.mark.parametrize(
+    ("cancellations", "wards"),
+    [
+        ([cancelling(1, 5, "4W")], ["4W", "6S"]),
+        ([cancelling(1, 5, "4W"), cancelling(1, 6, "4W")], ["4W", "6S"]),
+        ([cancelling(3, 5, "5E"), cancelling(3, 6, "5E")], ["4W", "5E"]),
+        ([cancelling(5, 5, "5E")], ["4W", "5E"]),
+    ],
+)
+def test_a_cancellation_undoes_the_transfer_whose_time_it_gives_or_else_the_last(cancellations, wards):
+    for order in permutations([P.adt("A02", 1, f3="5E"), P.adt("A02", 3, f3="6S"), *cancellations]):
+        risk = Scored(P.admit(), *order).risk
+        assert ([spell["ward"] for spell in risk["spells"]], risk["ward"]) == (wards, wards[-1])
