@@ -6,6 +6,7 @@ from typing import NamedTuple
 from models.patient.chart import Chart
 from models.patient.order_numbers import Stops, stops_for
 from models.patient.order_versions import changes_in, made_at
+from models.patient.ordering import comes_after
 from schemas.records.events import END_OF_TIME, UNDATED, Medication
 
 DOSE_LASTS = timedelta(hours=48)
@@ -68,15 +69,22 @@ def _pauses(events: list[Medication], versions: list[Medication]) -> list[tuple[
     """Return each time from a stop until a release, or until the order was placed again with a later start."""
     starts = [UNDATED, *(version.at for version in versions)]
     placed = [one for one, before in zip(versions, starts, strict=False) if not one.amended and one.at > before]
+    again = [one for one in placed if one is not versions[0] and _replaces_stop(one, events)]
     pauses: list[tuple[datetime, datetime]] = []
     since = None
-    for event in sorted([*placed, *events], key=made_at):
+    for event in sorted([*placed, *events], key=lambda one: (made_at(one), one in again)):
         if event.status == "stopped" and not event.withdrawn:
             since = min(since, event.at) if since and since <= made_at(event) else event.at
-        elif since and (event.status == "stopped" or event.at > since):
+        elif since and (event.status == "stopped" or event.at > since or event in again):
             pauses += [(since, event.at)] if event.at > since else []
             since = None
     return [*pauses, (since, END_OF_TIME)] if since else pauses
+
+
+def _replaces_stop(order: Medication, events: list[Medication]) -> bool:
+    """Return whether an HL7 order was made at the same moment as a stop, and was sent with it or after it."""
+    tied = [stop for stop in events if made_at(stop) == made_at(order)]
+    return bool(order.message and tied) and all(one.message == order.message or comes_after(order, one) for one in tied)
 
 
 def _outside(span: Span, start: datetime, end: datetime) -> list[Span]:

@@ -157,3 +157,24 @@ def test_the_change_that_was_made_last_stands_though_another_is_sent_after_it():
 def test_an_as_needed_drug_is_only_shown_from_nine_days_after_its_last_dose():
     scored = in_hl7(order(1, times="PRN"), give(2), give(5), until=240)
     assert [risk["as_of"] for risk in scored.of("risk") if risk["as_needed"]][1][:13] == fhir.at(221)[:13]
+
+
+def in_one_message(first, second):
+    return first + second[second.index(b"ORC|") :]
+
+
+@pytest.mark.parametrize(
+    ("later", "drugs"),
+    [
+        ([order(10, "DC"), order(10, times="TID")], ["lorazepam"]),
+        ([order(10, "DC"), order(10, times="TID", sent=11)], ["lorazepam"]),
+        ([order(10, "DC"), order(10, times="TID", start=12)], ["lorazepam"]),
+        ([in_one_message(order(10, "DC"), order(10, times="TID"))], ["lorazepam"]),
+        ([order(10, times="TID"), order(10, "DC")], []),
+        ([order(10, "DC"), order(10, times="TID"), order(10, "DC", sent=15)], []),
+        ([order(10, "DC"), order(10, times="TID"), order(15, "DC")], []),
+    ],
+)
+def test_of_a_stop_and_a_new_order_that_are_made_at_once_the_one_sent_last_stands(later, drugs):
+    for arrivals in (later, later[::-1]):
+        assert in_hl7(order(1), *arrivals, until=20).risk["drugs"] == drugs
