@@ -19,7 +19,7 @@ from streams.engine.arrival import date_by_arrival, date_change, keep_emergency_
 from streams.engine.before_fall import bearing_on_falls
 from streams.engine.publishing import Batch, restate
 from streams.engine.references import Resolver, share
-from streams.engine.slips import mend_slips
+from streams.engine.slips import mend_held, mend_slips
 from streams.engine.state import (
     Addressed,
     Entry,
@@ -73,7 +73,10 @@ def _fold_now(state: PatientState, entry: Addressed, batch: Batch, meanings: Mea
         batch.forwards += leaving
         changed |= {"movements", "falls"}
     stays = state.record.stays
-    if len(stays) > WHOLE_STAYS and last and stays[-1].id != last[0].id:
+    has_new_stay = bool(stays) and (not last or stays[-1].id != last[0].id)
+    if has_new_stay:
+        changed |= mend_held(state.record, stays[-1], entry.received_at, meanings.site)
+    if has_new_stay and last and len(stays) > WHOLE_STAYS:
         before = min(stays[-WHOLE_STAYS].admitted_at, (state.record.stay or stays[-1]).admitted_at) - LEAD_IN
         forget_before(state.record.chart, before, meanings.site.lasting_measures)
         changed |= {"diagnoses", "observations", "procedures", "medications"}

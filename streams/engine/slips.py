@@ -7,6 +7,10 @@ its message, so the fact then counts as of that message.
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, time, timedelta, tzinfo
+from itertools import groupby
+from operator import attrgetter
+
+from msgspec.structs import replace
 
 from models.patient.chart import SECTIONS
 from models.patient.record import Record
@@ -28,6 +32,7 @@ from schemas.settings.site import Site, hours
 from streams.engine.intake import placed
 
 CHARTED = (Observation, Medication, FallReport, Note, Finding)
+SENT_AT = attrgetter("known_at")
 SHIFT = timedelta(hours=12)
 LONG_LASTING = timedelta(days=90)
 LONGEST_STAY = timedelta(days=300)
@@ -50,6 +55,32 @@ def mend_slips(record: Record, facts: list[AnyFact], now: datetime, site: Site) 
     if doubts:
         _place_findings(facts, site.zone)
     return doubts
+
+
+def mend_held(record: Record, stay: Stay, now: datetime, site: Site) -> set[str]:
+    """Correct the facts that were sent during a stay and arrived before it did. Return the sections that changed."""
+    chart, opens = record.chart, stay.admitted_at - LEAD_IN
+
+    def has_slip(fact: AnyFact) -> bool:
+        if fact.known_at < opens or not isinstance(fact, CHARTED):
+            return False
+        tried = replace(fact)
+        mend_slips(record, [tried], now, site)
+        return tried != fact
+
+    slipped = {(type(fact), fact.id) for fact in chart.versions() if has_slip(fact)}
+    if not slipped:
+        return set()
+    versions = list(chart.versions(lambda fact: (type(fact), fact.id) in slipped))
+    for fact in {(type(fact), fact.id): fact for fact in versions}.values():
+        chart.remove(fact)
+    changed = {SECTIONS[kind] for kind, _ in slipped}
+    record.derive(changed)
+    for _, sent in groupby(sorted(versions, key=SENT_AT), SENT_AT):
+        facts = [replace(fact) for fact in sent]
+        doubts = mend_slips(record, facts, now, site)
+        changed |= record.fold([*facts, *doubts])
+    return changed
 
 
 def _stay_meant(record: Record, fact: AnyFact) -> Stay | None:

@@ -65,6 +65,36 @@ def test_so_does_a_note():
     assert doubts(scored) == ["time"]
 
 
+EARLIER_STAY = [Patient(visit="V0").admit(-100), Patient(visit="V0").discharge(-80)]
+
+
+@BEHIND
+@pytest.mark.parametrize("earlier", [[], EARLIER_STAY])
+def test_a_slip_is_mended_when_its_admission_arrives_after_it(behind, earlier):
+    charted = [
+        P.morse(10, 1),
+        P.morse(95, 2 - behind, sent=2),
+        ordered(3, P.stamp(3 - behind), P.stamp(100 - behind)),
+        P.report_fall(7 - behind, sent=7),
+        P.report_fall(7 - behind, sent=80, status="C"),
+    ]
+    scored = Scored(*earlier, *charted, P.admit())
+    assert (scored.risk["scales"]["morse"], scored.risk["drugs"], set(doubts(scored))) == (95, ["zolpidem"], {"time"})
+    assert [(fall["stay"], fall["at"]) for fall in scored.falls] == [("V1", "2026-03-02T15:00:00Z")]
+    assert scored.falls[0]["before"]["drugs"] == ["zolpidem"]
+
+
+def test_so_is_a_note_that_came_before_its_admission():
+    note = P.note("Patient found on the floor beside the bed at 14:30 after an unwitnessed fall.", 7)
+    scored = Scored(typed(note, 7, P.stamp(7 - YEAR)), P.morse(10, 9), P.admit())
+    assert [(fall["stay"], fall["at"][:10]) for fall in scored.falls] == [("V1", "2026-03-02")]
+
+
+def test_a_fall_of_a_year_ago_that_was_reported_then_stays_where_it_was():
+    scored = Scored(Patient(visit="").report_fall(7 - YEAR), P.admit())
+    assert (scored.risk["falls"], [fall["at"][:4] for fall in scored.falls], doubts(scored)) == (0, ["2025"], [])
+
+
 def test_real_history_stays_history():
     scan = P.result("38264-8^Femur T-score^LN", -3, 2 - YEAR, sent=2)
     scored = Scored(P.admit(), P.report_fall(-2000, sent=2), scan, ordered(2, "20250302"))
