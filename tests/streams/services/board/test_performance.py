@@ -113,6 +113,15 @@ def test_each_midnight_is_expected_once_and_follows_a_discharge_entered_late(ser
     assert "Falls expected" in board.fetch("/performance").part("calibration")
 
 
+def test_calibration_sees_a_fall_that_is_reported_months_after_its_stay(serve):
+    board = serve(load_bundle(BUNDLE))
+    board.play(ANN.admit(), ANN.morse(50, 1), ANN.discharge(45), until=50)
+    board.store.prune(ANN.time(24 * 90).timestamp())
+    fall = Fall(fall="late", patient=ANN.key, stay=ANN.visit, ward="4W", at=ANN.time(30), status="reported")
+    board.take(json.loads(to_json(fall)))
+    assert figures(board, "cox").by_ward()["4W"].seen == 1
+
+
 def one_night_stays(count, model, falls, factors):
     for n in range(count):
         start, who = ANN.start, {"patient": f"ELM|{n}", "stay": "V", "ward": "4W"}
