@@ -99,6 +99,8 @@ class Advisor:
         cards = patient_cards(trial) if is_view else order_cards(trial, drafts, self._settings.after_fall_hours)
         if not trial.before:
             trouble = "" if in_hospital is False else trouble or (NO_STAY if in_hospital else "")
+        elif any(draft.is_selected and draft.is_anticoagulant for draft in drafts):
+            trouble = trouble or self._follower.notes_trouble()
         patient, stay = state.record.patient, state.record.stay.id if state.record.stay else None
         page = self._settings.board_url + patient_url(patient, stay) if stay and (trial.before or cards) else ""
         if trouble and not cards:

@@ -12,11 +12,11 @@ from kafka.protocol.consumer import IsolationLevel
 
 from schemas.settings.site import Site
 from streams.kafka import client, groups, layout
-from streams.kafka.topics import SOURCES
+from streams.kafka.topics import BEHIND_SECONDS, SOURCES
 from streams.services.cds.mirror import Mirror
 
 ROLES = ("ingest", "score")
-WATCHED = ("in", "events", "state")
+WATCHED = ("in", "events", "state", "notes")
 RECORDS_AT_ONCE = 2000
 CHECK_SECONDS = 1
 LATE_SECONDS = 20
@@ -39,8 +39,8 @@ class Progress:
                 return
             self._passed_at, self._goal = goal[0], None
 
-    def is_late(self, now: float) -> bool:
-        return now - self._passed_at > LATE_SECONDS
+    def is_late(self, now: float, seconds: float = LATE_SECONDS) -> bool:
+        return now - self._passed_at > seconds
 
 
 class Follower:
@@ -62,8 +62,13 @@ class Follower:
             return own
         if not self._has_workers:
             return "Fallwatch has stopped reading the hospital's messages."
-        is_late = any(progress.is_late(time.monotonic()) for progress in self._progress.values())
+        is_late = any(self._progress[SOURCES[role]].is_late(time.monotonic()) for role in ROLES)
         return "Fallwatch is behind with the hospital's messages." if is_late else ""
+
+    def notes_trouble(self) -> str:
+        """Say why the mirror may lack a fall that only a note tells of, or return "" if the notes are being read."""
+        is_late = self._progress["notes"].is_late(time.monotonic(), BEHIND_SECONDS["notes"])
+        return "Fallwatch is behind with the notes, and one of them may describe a fall." if is_late else ""
 
     def run(self) -> None:
         while not self.stopping.is_set():
@@ -100,8 +105,8 @@ class Follower:
         ends = _offsets(admin, everything, OffsetSpec.LATEST)
         starts = _offsets(admin, everything, OffsetSpec.EARLIEST)
         reached = {one: consumer.position(one, timeout_ms=client.CONNECT_MS) or 0 for one in partitions["state"]}
-        for role in ROLES:
-            reached |= groups.committed(admin, self._site, role, partitions[SOURCES[role]])
+        for role, source in SOURCES.items():
+            reached |= groups.committed(admin, self._site, role, partitions[source])
         reached = {one: max(start, reached.get(one, 0)) for one, start in starts.items()}
         self._has_workers = all(groups.members(admin, self._site, ROLES).values())
         for name, progress in self._progress.items():

@@ -73,7 +73,10 @@ class Ehr:
             self._note(*noted)
         self.mirror, self.audit_file = Mirror(), folder / "audit.jsonl"
         self.mirror.take(changelog(self.scored.states))
-        follower = SimpleNamespace(mirror=self.mirror, trouble=lambda: self.trouble)
+        self.notes_trouble = ""
+        follower = SimpleNamespace(
+            mirror=self.mirror, trouble=lambda: self.trouble, notes_trouble=lambda: self.notes_trouble
+        )
         self.advisor = Advisor(self.site, bundle or Bundle(), follower, Audit(self.audit_file), lambda: self.now)
 
     def _note(self, patient, hours, words):

@@ -49,6 +49,7 @@ def test_the_page_leads_to_a_first_card_whose_feedback_counts_once(services, tmp
         [first] = json.loads(page.run("order-sign").stdout)["cards"]
         assert f"`{first['summary']}`" in text_of("cds-hooks")
         assert json.loads(page.run("patient-view").stdout) == {"cards": []}
+        assert cards("order-sign", "apixaban") == []
 
         [second], _ = cards("order-sign", "lorazepam"), cards("order-select", "lorazepam")
         why = {"overrideReason": {"reason": {"system": REASONS, "code": "benefit"}, "userComment": "For Odile."}}

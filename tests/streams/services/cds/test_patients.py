@@ -1,15 +1,17 @@
 """The card on opening a chart, finding that chart, and what is said when it cannot be trusted."""
 
+import time
+
 import pytest
 from markdown_it import MarkdownIt
 
 from streams.services.board.board import patient_url
 from streams.services.cds import markup
 from streams.services.cds.calls import Refusal
-from streams.services.cds.follower import LATE_SECONDS, Progress
+from streams.services.cds.follower import LATE_SECONDS, Follower, Progress
 from tests import resources
 from tests.messages import Patient
-from tests.streams.services.cds.ehr import OLD, YOUNG, Ehr, call, changelog, draft, number, sent
+from tests.streams.services.cds.ehr import OLD, YOUNG, Ehr, call, changelog, draft, number, sent, site_with
 
 HIGH, LEFT, RETIRED, STRANGER = (Patient(f"70040{n}", visit=f"W{n}") for n in range(4))
 INPATIENT, CLINIC = resources.encounter(), resources.encounter(kind="AMB")
@@ -118,6 +120,22 @@ def test_a_chart_that_may_be_out_of_date_never_gives_silence(ward):
     check()
     ward.trouble, ward.now = "", OLD.time(5.1)
     check()
+
+
+def test_an_anticoagulant_gets_no_silence_while_a_note_of_a_fall_may_be_waiting(ward):
+    assert ward.topics(YOUNG, draft("apixaban")) == []
+    ward.notes_trouble = "Fallwatch is behind with the notes."
+    assert ward.topics(YOUNG, draft("apixaban")) == UNCHECKED
+    assert ward.topics(YOUNG) == ward.topics(YOUNG, draft("zolpidem")) == []
+
+
+@pytest.mark.parametrize(("minutes", "is_behind"), [(5, False), (16, True)])
+def test_notes_that_wait_are_a_trouble_of_their_own_after_a_quarter_of_an_hour(minutes, is_behind):
+    follower, now = Follower(site_with()), time.monotonic()
+    for name, progress in follower._progress.items():
+        progress.note(now - 60 * minutes, {0: 1}, {0: 1})
+        progress.note(now, {0: 2}, {0: 1 if name == "notes" else 2})
+    assert (follower.trouble(), bool(follower.notes_trouble())) == ("", is_behind)
 
 
 @pytest.mark.parametrize(
