@@ -29,6 +29,8 @@ class Fitted(NamedTuple):
     fit: CoxFit
     covariance: Floats
     """This is the covariance of the terms' coefficients, in their order."""
+    robust: Floats | None = None
+    """This is their covariance once the sampling of rows, and patients who fall again, are allowed for."""
 
 
 class _Fitter(CoxTimeVaryingFitter):  # type: ignore[misc]
@@ -55,13 +57,15 @@ def fit_cox(form: Form, rows: Rows, within: Mask, seed: int, without: tuple[str,
     design = np.hstack([_design(term, rows, sample) for term in terms])
     start, stop = _whole_hours(rows, sample)
     used = start < stop
-    betas, covariance = partial_likelihood(design[used], start[used], stop[used], fell[sample][used], weights[used])
+    data = design[used], start[used], stop[used], fell[sample][used], weights[used]
+    betas, covariance = partial_likelihood(*data)
+    robust = sandwich(score_residuals(*data, betas), rows["patient"][sample][used], covariance)
     ends = pairwise([0, *accumulate(len(term.basis(0)) for term in terms)])
     fitted = tuple(replace(t, betas=tuple(betas[a:b].round(8).tolist())) for t, (a, b) in zip(terms, ends, strict=True))
     fit, midnights = CoxFit(form.name, fitted, _baseline(fitted, rows, within), 1.0), within & rows.at_landmark
     if seen := rows.fell[midnights].sum():
         fit = replace(fit, day_factor=round(float(seen / cox_risks(fit, rows, midnights).sum()), 4))
-    return Fitted(fit, covariance)
+    return Fitted(fit, covariance, robust)
 
 
 def _case_cohort(rows: Rows, within: Mask, seed: int) -> tuple[Ints, Floats]:
@@ -108,6 +112,28 @@ def at_risk_by_hour(start: Ints, stop: Ints, hazards: Floats, hours: int) -> Flo
     """Return the summed hazards of those at risk at hours 1, 2 and so on, which are Breslow's denominators."""
     entering, leaving = (np.bincount(edge, hazards, hours + 1) for edge in (start, stop))
     return np.cumsum(entering - leaving)[:hours]
+
+
+def score_residuals(design: Floats, start: Ints, stop: Ints, event: Mask, weights: Floats, betas: Floats) -> Floats:
+    """Return each row's weighted share of the partial likelihood's gradient, with Breslow's ties."""
+    centred, hours = design - design.mean(axis=0), int(stop.max())
+    hazards = weights * np.exp(centred @ betas)
+    falls = np.bincount(stop[event] - 1, weights[event], hours)
+    at_risk = np.where(falls > 0, at_risk_by_hour(start, stop, hazards, hours), np.inf)
+    residuals = np.empty_like(centred)
+    baseline = np.cumsum(np.r_[0, falls / at_risk])
+    for n, values in enumerate(centred.T):
+        means = at_risk_by_hour(start, stop, hazards * values, hours) / at_risk
+        usual = np.cumsum(np.r_[0, means * falls / at_risk])
+        expected = hazards * (values * (baseline[stop] - baseline[start]) - (usual[stop] - usual[start]))
+        residuals[:, n] = event * weights * (values - means[stop - 1]) - expected
+    return residuals
+
+
+def sandwich(residuals: Floats, patients: Ints, covariance: Floats) -> Floats:
+    """Return the robust covariance, which takes patients, and not rows, to be independent."""
+    influence = pd.DataFrame(residuals).groupby(patients).sum().to_numpy() @ covariance
+    return influence.T @ influence  # type: ignore[no-any-return]
 
 
 def log_hazards(terms: tuple[Term, ...], rows: Rows, which: Mask) -> Floats:

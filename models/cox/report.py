@@ -21,10 +21,12 @@ CONTRASTS = {"age": (50, 80), "years": (-math.inf, math.inf)}
 
 
 def log_hazard_ratios(fitted: Fitted, site: Site) -> dict[str, Estimate]:
+    """Each takes the larger of its two variances, since the robust one runs low where a factor has few falls."""
     found, first = {}, 0
+    covariances = [one for one in (fitted.covariance, fitted.robust) if one is not None]
     for term in fitted.fit.terms:
         change, span = _change(term, site), slice(first, first + len(term.betas))
-        if variance := change @ fitted.covariance[span, span] @ change:
+        if variance := max(change @ one[span, span] @ change for one in covariances):
             found[term.feature] = Estimate.of(float(change @ term.betas), math.sqrt(variance))
         first = span.stop
     return found

@@ -5,7 +5,15 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from models.cox.fitting import Fitted, at_risk_by_hour, falls_a_day, fit_cox, partial_likelihood
+from models.cox.fitting import (
+    Fitted,
+    at_risk_by_hour,
+    falls_a_day,
+    fit_cox,
+    partial_likelihood,
+    sandwich,
+    score_residuals,
+)
 from models.cox.forms import FORMS
 from models.cox.model import CoxFit
 from models.cox.report import log_hazard_ratios
@@ -50,6 +58,28 @@ def test_the_baseline_hazard_matches_r(shared, golden, name):
     cumulative = np.cumsum(np.bincount(stop[event] - 1, minlength=stop.max()) / at_risk)
     baseline = expected["basehaz_uncentered"]
     assert cumulative[np.array(baseline["time"]) - 1] == pytest.approx(baseline["cumhaz"], rel=1e-6)
+
+
+def test_robust_standard_errors_match_r(shared, golden):
+    expected = golden["cgd_efron"]
+    design, start, stop, event = columns(shared, "cgd", expected["coef"])
+    data, patients = (design, start, stop, event, np.ones(len(event))), pd.read_csv(shared / "cox" / "cgd.csv")["id"]
+    betas, covariance = partial_likelihood(*data)
+    robust = sandwich(score_residuals(*data, betas), patients.to_numpy(), covariance)
+    assert np.sqrt(robust.diagonal()) == pytest.approx(list(expected["robust_se"].values()), rel=0.01)
+
+
+def test_counting_each_patient_four_times_does_not_narrow_a_hazard_ratios_interval():
+    rng, size = np.random.default_rng(1), 2500
+    table = np.zeros(size, COLUMNS)
+    table["patient"], table["stop"] = range(size), rng.integers(1, 200, size)
+    table["ends_in_fall"] = rng.random(size) < 0.1
+    rows = Rows(table, sparse.csr_array(np.c_[rng.integers(20, 100, size), rng.random(size) < 0.3]), ["age", "falls"])
+
+    def error(rows):
+        return log_hazard_ratios(fit_cox(FORMS["refitted"], rows, np.ones(len(rows), bool), 1), Site())["age"].se
+
+    assert error(rows.take(np.arange(size).repeat(4))) == pytest.approx(error(rows), rel=0.1)
 
 
 def test_spline_bases_match_r(golden):
