@@ -11,6 +11,7 @@ from schemas.codes.diagnoses import code_system, diagnosis_groups, is_known_diag
 from schemas.codes.levels import UNNAMED_SCALE, gives_total, risk_level
 from schemas.codes.remembering import remembered
 from schemas.codes.row_names import is_position_row, pressure_side, words_in
+from schemas.limits import INGREDIENTS
 from schemas.meaning.drugs import Drug, drug_in, is_in_a_class, name_of
 from schemas.meaning.factor_codes import FactorCodes
 from schemas.meaning.signals import WantedSignals
@@ -83,17 +84,20 @@ class Codebook:
 
     def kept(self, concept: Concept) -> Concept:
         """Return as many of the codings as a fact may keep, with those that mean something first."""
-        if len(concept) <= CODINGS_KEPT:
-            return concept
+        return concept if len(concept) <= CODINGS_KEPT else tuple(sorted(concept, key=self._is_idle)[:CODINGS_KEPT])
 
-        def is_idle(coding: Coding) -> bool:
-            one = (coding,)
-            is_result = self._measure(one) or self._is_fall(one)
-            mapped = look_up(self.drugs, one)
-            is_drug = is_in_a_class(coding, self._factor_codes) if mapped is None else mapped
-            return not (is_result or is_drug or self._diagnosis(one).is_known)
+    def kept_ingredients(self, parts: list[Concept]) -> tuple[Concept, ...]:
+        """Return as many of a mixture's ingredients as a fact may keep, with those that mean something first."""
+        if len(parts) > INGREDIENTS:
+            parts = sorted(parts, key=lambda part: all(map(self._is_idle, part)))
+        return tuple(parts[:INGREDIENTS])
 
-        return tuple(sorted(concept, key=is_idle)[:CODINGS_KEPT])
+    def _is_idle(self, coding: Coding) -> bool:
+        one = (coding,)
+        is_result = self._measure(one) or self._is_fall(one)
+        mapped = look_up(self.drugs, one)
+        is_drug = is_in_a_class(coding, self._factor_codes) if mapped is None else mapped
+        return not (is_result or is_drug or self._diagnosis(one).is_known)
 
     def ward(self, code: str) -> str:
         return self.wards.get(code.lower(), code)

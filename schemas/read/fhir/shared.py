@@ -64,7 +64,8 @@ def _medication(context: Context, resource: Json) -> Description:
         for ingredient in resource.get("ingredient", ())
         if ingredient.get("isActive") is not False
     ]
-    return Description(context.codes.kept(tuple(dict.fromkeys(own))), tuple(filter(None, parts[:INGREDIENTS])))
+    kept = context.codes.kept_ingredients(list(filter(None, parts)))
+    return Description(context.codes.kept(tuple(dict.fromkeys(own))), kept)
 
 
 def _location(context: Context, resource: Json) -> Description:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from schemas.codes import dosing
 from schemas.codes.remembering import remembered
-from schemas.limits import INGREDIENTS
 from schemas.meaning.drugs import identified
 from schemas.read.hl7.context import Sender
 from schemas.read.hl7.dosing import of_dose, of_order
@@ -72,7 +71,7 @@ def _ordered(segments: list[Segment], sender: Sender) -> Sent | None:
     named = [one for name in DRUG_FIELDS for one in segments if one.name == name]
     codes = tuple([coding for segment in named[:2] for coding in segment.concept(DRUG_FIELDS[segment.name])])
     parts = [concept for segment in segments if segment.name == "RXC" and (concept := segment.concept(2))]
-    return sender.sent(codes, *parts[:INGREDIENTS]) if named or parts else None
+    return sender.sent(codes, *sender.codes.kept_ingredients(parts)) if named or parts else None
 
 
 def _name(sent: Sent) -> str:

@@ -283,6 +283,15 @@ def test_a_medication_is_found_by_a_search_for_its_identifier(reference):
     assert in_fhir(fhir.order(reference), product).risk["drugs"] == ["lorazepam"]
 
 
+def test_a_drug_counts_however_many_other_ingredients_come_before_it():
+    names = [*(f"sodium chloride {n} mmol" for n in range(30)), "lorazepam"]
+    ordered = (
+        P.order("parenteral nutrition", 1) + "".join(f"RXC|A|C{n}^{one}^L\r" for n, one in enumerate(names)).encode()
+    )
+    bag = fhir.resource("Medication", "m1", ingredient=[{"itemCodeableConcept": {"text": name}} for name in names])
+    assert in_hl7(ordered).risk["drugs"] == in_fhir(bag, fhir.dose("Medication/m1")).risk["drugs"] == ["lorazepam"]
+
+
 def test_a_bag_whose_ingredient_is_missing_is_unread_until_it_arrives():
     within = [{"itemReference": {"reference": "Medication/m2"}}]
     sent = fhir.resource("Medication", "m1", code={"text": "saline"}, ingredient=within), fhir.dose("Medication/m1")
