@@ -18,7 +18,7 @@ from streams.services.cds.calls import Answer, Json, Refusal
 from streams.services.cds.cards import REASONS, read_card_id
 
 STORE_SECONDS = 5
-COUNT_SECONDS = 10
+RETRY_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -31,21 +31,27 @@ class Ledger:
         self._run = secrets.token_hex(8)
         self._shown: Counter[tuple[str, CardKind]] = Counter()
         self._written: Counter[tuple[str, CardKind]] = Counter()
+        self._counted = asyncio.Event()
 
     def count(self, cards: list[Json]) -> None:
         for month, kind in filter(None, (read_card_id(card["uuid"]) for card in cards)):
             self._shown[month, kind] += 1
             metrics.CDS_CARDS.labels(kind).inc()
+            self._counted.set()
 
     async def keep_writing(self) -> None:
-        while True:
-            await asyncio.sleep(COUNT_SECONDS)
-            await self.write_counts()
+        """Write each count as soon as it changes, so that no call waits for Kafka and a crash finds little to lose."""
+        while await self._counted.wait():
+            self._counted.clear()
+            if not await self.write_counts():
+                self._counted.set()
+                await asyncio.sleep(RETRY_SECONDS)
 
-    async def write_counts(self) -> None:
-        """Counts that Kafka does not take now are written the next time."""
-        if not await self._write({}):
+    async def write_counts(self) -> bool:
+        """Return whether Kafka took them. Those that it does not take now are written the next time."""
+        if not (is_written := await self._write({})):
             log.warning("the counts of cards could not be written to Kafka")
+        return is_written
 
     async def record(self, answers: list[Answer]) -> int:
         """Return how many of the answers are about Fallwatch's cards, once Kafka has them."""
