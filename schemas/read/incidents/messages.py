@@ -43,6 +43,11 @@ def _version(changed_at: datetime, published_at: datetime) -> int:
     return minutes * STEPS + (published_at - EPOCH) // PUBLICATION_STEP
 
 
+def changed_by(version: int, at: datetime) -> bool:
+    """Return whether a report's version is from that minute or an earlier one."""
+    return version // STEPS <= (at - EPOCH) // timedelta(minutes=1)
+
+
 def messages_of(files: Sequence[Path], site: Site, warn: Callable[[str], None]) -> list[list[tuple[bytes, str]]]:
     """Return each export's messages, with where each is from.
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from schemas.read.incidents.messages import changed_by
 from schemas.read.parsed import Parsed
 from schemas.read.reader import Reader
 from schemas.records.events import END_OF_TIME, AnyFact, FallReport, Merge, Note, Resource, origin_of, other_key
-from schemas.records.events.incidents import incident_of
+from schemas.records.events.incidents import INCIDENT, incident_name, incident_of
 from schemas.records.keys import EVERYONE, PROVISIONAL, SHARED, is_patient, is_provisional
 from schemas.settings.hospitals import Identity
 from schemas.settings.site import Site
@@ -53,6 +54,8 @@ def history_of(wanted: str, feed: Feed, site: Site, at: datetime | None) -> Hist
     related |= {binary for key in related for binary in linked[key]}
     if related != keys:
         messages = _messages(related, _known(feed(), at), at)
+    if at:
+        _drop_later_corrections(messages, at)
     return History(sorted(keys), messages if keys else [])
 
 
@@ -86,6 +89,26 @@ def _known(messages: Iterable[Received], at: datetime | None) -> Iterator[Known]
         if at:
             facts = [fact for fact in facts if fact.known_at <= at or (isinstance(fact, Merge) and fact.link)]
         yield message, facts
+
+
+def _drop_later_corrections(messages: list[Received], at: datetime) -> None:
+    """Every version of an export's row is known from its entry. One made after `at` goes, if there is an earlier."""
+
+    def incident(fact: AnyFact) -> str:
+        if type(fact) is FallReport and fact.register:
+            return incident_name(fact)
+        return fact.id if type(fact) is Resource and fact.id.startswith(INCIDENT) else ""
+
+    first: dict[str, int] = {}
+    for fact in (fact for message in messages for fact in message.parsed.facts):
+        if name := incident(fact):
+            first[name] = min(fact.version, first.get(name, fact.version))
+    for message in messages:
+        message.parsed.facts[:] = [
+            fact
+            for fact in message.parsed.facts
+            if fact.version == first.get(incident(fact), fact.version) or changed_by(fact.version, at)
+        ]
 
 
 def _messages(keys: set[str], feed: Iterable[Known], at: datetime | None) -> list[Received]:

@@ -145,3 +145,20 @@ def test_with_no_file_it_reads_the_input_topic_in_the_messages_own_order(explain
         assert explain("700101", "--at", moment, *options, feed=[]) == explain("700101", "--at", moment)
     now = explain("990077", *options, feed=[])
     assert (now["patient"], now["risk"]["stale"], now["inputs"]["drugs"]) == (ODILE.key, False, {})
+
+
+@pytest.mark.parametrize(
+    ("corrected", "now"),
+    [("700101,2026-03-02 14:00,Fall,Major", ["major"]), ("700999,2026-03-02 14:00,Fall,Minor", [])],
+)
+def test_a_row_of_an_export_is_shown_as_it_was_before_its_correction(explain, tmp_path, corrected, now):
+    header = "Incident ID,MRN,Incident Date,Incident Type,Harm Level,Last Modified"
+    (tmp_path / "a.csv").write_text(f"{header}\n1,700101,2026-03-02 14:00,Fall,Minor,2026-03-02 15:00")
+    (tmp_path / "b.csv").write_text(f"{header}\n1,{corrected},2026-03-04 09:00")
+    (tmp_path / "site.toml").write_text('[incidents]\nauthority = "ELM"')
+    options = tmp_path / "a.csv", tmp_path / "b.csv", "--site", tmp_path / "site.toml", "--at"
+    harms = [
+        [fall["harm"] for fall in explain("700101", *options, at, feed=[ODILE.admit()])["falls"]]
+        for at in ("2026-03-02T14:30", "2026-03-03T12:00", "2026-03-04T12:00")
+    ]
+    assert harms == [["minor"], ["minor"], now]
