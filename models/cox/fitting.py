@@ -120,7 +120,7 @@ def score_residuals(design: Floats, start: Ints, stop: Ints, event: Mask, weight
     hazards = weights * np.exp(centred @ betas)
     falls = np.bincount(stop[event] - 1, weights[event], hours)
     at_risk = np.where(falls > 0, at_risk_by_hour(start, stop, hazards, hours), np.inf)
-    residuals = np.empty_like(centred)
+    residuals: Floats = np.empty_like(centred)
     baseline = np.cumsum(np.r_[0, falls / at_risk])
     for n, values in enumerate(centred.T):
         means = at_risk_by_hour(start, stop, hazards * values, hours) / at_risk
