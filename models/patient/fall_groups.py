@@ -33,13 +33,18 @@ class Group(Struct, eq=False):
         return bool(self.verdict and self.verdict.confirmed)
 
     @property
+    def is_credible(self) -> bool:
+        """Say whether it rests on more than passages that are unsure or have been taken back."""
+        return bool(self.reports) or self.is_confirmed or any(passage.mention.sure for passage in self.passages)
+
+    @property
     def corrected_at(self) -> datetime | None:
         return self.correction.fell_at if self.correction else None
 
     @property
     def best_timed(self) -> Passage:
         """The first passage that gives a clock time, or else the first that is an account of the fall."""
-        return min(self.passages, key=lambda one: (not one.is_timed, one.only_refers_back, one.written_at))
+        return min(self.passages, key=lambda one: (not one.is_timed, bool(one.look_back), one.written_at))
 
     @property
     def span(self) -> Span:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from datetime import timedelta
 from enum import IntEnum
-from functools import partial
 
 from models.patient import fall_wording as wording
 from models.patient.fall_groups import Group
@@ -29,7 +28,7 @@ class Likeness(IntEnum):
 
 
 def sort_passages(passages: list[Passage], decided: dict[Passage, Group]) -> tuple[list[Group], list[Passage]]:
-    """Return the falls that the passages describe, and the passages that only refer back to a fall."""
+    """Return the falls that the passages describe, and the passages that only look back on a fall."""
     groups = list(dict.fromkeys(decided[passage] for passage in passages if passage in decided))
     tellings: dict[str, Tellings] = defaultdict(list)
     follow_ups = []
@@ -39,36 +38,17 @@ def sort_passages(passages: list[Passage], decided: dict[Passage, Group]) -> tup
             if not group.correction and passage is group.passages[0]:
                 group.may_be = _closest(passage, [other for other in groups if other is not group], told)[1]
             told.append((passage, group))
-        elif passage.only_refers_back and not (told and told[-1][1].is_dismissed):
+        elif passage.look_back and not (told and told[-1][1].is_dismissed):
             follow_ups.append(passage)
         else:
             likeness, group = _closest(passage, groups, told)
             if group is None or likeness != Likeness.SAME:
-                group = Group(may_be=group, is_doubted=likeness == Likeness.DOUBT)
+                is_doubted = likeness == Likeness.DOUBT and group is not None and group.is_credible
+                group = Group(may_be=group, is_doubted=is_doubted)
                 groups.append(group)
             group.passages.append(passage)
             told.append((passage, group))
     return groups, follow_ups
-
-
-def attach_follow_ups(passages: list[Passage], groups: list[Group]) -> list[Group]:
-    """Give each to the last fall before it. Return the falls that are known only because a note refers back to them."""
-    added: list[Group] = []
-    for passage in passages:
-        earlier = [
-            group
-            for group in (*groups, *added)
-            if not group.is_dismissed and group.span[0] <= passage.written_at + SAME_FALL
-        ]
-        if earlier:
-            min(earlier, key=partial(_distance, passage)).passages.append(passage)
-        else:
-            added.append(Group([passage]))
-    return added
-
-
-def _distance(passage: Passage, group: Group) -> tuple[bool, timedelta, timedelta]:
-    return group.is_doubted, gap(group.span, passage.reach), abs(group.span[1] - passage.span[1])
 
 
 def _closest(passage: Passage, groups: list[Group], told: Tellings) -> tuple[Likeness, Group | None]:

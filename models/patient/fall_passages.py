@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from models.patient import fall_wording as wording
 from models.patient.chart import Chart
+from models.patient.fall_look_backs import SUMS_UP_THE_STAY, LookBack, look_back
 from models.patient.mentions import age_in, is_in_stay
 from models.patient.stays import Stay, stay_of
 from schemas.records.events import Account, Finding, Mention, Note
@@ -36,27 +37,37 @@ class Passage(Struct, eq=False, kw_only=True):
     ward: str
     place: int = 0
     """This is its place among the passages of its note."""
+    sums_up_stay: bool = False
+    """Its note is a discharge summary, or the like."""
     model: str = ""
     versions: Versions = []
     outdated: bool = False
+    """Its note no longer says this, or an addendum has taken it back."""
+
+    @property
+    def look_back(self) -> LookBack | None:
+        return look_back(self.mention, self.sums_up_stay)
 
     @property
     def span(self) -> Span:
         """When the fall most likely happened."""
-        return _span(self.mention, self.written_at)
+        return self.reach if self.look_back else _span(self.mention, self.written_at)
 
     @property
     def reach(self) -> Span:
-        """When the fall may have happened."""
-        return self.mention.span or (self.written_at - ONE_SHIFT, self.written_at)
+        """When the fall may have happened. The time of a follow-up says only that it was before then."""
+        if span := self._own_span:
+            return span[0], min(span[1], self.written_at) if self.look_back else span[1]
+        earliest, latest = self.mention.span or (self.written_at, self.written_at)
+        return earliest - ONE_SHIFT, latest
 
     @property
     def is_timed(self) -> bool:
-        return self.mention.span is not None and self.mention.span[1] - self.mention.span[0] <= SAME_FALL
+        return wording.is_timed(self.mention) and self._own_span == self.mention.span
 
     @property
-    def only_refers_back(self) -> bool:
-        return self.mention.refers_back and not self.is_timed and not self.mention.repeat
+    def _own_span(self) -> Span | None:
+        return self.mention.span and (self.look_back or self.mention).span
 
     def account(self) -> Account:
         return Account(
@@ -100,7 +111,18 @@ def passages_of(chart: Chart, stays: list[Stay]) -> dict[str, list[Passage]]:
         ):
             older = sorted((one for one in findings if one is not current), key=lambda one: (one.known_at, one.id))
             found[name] = list(_passages(chart, note, [*older, current], stay))
+    _apply_addenda(chart, found)
     return found
+
+
+def _apply_addenda(chart: Chart, passages: dict[str, list[Passage]]) -> None:
+    """A passage that a later addendum takes back only waits for review, as one that its own note retracts does."""
+    for finding in chart.findings.values():
+        addendum = chart.notes.get(finding.note) if finding.takes_back else None
+        if addendum and not addendum.withdrawn and addendum.digest == finding.digest:
+            for passage in passages.get(successor(chart, addendum.adds_to), []):
+                if passage.known_at <= finding.known_at:
+                    passage.mention, passage.outdated = replace(passage.mention, sure=False), True
 
 
 def _passages(chart: Chart, note: Note, findings: list[Finding], stay: Stay | None) -> Iterator[Passage]:
@@ -125,6 +147,7 @@ def _passages(chart: Chart, note: Note, findings: list[Finding], stay: Stay | No
                 stay_id=stay.id if stay else note.stay,
                 ward=note.ward,
                 place=finding.mentions.index(versions[-1][1]),
+                sums_up_stay=bool(SUMS_UP_THE_STAY.search(note.kind)),
                 model=finding.model,
                 versions=versions,
             )
@@ -148,7 +171,11 @@ def _is_rewritten(known: Versions, finding: Finding, new: Mention) -> bool:
     text, old = known[-1]
     if wording.likeness(old, new) >= wording.MENDED:
         return True
-    if new.repeat > old.repeat or wording.circumstances(old, new) == "conflict":
+    if new.repeat > old.repeat:
+        return False
+    if wording.is_timed(old) and wording.is_timed(new) and _as_first_written(old, new, text.at).span == old.span:
+        return True
+    if wording.circumstances(old, new) == "conflict":
         return False
     return gap(_span(old, text.at), _span(new, finding.at)) <= (SAME_FALL if old.span and new.span else ONE_SHIFT)
 

@@ -1,6 +1,7 @@
 """What the words of two passages say about whether they tell of one fall."""
 
 import re
+from datetime import timedelta
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Literal
@@ -10,6 +11,7 @@ from schemas.records.events import Mention
 MENDED = 0.8
 """The share of its characters that a passage keeps when only its typing is mended."""
 DISTINCTIVE_WORDS = 12
+PRECISE = timedelta(hours=1)
 
 # Two passages conflict if each names something in one of these rows, and they name nothing in common there.
 CIRCUMSTANCES = {
@@ -41,6 +43,11 @@ _RETOLD = re.compile(
     r"|(?:family|daughter|son|wife|husband|nok) (?:\w+ )?(?:informed|notified) (?:of|that))\b"
 )
 _FIRST_HAND = re.compile(r"\b(?:heard|alarm|call (?:bell|light)|on (?:entering|rounds|rounding)|just now)\b")
+_RESULT = re.compile(
+    r"\b(?:ct[hb]?|hct|mri|x-?rays?|xr|imaging|scans?|films?|work-?up)\b[^.;]*?"
+    r"\b(?:neg|negative|normal|clear|nad|unremarkable|no|nil|without|show(?:s|ed|ing))\b"
+    r"|\b(?:neg|negative|normal|clear|no \w+ on) (?:head )?(?:ct[hb]?|mri|x-?rays?|xr|imaging)\b"
+)
 _NEGATION = re.compile(r"\b(?:no|not|nil|never|denies|denied|without|nearly|almost|yes)\b|n't\b")
 _DIGITS = re.compile(r"\d+")
 
@@ -51,6 +58,11 @@ def plain(mention: Mention) -> str:
 
 def circumstances(first: Mention, second: Mention) -> Literal["agree", "conflict", "unknown"]:
     """Compare where two passages put a fall, and what they say that it was from."""
+    return compare_circumstances(plain(first), plain(second))
+
+
+def compare_circumstances(first: str, second: str) -> Literal["agree", "conflict", "unknown"]:
+    """Do as `circumstances` does for two texts in lower case."""
     rows = [(one, other) for one, other in zip(_named(first), _named(second), strict=True) if one and other]
     if not rows:
         return "unknown"
@@ -58,8 +70,8 @@ def circumstances(first: Mention, second: Mention) -> Literal["agree", "conflict
 
 
 @lru_cache(1024)
-def _named(mention: Mention) -> list[set[str]]:
-    text = _HEADING_FOR.sub(" ", plain(mention))
+def _named(text: str) -> list[set[str]]:
+    text = _HEADING_FOR.sub(" ", text)
     return [{name for name, words in row.items() if words.search(text)} for row in _ROWS]
 
 
@@ -73,10 +85,15 @@ def is_first_hand(mention: Mention) -> bool:
     return _FIRST_HAND.search(plain(mention)) is not None and not is_retold(mention)
 
 
+def is_timed(mention: Mention) -> bool:
+    """Say whether the passage gives a time to within an hour."""
+    return mention.span is not None and mention.span[1] - mention.span[0] <= PRECISE
+
+
 def is_distinctive(mention: Mention) -> bool:
     """Say whether a second fall would hardly be written in the very same words."""
-    is_timed = mention.span is not None and mention.span[0] == mention.span[1]
-    return is_timed or len(mention.evidence.split()) >= DISTINCTIVE_WORDS
+    has_clock_time = mention.span is not None and mention.span[0] == mention.span[1]
+    return has_clock_time or len(mention.evidence.split()) >= DISTINCTIVE_WORDS or bool(_RESULT.search(plain(mention)))
 
 
 def adds_harm(earlier: Mention, later: Mention) -> bool:
@@ -85,6 +102,10 @@ def adds_harm(earlier: Mention, later: Mention) -> bool:
 
 def has_same_numbers(first: Mention, second: Mention) -> bool:
     return _DIGITS.findall(first.evidence) == _DIGITS.findall(second.evidence)
+
+
+def without_numbers(mention: Mention) -> str:
+    return _DIGITS.sub("", plain(mention))
 
 
 def is_mended(earlier: Mention, later: Mention) -> bool:

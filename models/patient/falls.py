@@ -11,8 +11,9 @@ from models.patient import fall_wording as wording
 from models.patient.chart import Chart, standing
 from models.patient.fall_decisions import decided_groups
 from models.patient.fall_entries import add_entries
+from models.patient.fall_follow_ups import attach_follow_ups
 from models.patient.fall_groups import Group, stay_during, stay_named
-from models.patient.fall_notes import attach_follow_ups, sort_passages
+from models.patient.fall_notes import sort_passages
 from models.patient.fall_passages import Passage, passages_of, successor
 from models.patient.fall_reports import in_order_of_trust, match_reports, reported_by_stay, sort_reports
 from models.patient.stays import Stay

@@ -172,7 +172,7 @@ def _old_notes(chart: Chart) -> Iterable[Fact]:
 
 def _copied_findings(chart: Chart) -> Iterable[Fact]:
     """Text that is copied forward for weeks must not push out the note that first described the fall."""
-    findings = chart.findings.values()
+    findings = [finding for finding in chart.findings.values() if not finding.takes_back]
     for group in _groups(findings, lambda one: tuple((m.evidence, m.head_strike, m.injury) for m in one.mentions)):
         yield from group[COPIES_KEPT:-COPIES_KEPT]
 

@@ -21,6 +21,10 @@ RECURRENT_FALLS = frozenset({"279992002", "404911003"})
 # W18.4 is slipping or tripping without falling.
 ICD10_FALL = re.compile(r"W(0\d|1[0-79]|18(?!\.?4))(\.?[0-9X][0-9A-Z]*)?")
 SAYS_FALL = re.compile(r"\b(fall|fell)", re.IGNORECASE)
+NAMES_A_FALL = re.compile(
+    r"(?:(?:in)?patient[ _]|pt[ _])?(?:fall|fell)(?:[ _](?:event|report|incident|occurred))?\??", re.IGNORECASE
+)
+"""This matches the whole code or label of a row that is probably a site's own for a fall report."""
 # Of the answer to a question about a fall, in lower case. "Fell, no injury" denies nothing.
 DENIES_FALL = re.compile(
     r"^\W*(\d+ )?((patient|pt) )?(no|none|nil|never|den(y|ies|ied)|negative|nein|kein\w*|non)\b"

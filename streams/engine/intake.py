@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from models.notes import reading, timing
+from models.notes import addenda, reading, timing
 from schemas.read.parsed import Parsed
 from schemas.records.events import UNDATED, AnyFact, Finding, Mention, Merge, Note
 from schemas.settings.site import Site
@@ -48,13 +48,14 @@ def _detector(**settings: Any) -> "Detector":
 
 
 def read_notes(detector: "Detector", notes: Sequence[Note], zone: tzinfo) -> list[list[AnyFact]]:
-    """Return each note's finding and its header, or nothing for a note that describes no fall."""
+    """Return each note's finding and its header, or nothing if it neither describes a fall nor retracts one."""
     readings = detector.read([note.text for note in notes])
     return [facts_of(note, result, detector.version, zone) for note, result in zip(notes, readings, strict=True)]
 
 
 def facts_of(note: Note, result: reading.Reading, model: str, zone: tzinfo) -> list[AnyFact]:
-    if not result.mentions:
+    takes_back = bool(note.adds_to) and addenda.takes_back(note.text)
+    if not result.mentions and not takes_back:
         return []
     ranked = sorted(result.mentions, key=lambda mention: (not mention.stands_alone, -mention.probability))
     likeliest = set(ranked[:MENTIONS_KEPT])
@@ -68,6 +69,7 @@ def facts_of(note: Note, result: reading.Reading, model: str, zone: tzinfo) -> l
         digest=note.digest,
         model=model,
         mentions=tuple(as_fact(mention) for mention in result.mentions if mention in likeliest),
+        takes_back=takes_back,
     )
     # An old header is kept only if its finding is there, so the two go together.
     return [placed(finding, note, zone), replace(note, text="")]

@@ -26,10 +26,12 @@ def read_document(context: Context) -> None:
     withdrawn = resource.get("status") == "superseded" or resource.get("docStatus") == ERROR
     fact = context.fact(written or context.time("context.period.start"), written, withdrawn)
     for relation in resource.get("relatesTo", ()):
-        replaced = context.reference(relation.get("target"))
-        if relation.get("code") == "replaces" and replaced != context.name and not fact["withdrawn"]:
-            gone = changed(fact, id=replaced, version=LAST_VERSION, withdrawn=True)
+        target = context.reference(relation.get("target"))
+        if relation.get("code") == "replaces" and target != context.name and not fact["withdrawn"]:
+            gone = changed(fact, id=target, version=LAST_VERSION, withdrawn=True)
             context.parsed.facts.append(Note(**gone, replaced_by=fact["id"]))
+        elif relation.get("code") == "appends" and target != context.name:
+            fact["adds_to"] = target
     _note(
         context,
         fact,

@@ -53,11 +53,12 @@ def read_document(context: Context, trigger: str) -> None:
         context.parsed.skipped.append("note of a type that is not read")
         return
     rows = [row for row in context.segments if row.name == "OBX" and row.raw(2) in (*TEXT_VALUES, "ST", "")]
-    own_id = not (trigger in ADDENDA and parent in ("", document))
     if rows and all(row.raw(11) in ("D", "W") for row in rows):
         _withdraw(context, document, at)
+    elif trigger in ADDENDA and parent in ("", document):
+        _note(context, "", at, rows, txa.concept(2), part_of=document, adds_to=document)
     else:
-        _note(context, document if own_id else "", at, rows, txa.concept(2), part_of="" if own_id else document)
+        _note(context, document, at, rows, txa.concept(2), adds_to=parent if trigger in ADDENDA else "")
 
 
 def read_report(context: Context, obr: Segment, rows: list[Segment]) -> None:
@@ -89,7 +90,15 @@ def _document_id(txa: Segment, n: int) -> str:
     return txa.clean(n, next(filter(None, txa.parts(n)), ""))
 
 
-def _note(context: Context, document: str, at: datetime, rows: list[Segment], kind: Concept, part_of: str = "") -> None:
+def _note(
+    context: Context,
+    document: str,
+    at: datetime,
+    rows: list[Segment],
+    kind: Concept,
+    part_of: str = "",
+    adds_to: str = "",
+) -> None:
     """A document whose only content is not text is kept as one that could not be read."""
     text = _text(context, rows)
     unread = "" if len(text) > COVER_CHARACTERS else _why_unread(rows)
@@ -105,6 +114,7 @@ def _note(context: Context, document: str, at: datetime, rows: list[Segment], ki
             digest=digest,
             kind=kind_of(kind),
             part_of=part_of,
+            adds_to=adds_to,
             utc_offset_minutes=offset_minutes(at.astimezone(context.zone)),
             setting=context.setting(),
             ward=context.ward() or "",

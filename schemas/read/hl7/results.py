@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from schemas.codes.answers import is_no_answer
-from schemas.codes.falls import HARM_LEVELS, UNCLEAR_FALL, was_assisted
+from schemas.codes.falls import HARM_LEVELS, NAMES_A_FALL, UNCLEAR_FALL, was_assisted
 from schemas.codes.remembering import remembered
 from schemas.codes.row_names import placed_pressures, position_named
 from schemas.meaning.codebook import Codebook, Question
@@ -82,14 +82,22 @@ def _group(context: Context, obr: Segment, rows: list[tuple[Segment, Question]],
             falls.append(row)
         elif (kind := row.raw(2)) in TEXT_VALUES or (kind == "ST" and is_narrative(obr, row)):
             lines.append(row)
+            if _names_a_fall(question):
+                context.parsed.unmapped.append(("falls", concept[0].code, concept[0].label))
         elif concept:
-            context.parsed.unmapped.append(("observations", concept[0].code, concept[0].label))
+            table = "falls" if _names_a_fall(question) else "observations"
+            context.parsed.unmapped.append((table, concept[0].code, concept[0].label))
     if reports and falls:  # an incident's narrative is no note: it may be privileged, and is never quoted
         several = len({fall.raw(14) for fall in falls}) > 1
         for row in falls:
             _fall(context, obr, row, details, several)
     elif reports:
         read_report(context, obr, lines)
+
+
+@remembered
+def _names_a_fall(question: Question) -> bool:
+    return any(NAMES_A_FALL.fullmatch(words) for coding in question.concept for words in (coding.code, coding.label))
 
 
 def _answers(obx: Segment) -> list[str]:

@@ -49,7 +49,7 @@ class Account(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     ward: str = ""
     harm: Harm | None = None
     day_only: Annotated[bool, Meta(description="The report gives a date and no time.")] = False
-    outdated: Annotated[bool, Meta(description="Its source no longer says this, and a verdict keeps it.")] = False
+    outdated: Annotated[bool, Meta(description="Its source no longer says this, or has been taken back.")] = False
 
 
 class Verdict(Fact, kw_only=True, tag="verdict"):

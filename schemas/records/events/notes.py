@@ -16,6 +16,7 @@ class Note(Fact, kw_only=True, tag="note"):
     digest: str = ""
     kind: Annotated[str, Meta(description="The codes and names of its type, as they were sent.")] = ""
     part_of: Annotated[str, Meta(description="A note whose withdrawal withdraws this one.")] = ""
+    adds_to: Annotated[str, Meta(description="Of an addendum: the note that it is added to.")] = ""
     replaced_by: Annotated[str, Meta(description="Of a withdrawn note: the note that takes its place.")] = ""
     utc_offset_minutes: (
         Annotated[int, Meta(gt=-1440, lt=1440, description="Of the clock times in the text.")] | None
@@ -51,3 +52,4 @@ class Finding(Fact, kw_only=True, tag="finding"):
     digest: str
     model: str
     mentions: tuple[Mention, ...]
+    takes_back: Annotated[bool, Meta(description="The text retracts the note that it is an addendum to.")] = False

@@ -78,7 +78,7 @@ def _falls(events: list[Counted]) -> list[str]:
     for event in events[:LISTED]:
         code, label = str(event["code"]), str(event["label"])
         lines.append(f"# {_quoted(code or label)},  # {printable(label)}, seen {event['count']:,}")
-    return ["[codes]", "# Adverse events that were not read as falls. Use those that are.", "falls = [", *lines, "]"]
+    return ["[codes]", "# Events and results not read as falls. Use those that are.", "falls = [", *lines, "]"]
 
 
 def _table(table: str, about: str, values: list[Counted], choices: Iterable[str] = ()) -> list[str]:

@@ -109,6 +109,15 @@ def test_the_draft_offers_an_adverse_events_own_code_as_a_fall():
     ]
 
 
+@pytest.mark.parametrize("panel", ["", "FALL^Fall report"])
+def test_a_result_that_is_named_as_a_fall_is_offered_as_one(panel):
+    feed = [*FEED, A.message("ORU^R01", 4, f"OBR|1||I1|{panel}", "OBX|1|ST|FALL^Patient fall||Yes||||||F")]
+    before, after = profiled(feed), profiled(feed, Site(codes={"falls": ["FALL"]}))
+    assert before.unmapped["falls"] == [{"count": 1, "code": "FALL", "label": "Patient fall"}]
+    assert "Not mapped in [codes.falls]" in report(before, 10)
+    assert (after.inputs["fall_reports"].stays, "falls" in after.unmapped) == (1, False)
+
+
 def test_no_output_identifies_a_patient(run, tmp_path):
     text = run("--draft", tmp_path / "site.toml").output + run("--json").output + (tmp_path / "site.toml").read_text()
     assert "Census at the end: 3" in text
