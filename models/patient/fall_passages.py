@@ -111,17 +111,20 @@ def passages_of(chart: Chart, stays: list[Stay]) -> dict[str, list[Passage]]:
         ):
             older = sorted((one for one in findings if one is not current), key=lambda one: (one.known_at, one.id))
             found[name] = list(_passages(chart, note, [*older, current], stay))
-    _apply_addenda(chart, found)
+    _apply_addenda(chart, texts, found)
     return found
 
 
-def _apply_addenda(chart: Chart, passages: dict[str, list[Passage]]) -> None:
+def _apply_addenda(chart: Chart, texts: dict[str, list[Finding]], passages: dict[str, list[Passage]]) -> None:
     """A passage that a later addendum takes back only waits for review, as one that its own note retracts does."""
     for finding in chart.findings.values():
         addendum = chart.notes.get(finding.note) if finding.takes_back else None
         if addendum and not addendum.withdrawn and addendum.digest == finding.digest:
-            for passage in passages.get(successor(chart, addendum.adds_to), []):
-                if passage.known_at <= finding.known_at:
+            name = successor(chart, finding.takes_back)
+            # A note that is sent late, or again once it is signed, still has the text that the addendum is about.
+            is_unchanged = name == finding.takes_back and len(texts.get(name, ())) == 1
+            for passage in passages.get(name, []):
+                if passage.known_at <= finding.known_at or (is_unchanged and passage.written_at <= addendum.at):
                     passage.mention, passage.outdated = replace(passage.mention, sure=False), True
 
 

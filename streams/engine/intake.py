@@ -54,7 +54,7 @@ def read_notes(detector: "Detector", notes: Sequence[Note], zone: tzinfo) -> lis
 
 
 def facts_of(note: Note, result: reading.Reading, model: str, zone: tzinfo) -> list[AnyFact]:
-    takes_back = bool(note.adds_to) and addenda.takes_back(note.text)
+    takes_back = note.adds_to if note.adds_to and addenda.takes_back(note.text) else ""
     if not result.mentions and not takes_back:
         return []
     ranked = sorted(result.mentions, key=lambda mention: (not mention.stands_alone, -mention.probability))

@@ -52,4 +52,4 @@ class Finding(Fact, kw_only=True, tag="finding"):
     digest: str
     model: str
     mentions: tuple[Mention, ...]
-    takes_back: Annotated[bool, Meta(description="The text retracts the note that it is an addendum to.")] = False
+    takes_back: Annotated[str, Meta(description="Of an addendum: the note that its text retracts.")] = ""
