@@ -1,5 +1,6 @@
 """Gives each passage that only looks back on a fall to that fall, or shows it for review if it fits none."""
 
+from collections.abc import Hashable
 from datetime import timedelta
 from functools import partial
 
@@ -19,6 +20,8 @@ def attach_follow_ups(passages: list[Passage], groups: list[Group]) -> list[Grou
     """Give each to the nearest earlier fall that it fits. Return the falls that only such passages tell of."""
     added: list[Group] = []
     told: dict[str, tuple[Passage, Group]] = {}
+    # Passages that add nothing to a fall join it last, so that each check on a chart is not compared with all the rest.
+    repeats: dict[Hashable, tuple[Group, list[Passage]]] = {}
     for passage, look_back in ((one, one.look_back) for one in passages if one.look_back):
         earlier = [group for group in (*groups, *added) if _is_before(group, passage)]
         earlier.sort(key=partial(_distance, passage))
@@ -30,8 +33,16 @@ def attach_follow_ups(passages: list[Passage], groups: list[Group]) -> list[Grou
         if group is None:
             group = Group(may_be=next(iter(earlier), None), is_doubted=any(one.is_credible for one in earlier))
             added.append(group)
-        group.passages.append(passage)
+        mention = passage.mention
+        news = group, look_back.words, passage.is_timed, mention.sure, mention.injury, mention.head_strike
+        if news in repeats:
+            repeats[news][1].append(passage)
+        else:
+            repeats[news] = group, []
+            group.passages.append(passage)
         told[words] = passage, group
+    for group, alike in repeats.values():
+        group.passages += alike
     return added
 
 
@@ -46,7 +57,8 @@ def _distance(passage: Passage, group: Group) -> tuple[bool, timedelta, timedelt
 
 def _fits(passage: Passage, look_back: LookBack, group: Group) -> bool:
     """Say whether the passage's circumstances and time can be those of this fall."""
-    found = {wording.compare_circumstances(wording.plain(other.mention), look_back.words) for other in group.passages}
+    known = [other.look_back.words if other.look_back else wording.plain(other.mention) for other in group.passages]
+    found = {wording.compare_circumstances(words, look_back.words) for words in known}
     is_new_story = look_back.tells_how and not passage.mention.refers_back
     if "agree" not in found and ("conflict" in found or is_new_story):
         return False
@@ -56,18 +68,32 @@ def _fits(passage: Passage, look_back: LookBack, group: Group) -> bool:
     if passage.stay and (day := STAY_DAY.search(look_back.words)):  # wards count from day 0 or from day 1
         start = passage.stay.admitted_at + (int(day[1]) - 2) * DAY
         is_that_day = not gap(group.span, (start, start + 3 * DAY))
-        return is_that_day or any(day[0] in wording.plain(other.mention) for other in group.passages)
+        return is_that_day or any(day[0] in words for words in known)
     if look_back.kind == "case" and passage.mention.injury and _did_harm(group):
         return True
     since = passage.span[1] - group.span[1]
     if look_back.kind == "response" and wording.is_timed(passage.mention):
         return since <= FIRST_ACCOUNT
+    if _is_fresh_harm(passage, look_back, group):
+        return since <= ONE_SHIFT
     return since <= FOLLOWED_FOR.get(look_back.kind, timedelta.max)
 
 
 def _did_harm(group: Group) -> bool:
-    is_reported = any(report.harm not in (None, "none") for report in group.reports)
-    return is_reported or any(passage.mention.injury for passage in group.passages)
+    return _is_harm_reported(group) or any(passage.mention.injury for passage in group.passages)
+
+
+def _is_harm_reported(group: Group) -> bool:
+    return any(report.harm not in (None, "none") for report in group.reports)
+
+
+def _is_fresh_harm(passage: Passage, look_back: LookBack, group: Group) -> bool:
+    """Say whether the passage has just found an injury, or a blow to the head, that no account of this fall has."""
+    mention = passage.mention
+    is_fresh = look_back.kind in ("aftercare", "request") or "new" in wording.plain(mention).split()
+    if not is_fresh or not (mention.injury or mention.head_strike) or _is_harm_reported(group):
+        return False
+    return all(wording.adds_harm(other.mention, mention) for other in group.passages)
 
 
 def _is_routine(passage: Passage, look_back: LookBack, last: Passage, group: Group) -> bool:

@@ -48,9 +48,12 @@ _SUMMONED = re.compile(
 )
 _OBSERVATIONS = re.compile(r"\b(?:obs|observations?|checks?|vitals?|vs|gcs|neuros?|monitoring)\b")
 _POST_FALL = re.compile(r"\bpost[ -]?fall")
-_BEGUN = re.compile(r"\b(?:commenc\w+|started|initiated|beg[au]n)\b")
+_BEGUN = re.compile(r"\b(?:re)?(?:commenc\w+|started|initiated|beg[au]n)\b")
 _FIRST_STEPS = re.compile(r"\bpost[ -]?fall (?:huddle|debrief|swarm|assessment|note|evaluation)\b")
 _GOES_ON = re.compile(r"\b(?:continu\w+|ongoing|repeat\w*|remains?|maintained|in place|day \d)\b")
+_ONE_MORE = re.compile(
+    r"(?<!no )\b(?:new|latest|recurrent) (?:\w+ed |inpatient )?fall\b(?![ -](?:risk|prevent|precaut))"
+)
 _SINCE = re.compile(r"\bsince\b")
 _OF_A_KNOWN_FALL = re.compile(
     r"\bpost[ -]?fall|\bsince\b|(?:\b(?:the|her|his|earlier|recent)|['\u2019]s) (?:\w+ )?fall\b"
@@ -62,6 +65,7 @@ _OBSERVED_AT = re.compile(r"\bpost[ -]?fall (?:at |@ ?)?\d")
 # A time or a place is the fall's only here: "last night's fall", "fall in the bathroom at 0215".
 _OF_THE_FALL = re.compile(
     r"(?:\w+(?: \w+)?['\u2019]s|\d[\d:/]+(?: ?[ap]m)?|overnight|bathroom|bedside) (?:\w+ed |inpatient )?fall\b"
+    r"|\bfall \([a-z ]+\)"
     r"|(?:(?<!post.)\bfall[ :(-]+(?=\d)|\b(?:fell|found|slid|slipped|lowered)\b"
     r"|\bfall[ :(]+(?:on|in|at|to|from|off|out|by|beside|next|near|while|whilst|when|during|this|last|yesterday"
     r"|today|tonight|overnight|earlier|around|about|approx\w*|with|was|which|that|occurred|time|@|~)(?![a-z]))[^.;,]*"
@@ -79,7 +83,7 @@ _NUMBER = "|".join(_NUMBERS)
 _COUNT = re.compile(
     rf"(?<![\w/:])(?<!day )({_NUMBER})(?: [a-z-]+){{0,2}} falls\b"
     rf"|\bf[ae]ll\w* (?:(twice)|({_NUMBER}) times|x ?([2-9]))\b"
-    r"|\bfalls\b[a-z ]*[:?] ?([2-9])\b(?![/:])"
+    r"|\bfalls\b[a-z ]*[:?] ?([2-9])\b(?![/:])|\bf[ae]ll[a-z ]*[:?] ?y(?:es)?\W+x ?([2-9])\b"
 )
 HALF_A_DAY = timedelta(hours=12)
 
@@ -145,4 +149,5 @@ def _retelling(text: str, sums_up_stay: bool) -> Kind | None:
 
 
 def _falls_counted(text: str) -> int:
-    return max((_NUMBERS[word] for found in _COUNT.findall(text) for word in found if word), default=1)
+    counts = (_NUMBERS[word] for found in _COUNT.findall(text) for word in found if word)
+    return max(counts, default=2 if _ONE_MORE.search(text) else 1)

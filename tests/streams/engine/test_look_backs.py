@@ -8,6 +8,7 @@ import pytest
 
 from models.notes.mentions import Scored as ScoredText
 from models.notes.mentions import reading
+from models.patient import fall_follow_ups
 from models.patient.record import new_record
 from schemas.read.reader import Reader
 from streams.engine.intake import read_notes
@@ -132,6 +133,15 @@ def test_a_further_fall_among_such_words_is_raised(text, hours):
         ("Stay was complicated by two inpatient falls.", [200]),
         ("She fell twice during this admission.", [200]),
         ("Falls this admission: 2", [32, 44, 56]),
+        ("Fall during this admission: Yes x2", [56, 68]),
+        ("Post fall neuro obs at {clock}: laceration to forehead, bleeding.", [40, 44]),
+        ("New skin tear to elbow post fall.", [100]),
+        ("INDICATION: Fall, hit head.", [45]),
+        ("INDICATION: Recurrent fall, on apixaban.", [30]),
+        ("Post fall neuro obs restarted at {clock}.", [40]),
+        ("Neuro obs at {clock} following new fall.", [40, 44]),
+        ("Neuro obs at {clock} after her latest fall.", [40]),
+        ("Post-fall (bathroom) obs at {clock}.", [14]),
     ],
 )
 def test_a_look_back_that_does_not_fit_the_known_fall_is_one_possible_fall_for_review(text, hours):
@@ -150,6 +160,23 @@ def test_a_look_back_that_does_not_fit_the_known_fall_is_one_possible_fall_for_r
 )
 def test_a_discharge_summary_looks_back_however_it_is_worded(text, added):
     assert outcome(FOUND, P.note(text, 200, "D2").replace(b"|PN|", b"|DS|"))[0] == ["suspected", *added]
+
+
+def test_an_injury_that_the_known_fall_has_already_is_no_sign_of_another():
+    hurt = P.note("Found on the floor at 1000, with a laceration to her forehead.", 2.5)
+    assert outcome(hurt, *notes("Post fall obs at {clock}: forehead laceration dry.", 40)) == (["suspected"], 1)
+
+
+def test_a_place_in_a_later_check_is_not_taken_for_the_place_of_the_fall():
+    check, referral = notes("Post fall obs stable, resting in the lounge.", 8), notes("86F who fell in the lounge.", 30)
+    assert outcome(FOUND, *check, *referral) == (["suspected", "doubtful"], 1)
+
+
+def test_each_check_after_a_fall_is_compared_with_only_a_few_others(monkeypatch):
+    sizes, fits = [], fall_follow_ups._fits
+    monkeypatch.setattr(fall_follow_ups, "_fits", lambda *them: sizes.append(len(them[2].passages)) or fits(*them))
+    (fall,) = Scored(P.admit(), FOUND, *notes("Post fall neuro obs at {clock}.", *range(4, 19))).falls
+    assert (len(fall["accounts"]), max(sizes)) == (16, 2)
 
 
 def test_a_count_of_falls_that_are_all_known_adds_none():
@@ -232,6 +259,24 @@ def test_an_addendum_takes_back_neither_a_report_nor_a_later_account():
 
 def test_a_look_back_that_fits_only_a_fall_that_was_taken_back_raises_its_own():
     assert outcome(FOUND, WRONG_PATIENT, *notes("INDICATION: Inpatient fall.", 100)) == (["doubtful", "suspected"], 2)
+
+
+@pytest.mark.parametrize(
+    "signed",
+    [
+        P.note("Found on the floor beside the bed at 1000.", 5, trigger="T04"),
+        P.note("Addendum: above note entered on wrong patient. This patient did not fall.", 5, "A1", "T04"),
+    ],
+)
+def test_signing_the_note_or_its_addendum_later_leaves_the_fall_taken_back(signed):
+    header, _, rest = signed.partition(b"TXA")
+    as_written = header + b"TXA" + rest.replace(P.stamp(5).encode(), P.stamp(2.5).encode())
+    assert outcome(FOUND, WRONG_PATIENT, as_written) == (["doubtful"], 1)
+
+
+def test_a_fall_that_is_written_into_a_note_after_its_addendum_is_raised():
+    edited = P.note("Pt fell in the shower at 1500.", 8, trigger="T08")
+    assert outcome(FOUND, WRONG_PATIENT, edited)[0] == ["suspected"]
 
 
 def test_cancelling_the_addendum_brings_the_fall_back():
