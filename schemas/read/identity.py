@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from schemas.read.parsed import changed
+from schemas.records.events import Merge
 from schemas.records.keys import PROVISIONAL
 from schemas.settings.hospitals import Identity
 
@@ -11,6 +13,7 @@ PLACEHOLDERS = frozenset({"", '""', "UNKNOWN", "UNK", "NONE", "NULL", "N/A", "NA
 NO_NUMBER_YET = re.compile(r"TE?MP(ORARY)?|NEW|TB[ACD]|PEND(ING)?|DUMMY|DEFAULT|UNASSIGNED|NO.?MRN?|X+|9{6,}|[0\W]*")
 COUNTING = "01234567890123456789 98765432109876543210"
 RECORD_NUMBERS = ("MR", "MRN")
+SENT_WITH_KEPT = 20
 # HL7 table 0203: a social security, licence, passport, account, visit or insurer's number does not name a chart.
 NOT_RECORD_NUMBERS = frozenset({"SS", "DL", "PPN", "AN", "VN", "MB", "SN", "MA", "MC"})
 # What the name of an authority or a system says of an identifier that has no type.
@@ -71,6 +74,20 @@ def patient_keys(identifiers: Iterable[Identifier], site: Identity, own_authorit
         own = [found for found in untyped if found.key.startswith(f"{site.aliases.get(own_authority, own_authority)}|")]
         ranked = [found for found in ranked if found not in untyped or [found] == own]
     return list(dict.fromkeys(found.key for n, found in enumerate(ranked) if n == 0 or found.links))
+
+
+def links_to(best: str, others: list[str], birth_date: str, fields: dict[str, Any]) -> list[Merge]:
+    """Link each of a message's other keys to its best. `fields` are those that all of the message's facts have."""
+    return [
+        Merge(
+            **changed(fields, patient=key, id=f"{key}={best}"),
+            into=best,
+            link=True,
+            birth_date=birth_date,
+            sent_with=tuple(other for other in others[:SENT_WITH_KEPT] if other != key),
+        )
+        for key in others
+    ]
 
 
 class _Ranked(NamedTuple):

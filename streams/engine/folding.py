@@ -14,7 +14,7 @@ from schemas.records.events import END_OF_TIME, Admission, Medication
 from schemas.records.keys import EVERYONE, SHARED
 from schemas.records.outputs import DeadLetter
 from schemas.settings.site import Site
-from streams.engine import merging, shared_numbers
+from streams.engine import links, merging, shared_numbers
 from streams.engine.arrival import date_by_arrival, date_change, keep_emergency_part
 from streams.engine.before_fall import bearing_on_falls
 from streams.engine.publishing import Batch, restate
@@ -68,6 +68,9 @@ def _fold_now(state: PatientState, entry: Addressed, batch: Batch, meanings: Mea
     changed = remap(state, resolver, meanings) | _take(state, entry, batch, resolver, meanings.site)
     if state.home:
         return False
+    if "merges" in changed and not state.shared_until and links.joins_people(state):
+        changed |= {"person", shared_numbers.ENDED_STAYS}
+        batch.report(shared_numbers.set_aside(state, shared_numbers.BESIDE_OTHERS, entry.received_at))
     batch.forwards += resolver.asks(entry.received_at)
     if state.record.chart.reassignments and (leaving := merging.reassign(state, entry.received_at)):
         batch.forwards += leaving
@@ -147,6 +150,10 @@ def shrink_if_due(state: PatientState, now: datetime, site: Site) -> None:
 
 def _take(state: PatientState, entry: Addressed, batch: Batch, resolver: Resolver, site: Site) -> set[str]:
     if isinstance(entry, Facts):
+        entry, letters = links.without_doubtful(state, entry)
+        batch.report(letters)
+        if not entry.facts:
+            return set()
         return (_take_shared_facts if state.shared_until else _take_facts)(state, entry, batch, resolver, site)
     if isinstance(entry, Join):
         batch.forwards += merging.join(state, [entry.other], entry.received_at)

@@ -14,7 +14,7 @@ from models.patient.record import Record
 from models.patient.stays import AT_ONCE, CROWD
 from schemas.records.events import UNDATED, AnyFact, Demographics, Merge, Movement, Reassignment
 from schemas.records.outputs import DeadLetter, Unread, to_json
-from streams.engine import merging
+from streams.engine import links, merging
 from streams.engine.assessment import Assessment
 from streams.engine.birth_dates import BIRTH_DATES, mixes_people, note_date
 from streams.engine.state import Facts, PatientState
@@ -28,6 +28,7 @@ FOLDED_TOGETHER = 50
 UNREAD = Unread("patient", "this record number is shared by several people")
 ENDED_STAYS = "ended_stays"
 """Among the changes to a shared chart, this says that its ended stays must be described again, as "person" does not."""
+BESIDE_OTHERS = "been sent beside the numbers of people with different dates of birth"
 VISIT_MOVED = "only the visit that the merge names was moved"
 NOTHING_MOVED = "it was not merged or linked with another: move the patient's visit with an A44 or an A45"
 
@@ -74,7 +75,7 @@ def review(state: PatientState, now: datetime) -> None:
     if state.shared_until and now >= state.shared_until and not state.waiting:
         record = state.record
         has_falls = _has_too_many_falls(record, record.stay.began_at if record.stay else UNDATED)
-        is_mixed = has_falls or _has_too_many_stays(record) or mixes_people(state, AT_ONCE)
+        is_mixed = has_falls or _has_too_many_stays(record) or mixes_people(state, AT_ONCE) or links.joins_people(state)
         state.shared_until = now + REVIEW_EVERY if is_mixed else None
         if not is_mixed:
             state.unpublished.add("person")

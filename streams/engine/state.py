@@ -117,6 +117,8 @@ class PatientState(Struct, omit_defaults=True, dict=True):
     """The record number is plainly several people's, so it has no band at least until then."""
     shared_reported_at: datetime | None = None
     """When a dead letter last said so."""
+    link_refused_at: datetime | None = None
+    """When a dead letter last said that one of this chart's numbers was not linked with a second person's."""
     waiting: list[AnyFact] = []
     """These facts came under such a number, and are folded at the next tick."""
     unread: tuple[str, ...] = ()

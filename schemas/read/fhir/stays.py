@@ -8,7 +8,7 @@ from schemas.read.fhir.coding import read_encounter_flags
 from schemas.read.fhir.context import Context, Json, codes_of, concept, facility_of, short
 from schemas.read.fhir.shared import included
 from schemas.read.hl7.timestamps import parse_date
-from schemas.read.identity import IS_PLACEHOLDER, UNTRUSTED, has_only_placeholder, is_given
+from schemas.read.identity import IS_PLACEHOLDER, UNTRUSTED, has_only_placeholder, is_given, links_to
 from schemas.read.parsed import Unreadable, changed
 from schemas.read.times import LAST_PLACEHOLDER_BIRTH
 from schemas.records.events import UNDATED, Admission, Demographics, Diagnosis, Discharge, Leave, Merge
@@ -28,8 +28,9 @@ def read_patient(context: Context) -> None:
         _check_unnumbered(context, resource.get("identifier", []))
     key, *others = keys or [f"FHIR|{context.name.rpartition('/')[2]}"]
     shared = context.shared(None)
-    for other in (own, *others):
-        facts.append(Merge(**changed(shared, id=f"{other}={key}"), patient=other, into=key, link=True))
+    born = _birth_date(context)
+    facts.append(Merge(**changed(shared, id=f"{own}={key}"), patient=own, into=key, link=True))
+    facts += links_to(key, others, born or "", shared)
     for link in resource.get("link", ()):
         if link.get("type") in ("replaced-by", "replaces") and (reference := context.reference(link.get("other"))):
             pair = (own, PROVISIONAL + reference)
@@ -41,7 +42,7 @@ def read_patient(context: Context) -> None:
         Demographics(
             **shared,
             name=_name(name) or None,
-            birth_date=_birth_date(context),
+            birth_date=born,
             sex=SEXES.get(short(resource.get("gender"))),
             race=_race(resource),
         )

@@ -14,10 +14,10 @@ from schemas.read.hl7.notes import read_document
 from schemas.read.hl7.orders import read_orders
 from schemas.read.hl7.problems import read_problems
 from schemas.read.hl7.results import read_results
-from schemas.read.hl7.timestamps import precision_of, real_time, second_pass, sender_zone
+from schemas.read.hl7.timestamps import parse_date, precision_of, real_time, second_pass, sender_zone
+from schemas.read.identity import links_to
 from schemas.read.parsed import Parsed, Unreadable, changed
-from schemas.read.times import DRIFT
-from schemas.records.events import Merge
+from schemas.read.times import DRIFT, LAST_PLACEHOLDER_BIRTH
 
 OWN_APPLICATION = "FALLWATCH"
 """MSH-3 of Fallwatch's own messages, which are skipped if they come back on the feed."""
@@ -67,11 +67,10 @@ def read_hl7(message: Message, meanings: Meanings, parsed: Parsed, previous: dat
     parsed.origins.append(origin := message.identity())
     for segments in _visits(message.segments, kind):
         context = Context(message, origin, segments, sender, zone, known_at, parsed)
-        for key in context.identify():
-            link = changed(context.shared, patient=key, stay="", message="")
-            parsed.facts.append(
-                Merge(**link, id=f"{key}={context.patient}", at=known_at, into=context.patient, link=True)
-            )
+        if others := context.identify():
+            born = parse_date(context["PID"].get(7)) or ""
+            shared = changed(context.shared, stay="", message="", at=known_at)
+            parsed.facts += links_to(context.patient, others, born if born > LAST_PLACEHOLDER_BIRTH else "", shared)
         READERS[kind](context, trigger)
 
 

@@ -23,3 +23,5 @@ class Merge(Fact, kw_only=True, tag="merge"):
 
     into: str
     link: Annotated[bool, Meta(description="Both identifiers stay in use, and `into` is preferred.")] = False
+    birth_date: Annotated[str, Meta(description="The date of birth in the message that made the link.")] = ""
+    sent_with: Annotated[tuple[str, ...], Meta(description="That message's further identifiers.")] = ()
