@@ -20,7 +20,9 @@ COUNTED_FOR = timedelta(days=5)
 COUNTED_IN_SIX_HOURS = 4
 """So many of a sedative's recent doses are kept, to tell whether they have become more frequent."""
 DRUGS_KEPT = 500
-"""A chart keeps this many orders, and as many doses, stops and ended orders."""
+"""A chart keeps up to this many orders, and as many doses, stops and ended orders."""
+DROPPED_TOGETHER = 20
+"""Choosing which to drop from a full chart takes a look at every one, so it is not done for each that is added."""
 
 
 def trim_drugs(chart: Chart, added: Medication) -> None:
@@ -35,7 +37,7 @@ def trim_drugs(chart: Chart, added: Medication) -> None:
         def matters(fact: Medication) -> bool:
             return bool(fact.classes or fact.unread) and not fact.withdrawn and end_of(chart, fact, stops) > latest
 
-        spare = [min(kind, key=matters)]
+        spare = sorted(kind, key=matters)[:DROPPED_TOGETHER]
     for fact in spare:
         chart.remove(fact)
 
