@@ -1,6 +1,7 @@
 """Rebuilds the shipped weights and thresholds from the corpus: `python -m models.notes.build`."""
 
 import argparse
+import random
 import sys
 from pathlib import Path
 
@@ -13,10 +14,14 @@ from models.notes.hardware import Hardware
 from models.notes.manifest import Manifest, Pinned
 from models.notes.network import Network
 from models.notes.training import adapter, forms, passages, skipping, variations
+from models.notes.training.passages import Passage
 
 ENCODER = Pinned("cross-encoder/nli-deberta-v3-base", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7", "4f8e817a7db0618b")
 ON_PROSE = adapter.Schedule(epochs=5, learning_rate=8e-4, seed=0)
 ON_WHOLE_NOTES = adapter.Schedule(epochs=6, learning_rate=5e-4, seed=0)
+ON_LOOKALIKES = adapter.Schedule(epochs=3, learning_rate=3e-4, seed=0)
+# In each epoch, so many of the earlier passages are mixed in with the lookalikes.
+REHEARSED = 3_000
 # Over half of the development passages are falls. Far fewer of a ward's fall-like passages are.
 NEGATIVE_WEIGHT = 5.0
 
@@ -27,6 +32,20 @@ def build_adapter(out: Path, hardware: Hardware) -> None:
     adapter.attach(network)
     adapter.fit(network, lambda chance: variations.vary(prose, chance), ON_PROSE, _say)
     adapter.fit(network, lambda chance: forms.vary(notes, prose, chance), ON_WHOLE_NOTES, _say)
+    adapter.save(network, out)
+
+
+def build_lookalikes(out: Path, hardware: Hardware) -> None:
+    """Carry on with everyday text that has a fall's words, such as "seen on the floor" for a ward."""
+    network = Network(ENCODER, hardware)
+    prose, notes, lookalikes = passages.load("train"), passages.load_notes(), passages.load_notes("lookalikes")
+
+    def draw_epoch(chance: random.Random) -> list[Passage]:
+        earlier = chance.sample(forms.vary(notes, prose, chance), REHEARSED)
+        return variations.among_others(lookalikes, prose, chance) + earlier
+
+    adapter.attach(network, start_from=out)
+    adapter.fit(network, draw_epoch, ON_LOOKALIKES, _say)
     adapter.save(network, out)
 
 
@@ -44,7 +63,12 @@ def build_thresholds(out: Path, hardware: Hardware) -> None:
     manifest.write(out, Manifest(chosen, ENCODER))
 
 
-STEPS = {"adapter": build_adapter, "skipping": build_skipping, "thresholds": build_thresholds}
+STEPS = {
+    "adapter": build_adapter,
+    "lookalikes": build_lookalikes,
+    "skipping": build_skipping,
+    "thresholds": build_thresholds,
+}
 
 
 def _say(message: str) -> None:

@@ -34,7 +34,7 @@ def fine_tune(
     cascade = Cascade(manifest.SHIPPED, shipped.encoder, encoder, str(hardware.device), None)
     sure = shipped.thresholds["best_f1"]
     own = list(dict.fromkeys(passage for record in records for passage in _passages(record, cascade, sure)))
-    corpus = passages.load("train") + passages.load_notes()
+    corpus = passages.load("train") + passages.load_notes() + passages.load_notes("lookalikes")
 
     def draw_epoch(chance: random.Random) -> list[Passage]:
         return own + chance.sample(corpus, min(len(corpus), round(_REHEARSED * len(own))))

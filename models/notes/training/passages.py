@@ -53,9 +53,9 @@ def load(split: str, *, whole: bool = False) -> list[Passage]:
     ]
 
 
-def load_notes() -> list[Passage]:
-    """Return the whole notes of `train/notes`, with their forms as the encoder reads them."""
-    return [note for note in load("train/notes", whole=True) if note.is_readable]
+def load_notes(folder: str = "notes") -> list[Passage]:
+    """Return the whole notes of a folder in `train`, with their forms as the encoder reads them."""
+    return [note for note in load(f"train/{folder}", whole=True) if note.is_readable]
 
 
 def parts(name: str) -> list[str]:

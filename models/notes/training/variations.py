@@ -15,10 +15,20 @@ _SOURCES = ("The record showed that", "Review of the notes revealed", "It was do
 
 
 def vary(passages: Sequence[Passage], chance: random.Random) -> list[Passage]:
-    ordinary = [sentence for passage in passages if passage.kind == "none" for sentence in passage.sentences]
+    ordinary = _ordinary(passages)
     excerpts = [_excerpt(passage, chance) for passage in passages if passage.fall and chance.random() < 0.4]
     whole = [_surround(_shorten(passage, chance), ordinary, chance) for passage in passages]
     return [_mistype(_retell(passage, chance), chance) for passage in excerpts + whole + _composed(chance)]
+
+
+def among_others(passages: Sequence[Passage], prose: Sequence[Passage], chance: random.Random) -> list[Passage]:
+    """Leave each passage's own words alone, since few of them may decide it, and give some neighbours from `prose`."""
+    ordinary = _ordinary(prose)
+    return [_surround(passage, ordinary, chance) for passage in passages]
+
+
+def _ordinary(passages: Sequence[Passage]) -> list[str]:
+    return [sentence for passage in passages if passage.kind == "none" for sentence in passage.sentences]
 
 
 def _composed(chance: random.Random) -> list[Passage]:

@@ -19,7 +19,7 @@ def near_copies(texts: list[str], others: list[str]) -> int:
 
 @cache
 def texts(split: str) -> list[str]:
-    folders = [split, "train/notes"] if split == "train" else [split]
+    folders = [split, "train/notes", "train/lookalikes"] if split == "train" else [split]
     return [passage.text for folder in folders for passage in passages.load(folder)]
 
 
