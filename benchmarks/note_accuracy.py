@@ -33,11 +33,16 @@ def main() -> None:
     for kind in sorted({row["kind"] for row in rows}):
         own = [(bool(found["fall"]), bool(row["fall"]), str(row["id"])) for row, found in pairs if row["kind"] == kind]
         flags, falls, names = map(list, zip(*own, strict=True))
+        if not any(falls):
+            print(f"{kind}: no falls: flagged {share(flags)}")
+            continue
         result = accuracy(flags, falls, names)
         f1, sensitivity, ppv = map(interval, (result.f1, result.sensitivity, result.ppv))
         print(f"{kind}: {len(own)} notes, {sum(falls)} falls: F1 {f1}, sensitivity {sensitivity}, PPV {ppv}")
     missed = [bool(found["evidence"]) for row, found in pairs if row["fall"] and not found["fall"]]
     print(f"Missed falls that reach review: {share(missed)}")
+    doubted = [bool(found["evidence"]) and not found["fall"] for row, found in pairs if not row["fall"]]
+    print(f"Notes with no fall that wait for review: {share(doubted)}")
     earlier = [bool(found["fall"]) for row, found in pairs if row["earlier_fall"] and not row["fall"]]
     print(f"Notes with only an earlier fall that were flagged: {share(earlier)}")
     both = [(row, found) for row, found in pairs if row["fall"] and found["fall"]]

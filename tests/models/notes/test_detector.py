@@ -17,6 +17,9 @@ FALLS = [
     "A&O x2\nGrip 3\\5 on left, dizzy & slid off chair",
     "Knees gave way by the sink and the aide lowered him to the floor.",
     "PT DISCOVERED SITTING ON THE GROUND NEXT TO HER BED AT 0215",
+    "Pt on floor",
+    "XR wrist. Hx: fell on ward.",
+    "Overnight: GLF, no headstrike",
     "Two falls overnight, at 0100 and 0330.",
     "Admitted after a fall at home. Tonight he fell again on the way to the ward toilet.",
 ]
@@ -34,6 +37,17 @@ NOT_FALLS = [
     "Presents after a fall in the bathroom.",
     "Blood pressure fell to 90/50 after the dose.",
 ]
+LOOKALIKES = [
+    "CT C-spine",
+    "CT Head",
+    "XR Hip Rt",
+    "MRI Ankle Lt",
+    "Patient seen and examined on the floor.",
+    "Pt to floor at 1715 from PACU.",
+    "Pt found on toilet.",
+    "Rolled onto the left side at 0200.",
+    "Seen by Dr. Fell.",
+]
 ORDINARY = "Chest clear. Abdomen soft. Eating and drinking well. Bloods are due tomorrow. "
 
 
@@ -47,6 +61,11 @@ def test_a_fall_in_this_stay_is_found_and_quoted(detector: Detector, text: str) 
 @pytest.mark.parametrize("text", NOT_FALLS)
 def test_other_talk_of_falling_is_not_a_fall(detector: Detector, text: str) -> None:
     assert not detector.read([text])[0].fall
+
+
+@pytest.mark.parametrize("text", LOOKALIKES)
+def test_everyday_text_with_the_words_of_a_fall_does_not_even_wait_for_review(detector: Detector, text: str) -> None:
+    assert not detector.read([text])[0].mentions
 
 
 def test_one_sentence_late_in_a_long_note_is_found(detector: Detector) -> None:
