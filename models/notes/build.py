@@ -19,9 +19,9 @@ from models.notes.training.passages import Passage
 ENCODER = Pinned("cross-encoder/nli-deberta-v3-base", "6c749ce3425cd33b46d187e45b92bbf96ee12ec7", "4f8e817a7db0618b")
 ON_PROSE = adapter.Schedule(epochs=5, learning_rate=8e-4, seed=0)
 ON_WHOLE_NOTES = adapter.Schedule(epochs=6, learning_rate=5e-4, seed=0)
-ON_LOOKALIKES = adapter.Schedule(epochs=3, learning_rate=3e-4, seed=0)
+ON_LOOKALIKES = adapter.Schedule(epochs=4, learning_rate=4e-4, seed=0)
 # In each epoch, so many of the earlier passages are mixed in with the lookalikes.
-REHEARSED = 3_000
+REHEARSED = 3_500
 # Over half of the development passages are falls. Far fewer of a ward's fall-like passages are.
 NEGATIVE_WEIGHT = 5.0
 
