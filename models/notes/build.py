@@ -24,6 +24,8 @@ ON_LOOKALIKES = adapter.Schedule(epochs=4, learning_rate=4e-4, seed=0)
 REHEARSED = 3_500
 # Over half of the development passages are falls. Far fewer of a ward's fall-like passages are.
 NEGATIVE_WEIGHT = 5.0
+# F1 is nearly level from 0.15 to 0.6, where its peak is chance. Below this a fall waits for review, and pages no one.
+LIKELIER_THAN_NOT = 0.5
 
 
 def build_adapter(out: Path, hardware: Hardware) -> None:
@@ -60,6 +62,7 @@ def build_thresholds(out: Path, hardware: Hardware) -> None:
     scored = Cascade(out, ENCODER, None, str(hardware.device), None).score([passage.text for passage in dev])
     scores = [max((sentence.probability for sentence in own), default=0.0) for own in scored]
     chosen = thresholds.choose(scores, [passage.fall for passage in dev], NEGATIVE_WEIGHT, lowest=WORTH_CONTEXT)
+    chosen["best_f1"] = max(chosen["best_f1"], LIKELIER_THAN_NOT)
     manifest.write(out, Manifest(chosen, ENCODER))
 
 
