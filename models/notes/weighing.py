@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from models.notes.aftermath import borne_out, is_a_response
+from models.notes.forms.boxes import BOX
 from models.notes.forms.cues import is_a_plain_yes, is_left_open
 from models.notes.forms.dated import turns_on_its_date, with_its_date
 from models.notes.headings import Headings, Under
@@ -26,6 +27,7 @@ _NOT_OURS = re.compile(
 )
 _A_VERB = re.compile(r"\b(?:fell|fallen|found|lowered)\b", re.IGNORECASE)
 """Under "Precautions this shift", a ticked "Fall" is no event."""
+_EVENT_OR_RISK = re.compile(r"(?:patient )?safety: falls?", re.IGNORECASE)
 _A_SPOUSE_FELL = re.compile(
     r"(?<!that )(?<!said )(?<!says )(?<!states )(?<!reports )\b(?:his wife|her husband) fell[\w/ ]{0,20}\.?$", re.I
 )
@@ -62,9 +64,14 @@ def weighed(text: str, skim: Skim, scores: dict[Span, float], if_dated: dict[Spa
             return Scored(start, end, score, in_doubt=True, left_open=span in cued)
         field = cued.get(span, "")
         dated = BY_RULE if turns_on_its_date(field, text[start:end]) else if_dated.get(span, 0.0)
-        return Scored(start, end, score, dated, in_doubt, is_left_open(field))
+        return Scored(start, end, score, dated, in_doubt, is_left_open(field) or _is_ticked(field, text, span))
 
     return sorted((yield from each(weigh, spans)), key=lambda one: (one.start, one.end))
+
+
+def _is_ticked(field: str, text: str, span: Span) -> bool:
+    """Say whether a fall is ticked under a label that may mean an event as well as a risk."""
+    return bool(_EVENT_OR_RISK.fullmatch(field) and BOX.search(text, *span))
 
 
 def _in_prose(score: float, text: str, span: Span, headings: Headings) -> tuple[float, bool]:

@@ -7,7 +7,11 @@ from models.notes.forms.cues import FALL
 from models.notes.forms.lines import Line
 from models.notes.forms.spelling import ANSWER
 
-_KEY = re.compile(r"(?:^[^\n:]{0,30}|\()\b(?:key|codes?|legend)\b[ \w]{0,12}[:\n]\s*", re.IGNORECASE | re.MULTILINE)
+_KEY = re.compile(
+    r"(?:^[^\n:]{0,30}|\()\b(?:key|codes?|legend)\b[ \w]{0,12}[:\n](?! \w\w? \()\s*"
+    r"|(?:(?<=code: \w )|(?<=code: \w\w ))\(",
+    re.IGNORECASE | re.MULTILINE,
+)
 _UNNAMED_KEY = re.compile(r"(?<![^\s(])(?=(?:[A-Z]{1,4}|\d) ?= ?[A-Za-z][^=\n]{0,40}[ ,;](?:[A-Z]{1,4}|\d) ?=)")
 _ENTRY = re.compile(
     r"[ \t(]*(?P<code>[A-Z]{1,4}\d?|\d\d?|[*#!])(?: ?[=:)\u2013-] ?| )"

@@ -36,7 +36,10 @@ _ANSWERED_NO = re.compile(
     re.IGNORECASE,
 )
 _ANSWERED_OTHERWISE = re.compile(rf"{_PLAIN_QUESTION}[:?] (?!(?:{_NO}|not|near|neither|neg)\b)", re.IGNORECASE)
-_ANSWERED_YES = re.compile(rf"{_PLAIN_QUESTION}[:?] (?:yes|[1-9])\.?", re.IGNORECASE)
+_AT = r"\d\d:?\d\d:? "
+_ANSWERED_YES = re.compile(
+    rf"{_PLAIN_QUESTION}[:?] (?:{_AT}no\W+)*(?:{_AT})?(?:yes|[1-9])(?:\W+{_AT}no)*\.?", re.IGNORECASE
+)
 _LOOKS_BACK = re.compile(r"\b(?:history|hx|home|before|prior|previous|recent|months?|year|week|admission)\b", re.I)
 _PASSED_ON = re.compile(rf"{_FIELD_STARTS}{_PLAIN_QUESTION}[:?] (?:see|ask)\b", re.IGNORECASE)
 _ROUTINE = re.compile(

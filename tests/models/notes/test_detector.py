@@ -35,6 +35,7 @@ NOT_FALLS = [
     "Stumbled in the corridor but was steadied by the nurse.",
     "Visitor fell in the corridor.",
     "Presents after a fall in the bathroom.",
+    "Rolled onto the left side at 0200.",
     "Blood pressure fell to 90/50 after the dose.",
 ]
 LOOKALIKES = [
@@ -45,7 +46,6 @@ LOOKALIKES = [
     "Patient seen and examined on the floor.",
     "Pt to floor at 1715 from PACU.",
     "Pt found on toilet.",
-    "Rolled onto the left side at 0200.",
     "Seen by Dr. Fell.",
 ]
 ORDINARY = "Chest clear. Abdomen soft. Eating and drinking well. Bloods are due tomorrow. "

@@ -212,6 +212,7 @@ def test_an_account_beside_a_field_is_left_for_the_encoder(text: str) -> None:
     [
         ("Key: B bed, C chair, F fall\n0900 C\n0945 {}\nTemp 98.6 F", "F", "B"),
         ("Codes: 1=asleep 2=toilet 4=fall\n0100 1\n0200 {}\nRounds done 4", "4", "2"),
+        ("Event code: {} (01 drug, 02 skin, 03 fall)", "03", "02"),
         ("Code | S | {} | S\n(S = sleeping, FL = found on floor)", "FL", "S"),
         ("Fall this shift (1=Yes, 2=No): {}", "1", "2"),
         ("Any falls since admission\nKey: 0 = No, 1 = Yes\nCode entered: {}", "1", "0"),
