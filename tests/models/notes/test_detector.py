@@ -36,12 +36,12 @@ NOT_FALLS = [
     "Visitor fell in the corridor.",
     "Presents after a fall in the bathroom.",
     "Rolled onto the left side at 0200.",
+    "XR Hip Rt",
     "Blood pressure fell to 90/50 after the dose.",
 ]
 LOOKALIKES = [
     "CT C-spine",
     "CT Head",
-    "XR Hip Rt",
     "MRI Ankle Lt",
     "Patient seen and examined on the floor.",
     "Pt to floor at 1715 from PACU.",
