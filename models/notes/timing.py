@@ -1,7 +1,9 @@
 """What a mention's own words say about when the fall happened, and whether it is a new one."""
 
+import math
 import re
 from datetime import date, datetime, time, timedelta, tzinfo
+from itertools import pairwise
 
 from models.notes.dates import FALL_WORD, WEEKDAY, distance, names_a_day, relative_day, take_dates
 
@@ -37,6 +39,18 @@ _TODAY = re.compile(r"\b(?:this (morning|afternoon|evening|am|pm|a\.m|p\.m)|toda
 
 # A note's own time is often rounded, or is when it was opened. A clock time just after it is not yesterday's.
 _WRITING_SECONDS = 30 * 60
+_SHIFT = 12 * _HOUR
+# A note that is sent later than this may only have been signed late, or be back-filled.
+_SENT_AFTER_A_SHIFT = 14 * _HOUR
+
+_SEVERAL = re.compile(r"\b(?:twice|(?:two|three|[23]) (?:\w+ )?(?:falls|times)|f[ae]ll\w* ?x ?[23])\b")
+_AND = re.compile(r"(?:,? (?:and|&)|,) (?:then )?$")
+_AND_AGAIN = re.compile(
+    r"(?:[,;]? (?:and|&)|[,;]) (?:then |s?he |pt |patient |the |a |was )*(?:(?:fell|found|slid) )?"
+    r"(?:again|once more|second|2nd|third|3rd|another fall)\b[^.;]{0,40}$"
+)
+_A_TIME_AND = re.compile(r"\d\d:?\d\d(?:,? (?:and|&)|,) $")
+_OF_CARE = re.compile(r"\b(?:obs|checks?|checked|vitals|\w*assessed|seen|reviewed|paged|called|notified|given|ct)\b")
 
 _NOT_NEGATED = r"(?<!\bno )(?<!\bnot )(?<!\bnil )(?<!\bprevent )(?<!\bavoid )(?<!\bof )(?<!\bwithout )(?<!\bany )"
 _REPEAT = re.compile(
@@ -62,23 +76,69 @@ _ACCOUNT = re.compile(
 )
 
 
-def fall_time(evidence: str, written_at: float, zone: tzinfo) -> Span | None:
+def fall_time(evidence: str, written_at: float, zone: tzinfo, sent_at: float = 0) -> Span | None:
     """Return the earliest and latest epoch second at which the evidence puts the fall, or None if it does not say."""
     text = _last_fall(evidence)
+    if not (ends := earlier_falls(text)):
+        return _span_of(text, written_at, zone, sent_at)
+    # The last fall is on the day of the one before, unless it names its own or would then come first.
+    before, last = text[: ends[-1]], re.sub(r"(?<=[d&,] )(?=\d{4}\b)", "at ", text[ends[-1] :], count=1)
+    first = fall_time(before, written_at, zone, sent_at)
+    same_day = _span_of(f"{_CLOCK.sub(_unless_a_time, before)} {last}", written_at, zone, sent_at)
+    if first and same_day and first[1] < same_day[0] and not (names_a_day(f"fell {last}") or _TODAY.search(last)):
+        return same_day
+    return _span_of(f"fell {last}", written_at, zone, sent_at)
+
+
+def earlier_falls(evidence: str) -> list[int]:
+    """Return where each fall but the last ends, in a sentence such as "fell at 0210 and again at 0640"."""
+    text = evidence.lower()
+    clocks = [match for match in _CLOCK.finditer(text) if _times_of_day(match) or _is_listed(match)]
+    is_counted = _SEVERAL.search(text) is not None
+    ends = []
+    for one, other in pairwise(clocks):
+        between = text[one.end() : other.start()]
+        if found := _AND_AGAIN.search(between) or (is_counted and _AND.search(between)):
+            is_a_fall = not _OF_CARE.search(text, max(one.start() - 30, 0), other.start())
+            ends += [one.end() + found.start()] if is_a_fall and FALL_WORD.search(text, 0, other.start()) else []
+    return ends if len(text) == len(evidence) else []
+
+
+def _is_listed(match: re.Match[str]) -> bool:
+    """The 1640 of "at 1210 and 1640" is a time, though nothing of its own says so."""
+    return bool(match["minute"] and _A_TIME_AND.search(match.string, max(match.start() - 12, 0), match.start()))
+
+
+def _unless_a_time(match: re.Match[str]) -> str:
+    return "" if _times_of_day(match) or _is_listed(match) else match[0]
+
+
+def _span_of(text: str, written_at: float, zone: tzinfo, sent_at: float) -> Span | None:
     now = datetime.fromtimestamp(written_at, zone)
     dates, undated = take_dates(text, now.date())
     if len(dates) > 1:
         return None
     day = relative_day(undated)
     span = _hours_of(dates.pop(), 0, 24, now) if dates else _relative_span(f"on {day[0]}" if day else undated, now)
-    if span and span[0] > written_at:
-        return None
-    latest = min(span[1], written_at) if span else written_at
+    earliest, end = span or (0, math.inf)
     clock = _clock_nearest_the_fall(undated)
+    if clock and (later := _while_open(clock, written_at, sent_at, zone)) and earliest <= later <= end:
+        return later, later
+    if earliest > written_at:
+        return None
+    latest = min(end, written_at)
     ahead = _WRITING_SECONDS if latest == written_at else 0
-    if clock and (moment := min(_latest_moment(clock, latest + ahead, zone), latest)) >= (span[0] if span else 0):
+    if clock and (moment := min(_latest_moment(clock, latest + ahead, zone), latest)) >= earliest:
         return moment, moment
-    return (span[0], latest) if span else None
+    return (earliest, latest) if span else None
+
+
+def _while_open(clock: list[time], opened_at: float, sent_at: float, zone: tzinfo) -> float | None:
+    """A note may bear the time that it was opened. Return a moment after that, if it is nearer than any before."""
+    open_for = sent_at - opened_at
+    until = opened_at + min(open_for, _SHIFT if open_for <= _SENT_AFTER_A_SHIFT else _SHIFT / 2)
+    after, before = _latest_moment(clock, until, zone), _latest_moment(clock, opened_at, zone)
+    return after if _WRITING_SECONDS < after - opened_at < opened_at - before else None
 
 
 def latest_day(evidence: str, written_at: float, zone: tzinfo) -> Span | None:

@@ -63,7 +63,8 @@ class Passage(Struct, eq=False, kw_only=True):
 
     @property
     def is_timed(self) -> bool:
-        return wording.is_timed(self.mention) and self._own_span == self.mention.span
+        is_own = self._own_span == self.mention.span
+        return is_own and wording.is_timed(self.mention) and not wording.is_a_count(self.mention)
 
     @property
     def _own_span(self) -> Span | None:
@@ -136,6 +137,8 @@ def _passages(chart: Chart, note: Note, findings: list[Finding], stay: Stay | No
         header = note
         if len(versions) > 1 and first.at < note.at:
             header, mention = replace(note, at=first.at), _as_first_written(original, mention, first.at)
+        elif (told_until := max((one.span[1] for one in finding.mentions if one.span), default=note.at)) > note.at:
+            header = replace(note, at=told_until)  # It was opened before a fall that it tells of.
         age = age_in(chart, note) if mention.of_baby else None
         if is_in_stay(mention, header, stay.began_at if stay else None, age):
             at = _span(original, first.at)[1]

@@ -49,6 +49,11 @@ _RESULT = re.compile(
     r"|\b(?:neg|negative|normal|clear|no \w+ on) (?:head )?(?:ct[hb]?|mri|x-?rays?|xr|imaging)\b"
 )
 _NEGATION = re.compile(r"\b(?:no|not|nil|never|denies|denied|without|nearly|almost|yes)\b|n't\b")
+COUNTED = re.compile(
+    r"(?<![\w/:])(?:two|three|[2-9])(?: [a-z-]+)? falls\b|\bf[ae]ll\w* (?:twice|(?:two|three|[2-9]) times|x ?[2-9])\b"
+    r"|\bfalls (?:this shift|today|overnight) ?[:?] ?[2-9]\b(?![/:])",
+    re.IGNORECASE,
+)
 _DIGITS = re.compile(r"\d+")
 
 
@@ -88,6 +93,11 @@ def is_first_hand(mention: Mention) -> bool:
 def is_timed(mention: Mention) -> bool:
     """Say whether the passage gives a time to within an hour."""
     return mention.span is not None and mention.span[1] - mention.span[0] <= PRECISE
+
+
+def is_a_count(mention: Mention) -> bool:
+    """Say whether the passage stands for the other fall in "fell twice", which has no time of its own."""
+    return mention.repeat and not mention.sure and COUNTED.search(mention.evidence) is not None
 
 
 def is_distinctive(mention: Mention) -> bool:

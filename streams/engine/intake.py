@@ -12,6 +12,7 @@ from models.notes import addenda, reading, timing
 from schemas.read.parsed import Parsed
 from schemas.records.events import UNDATED, AnyFact, Finding, Mention, Merge, Note
 from schemas.settings.site import Site
+from streams.engine.several_falls import apart
 from streams.engine.state import Facts
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def facts_of(note: Note, result: reading.Reading, model: str, zone: tzinfo) -> l
         note=note.id,
         digest=note.digest,
         model=model,
-        mentions=tuple(as_fact(mention) for mention in result.mentions if mention in likeliest),
+        mentions=tuple(one for found in result.mentions if found in likeliest for one in apart(as_fact(found), note)),
         takes_back=takes_back,
     )
     # An old header is kept only if its finding is there, so the two go together.
@@ -95,6 +96,7 @@ def timed(mention: Mention, note: Note, zone: tzinfo) -> Mention:
         return mention
     if note.utc_offset_minutes is not None:
         zone = timezone(timedelta(minutes=note.utc_offset_minutes))
-    spans = (read(mention.evidence, note.at.timestamp(), zone) for read in (timing.fall_time, timing.latest_day))
+    at, sent_at = note.at.timestamp(), note.known_at.timestamp()
+    spans = timing.fall_time(mention.evidence, at, zone, sent_at), timing.latest_day(mention.evidence, at, zone)
     span, day = (one and (datetime.fromtimestamp(one[0], UTC), datetime.fromtimestamp(one[1], UTC)) for one in spans)
     return replace(mention, span=span, day=day)
