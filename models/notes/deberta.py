@@ -17,6 +17,8 @@ _SCALE = 1 / math.sqrt(3 * _HEAD_SIZE)
 _BUCKETS = 256
 _MAX_DISTANCE = 512
 _NORM_EPSILON = 1e-7
+_ONLY_AVX2 = torch.cpu._is_avx2_supported() and not torch.cpu._is_vnni_supported()
+"""On such a CPU `torch._int_mm` is slower than float32, and oneDNN's own product is faster."""
 
 Tensors = Mapping[str, Tensor]
 
@@ -37,8 +39,33 @@ class Projection(nn.Module):
         self._weight_step: Tensor | None = None
 
     def quantize(self) -> None:
-        self.weight, step = _to_int8(self.weight)
+        # AVX2 adds each two products in 16 bits, which only weights of 7 bits cannot overflow.
+        self.weight, step = _to_int8(self.weight, 63 if _ONLY_AVX2 else 127)
         self._weight_step = step.T
+        if _ONLY_AVX2:
+            self.weight = torch.ops.onednn.qlinear_prepack(self.weight, None)
+
+    def _in_int8(self, states: Tensor, weight_step: Tensor) -> Tensor:
+        rows, step = _to_int8(states, 127)
+        if not _ONLY_AVX2:
+            return torch.addcmul(self.bias, torch._int_mm(rows, self.weight.T).float().mul_(step), weight_step)
+        unsigned, steps = rows.view(torch.uint8) ^ 128, weight_step[0]
+        product = torch.ops.onednn.qlinear_pointwise(
+            unsigned,
+            1.0,
+            128,
+            self.weight,
+            steps,
+            steps.new_zeros(1).long(),
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
+        )
+        return torch.addcmul(self.bias, product, step)
 
     def cast(self, states: Tensor) -> Tensor:
         """Cast the states to the precision that `forward` takes, so that several projections can share one copy."""
@@ -47,9 +74,7 @@ class Projection(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         dtype = self.bias.dtype
         if self._weight_step is not None:
-            rows, step = _to_int8(states.flatten(0, -2))
-            product = torch._int_mm(rows, self.weight.T).float().mul_(step)
-            return torch.addcmul(self.bias, product, self._weight_step).to(dtype).view(*states.shape[:-1], -1)
+            return self._in_int8(states.flatten(0, -2), self._weight_step).to(dtype).view(*states.shape[:-1], -1)
         states = states.to(dtype)
         output = functional.linear(states, self.weight, self.bias)
         if self.down is None or self.up is None:
@@ -140,10 +165,10 @@ class Deberta(nn.Module):
         return states
 
 
-def _to_int8(rows: Tensor) -> tuple[Tensor, Tensor]:
+def _to_int8(rows: Tensor, most: int) -> tuple[Tensor, Tensor]:
     """Each row has a step of its own, so a token's result cannot depend on the rest of the batch."""
     rows = rows.float()
-    step = rows.abs().amax(1, keepdim=True).clamp(min=1e-6) / 127
+    step = rows.abs().amax(1, keepdim=True).clamp(min=1e-6) / most
     return (rows / step).round_().to(torch.int8), step
 
 

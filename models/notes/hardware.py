@@ -33,9 +33,9 @@ class Hardware:
             return cls(chosen, torch.float16)
         if chosen.type != "cpu":
             return cls(chosen, torch.float32)
-        # Without the instructions, bfloat16 and int8 are emulated and slower than float32.
+        # Without the instructions, bfloat16 is emulated and slower than float32.
         dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-        return cls(chosen, dtype, int8=not training and torch.cpu._is_vnni_supported())
+        return cls(chosen, dtype, int8=not training and torch.cpu._is_avx2_supported())
 
     def padded(self, length: int) -> int:
         """A GPU's fast kernels need a multiple of 8, and each new shape costs time on first use."""

@@ -27,6 +27,8 @@ _NOT_OURS = re.compile(
 )
 _A_VERB = re.compile(r"\b(?:fell|fallen|found|lowered)\b", re.IGNORECASE)
 """Under "Precautions this shift", a ticked "Fall" is no event."""
+_A_CHARTED_NO = re.compile(r"\d\d:?\d\d:? no\W+\d\d:?\d\d:? yes", re.IGNORECASE)
+"""An answer that changes from No to Yes between two checks is about the time between them."""
 _EVENT_OR_RISK = re.compile(r"(?:patient )?safety: falls?", re.IGNORECASE)
 _A_SPOUSE_FELL = re.compile(
     r"(?<!that )(?<!said )(?<!says )(?<!states )(?<!reports )\b(?:his wife|her husband) fell[\w/ ]{0,20}\.?$", re.I
@@ -39,6 +41,7 @@ def with_a_yes(score: float, window: Sequence[str], at: int) -> float:
         return score
     heading = next((line for line in reversed(window[:at]) if ": " not in line and "? " not in line), "")
     is_now = THIS_STAY.search(window[at]) or (THIS_STAY.search(heading) and _A_VERB.search(window[at]))
+    is_now = is_now or _A_CHARTED_NO.search(window[at])
     if is_now and not any(map(_NOT_OURS.search, window)):
         return max(score, BY_RULE)
     odds = 1 if _NOT_OURS.search(heading) else _ODDS_OF_A_YES
