@@ -43,14 +43,19 @@ _SHIFT = 12 * _HOUR
 # A note that is sent later than this may only have been signed late, or be back-filled.
 _SENT_AFTER_A_SHIFT = 14 * _HOUR
 
-_SEVERAL = re.compile(r"\b(?:twice|(?:two|three|[23]) (?:\w+ )?(?:falls|times)|f[ae]ll\w* ?x ?[23])\b")
+_SEVERAL = re.compile(
+    r"\b(?:(?:two|three|[23]) (?:\w+ )?falls|(?:fell|fallen|falls?|floor) ?(?:twice|(?:two|three|[23]) times|x ?[23]))\b"
+)
 _AND = re.compile(r"(?:,? (?:and|&)|,) (?:then )?$")
 _AND_AGAIN = re.compile(
     r"(?:[,;]? (?:and|&)|[,;]) (?:then |s?he |pt |patient |the |a |was )*(?:(?:fell|found|slid) )?"
-    r"(?:again|once more|second|2nd|third|3rd|another fall)\b[^.;]{0,40}$"
+    r"(?:again|once more|second|2nd|third|3rd|another fall)"
+    r"(?: (?:fall|fell|found|time|one|in|on|by|beside|near|from|off|out|while|this|today|last|yesterday)\b[^.;,]{0,40})? $"
 )
 _A_TIME_AND = re.compile(r"\d\d:?\d\d(?:,? (?:and|&)|,) $")
-_OF_CARE = re.compile(r"\b(?:obs|checks?|checked|vitals|\w*assessed|seen|reviewed|paged|called|notified|given|ct)\b")
+_SOMETHING_ELSE = re.compile(
+    r"\b(?:obs|checks?|vitals|bp|ct|seen|given|taken|done|up|(?!(?:un)?(?:witnessed|assisted|injured)\b)[a-z]{3,}ed)\b"
+)
 
 _NOT_NEGATED = r"(?<!\bno )(?<!\bnot )(?<!\bnil )(?<!\bprevent )(?<!\bavoid )(?<!\bof )(?<!\bwithout )(?<!\bany )"
 _REPEAT = re.compile(
@@ -95,12 +100,17 @@ def earlier_falls(evidence: str) -> list[int]:
     text = evidence.lower()
     clocks = [match for match in _CLOCK.finditer(text) if _times_of_day(match) or _is_listed(match)]
     is_counted = _SEVERAL.search(text) is not None
-    ends = []
+    ends, start, is_a_fall = [], 0, False
     for one, other in pairwise(clocks):
         between = text[one.end() : other.start()]
-        if found := _AND_AGAIN.search(between) or (is_counted and _AND.search(between)):
-            is_a_fall = not _OF_CARE.search(text, max(one.start() - 30, 0), other.start())
-            ends += [one.end() + found.start()] if is_a_fall and FALL_WORD.search(text, 0, other.start()) else []
+        found = _AND_AGAIN.search(between) or (_AND.search(between) if is_counted else None)
+        end = one.end() + (found.start() if found else 0)
+        # In "fell at 0210, toileted at 0300 and again at 0500" it is not the fall that is repeated.
+        if words := [*FALL_WORD.finditer(text, start, end)]:
+            is_a_fall, start = True, words[-1].end()
+        is_a_fall = bool(found) and is_a_fall and not _SOMETHING_ELSE.search(text, start, end)
+        ends += [end] if is_a_fall else []
+        start = end
     return ends if len(text) == len(evidence) else []
 
 

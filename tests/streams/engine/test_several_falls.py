@@ -74,6 +74,12 @@ def test_two_timed_falls_in_one_sentence_are_two(text):
         ("Patient fell yesterday at 1400 and again at 0640.", ["02T14:00", "03T06:40"]),
         ("Patient fell three times, at 2300, 0210 and 0640.", ["02T23:00", "03T02:10", "03T06:40"]),
         ("Patient fell at 0210, obs checked at 0230 and again at 0640.", ["03T02:10"]),
+        ("Patient fell at 0210, toileted at 0300 and again at 0500.", ["03T02:10"]),
+        ("Found on the floor at 0210, had been toileted twice, at 2300 and 0100.", ["03T02:10"]),
+        ("Patient fell at 0210, and again refused her frame at 0500.", ["03T02:10"]),
+        ("Patient fell at 0210, was reassured, and again at 0500 asked for water.", ["03T02:10"]),
+        ("Toileted at 2300, then fell at 0210 and again at 0640.", ["03T02:10", "03T06:40"]),
+        ("At 0210 patient fell beside the bed, and again at 0640.", ["03T02:10", "03T06:40"]),
         ("Patient fell at 0210 and the doctor came at 0240.", ["03T02:10"]),
     ],
 )
