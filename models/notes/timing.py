@@ -44,13 +44,15 @@ _SHIFT = 12 * _HOUR
 _SENT_AFTER_A_SHIFT = 14 * _HOUR
 
 _SEVERAL = re.compile(
-    r"\b(?:(?:two|three|[23]) (?:\w+ )?falls|(?:fell|fallen|falls?|floor) ?(?:twice|(?:two|three|[23]) times|x ?[23]))\b"
+    r"\b(?:(?:two|three|[23]) (?:\w+ )?falls"
+    r"|(?:fell|fallen|falls?|floor) ?(?:twice|(?:two|three|[23]) times|x ?[23]))\b"
 )
 _AND = re.compile(r"(?:,? (?:and|&)|,) (?:then )?$")
 _AND_AGAIN = re.compile(
     r"(?:[,;]? (?:and|&)|[,;]) (?:then |s?he |pt |patient |the |a |was )*(?:(?:fell|found|slid) )?"
     r"(?:again|once more|second|2nd|third|3rd|another fall)"
-    r"(?: (?:fall|fell|found|time|one|in|on|by|beside|near|from|off|out|while|this|today|last|yesterday)\b[^.;,]{0,40})? $"
+    r"(?: (?:fall|fell|found|time|one|in|on|by|beside|near|from|off|out|while|this|today|last|yesterday)\b"
+    r"[^.;,]{0,40})? $"
 )
 _A_TIME_AND = re.compile(r"\d\d:?\d\d(?:,? (?:and|&)|,) $")
 _SOMETHING_ELSE = re.compile(
