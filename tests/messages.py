@@ -87,9 +87,10 @@ class Patient:
             "RAS^O17", hours, "ORC|RE|O1", segment("RXA", f3=self.stamp(hours), f5=f"X^{drug}^L", f20=completion)
         )
 
-    def note(self, text, hours, document="D1", trigger="T02", parent=""):
+    def note(self, text, hours, document="D1", trigger="T02", parent="", sent=None):
         txa = segment("TXA", f1=1, f2="PN", f4=self.stamp(hours), f12=document, f13=parent, f17="AU")
-        return self.message(f"MDM^{trigger}", hours, txa, segment("OBX", f1=1, f2="TX", f3="NOTE", f5=text, f11="F"))
+        obx = segment("OBX", f1=1, f2="TX", f3="NOTE", f5=text, f11="F")
+        return self.message(f"MDM^{trigger}", hours if sent is None else sent, txa, obx)
 
 
 @cache

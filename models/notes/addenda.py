@@ -2,9 +2,11 @@
 
 import re
 
+from models.notes.retractions import WRONG_PATIENT
+
 _NOTE = r"(?:note|entry|documentation|above|fall)"
 _TAKES_BACK = re.compile(
-    r"\b(?:wrong|incorrect) (?:patient|pt|resident|chart|record)\b(?!['\u2019]s (?!chart|record|note))"
+    rf"\b{WRONG_PATIENT}"
     rf"|\b{_NOTE}\b[^,]*?\b(?:(?:meant|intended) for|belongs to) (?:another|a different) (?:patient|pt|resident)"
     rf"|(?:^\W*(?:addendum\W+)?|\b{_NOTE} (?:(?:was|is|has been|above|at \S+) )*)"
     r"(?:(?:entered|charted|documented|filed|recorded|written|made) (?:in error|by mistake)|retracted|voided)"

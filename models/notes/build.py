@@ -24,7 +24,7 @@ ON_LOOKALIKES = adapter.Schedule(epochs=4, learning_rate=4e-4, seed=0)
 REHEARSED = 3_500
 # Over half of the development passages are falls. Far fewer of a ward's fall-like passages are.
 NEGATIVE_WEIGHT = 5.0
-# F1 is nearly level from 0.15 to 0.6, where its peak is chance. Below this a fall waits for review, and pages no one.
+# F1's peak has been anywhere from 0.15 to 0.53 in like runs. Below this a fall waits for review, and pages no one.
 LIKELIER_THAN_NOT = 0.5
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from models.notes.sentences import Span
 
+WRONG_PATIENT = r"(?:wrong|incorrect) (?:patient|pt|resident|chart|record)\b(?!['\u2019]s (?!chart|record|note))"
 _TAKEN_BACK = re.compile(
     r"\b(?:(?:entered|charted|documented|filed|recorded|ticked|checked|selected|clicked|marked|written|opened|made"
     r"|completed|submitted|raised|created) (?:\w+ ){0,2}(?:in error|by (?:mistake|accident)|incorrectly)"
-    r"|(?<!\w )in error|(?:wrong|incorrect) (?:patient|pt|resident|chart|record)(?!['\u2019]s (?!chart|record|note))"
+    rf"|(?<!\w )in error|{WRONG_PATIENT}"
     r"|(?:charting|documentation|data entry) error|mis-?click\w*|please disregard|retracted(?=\W*$|:| by)"
     r"|disregard (?:the )?(?:above|entry|this|previous)|(?:entry|note|status)\W+(?:voided|retracted)"
     r"|struck (?:out|through)|(?:corrected|changed|amended) to\W{1,3}(?:no|n|0)(?=\W*$|\W\W)"

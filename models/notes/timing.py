@@ -91,7 +91,8 @@ def fall_time(evidence: str, written_at: float, zone: tzinfo, sent_at: float = 0
     # The last fall is on the day of the one before, unless it names its own or would then come first.
     before, last = text[: ends[-1]], re.sub(r"(?<=[d&,] )(?=\d{4}\b)", "at ", text[ends[-1] :], count=1)
     first = fall_time(before, written_at, zone, sent_at)
-    same_day = _span_of(f"{_CLOCK.sub(_unless_a_time, before)} {last}", written_at, zone, sent_at)
+    untimed = _CLOCK.sub(lambda match: "" if _is_a_time(match) else match[0], before)
+    same_day = _span_of(f"{untimed} {last}", written_at, zone, sent_at)
     if first and same_day and first[1] < same_day[0] and not (names_a_day(f"fell {last}") or _TODAY.search(last)):
         return same_day
     return _span_of(f"fell {last}", written_at, zone, sent_at)
@@ -100,7 +101,7 @@ def fall_time(evidence: str, written_at: float, zone: tzinfo, sent_at: float = 0
 def earlier_falls(evidence: str) -> list[int]:
     """Return where each fall but the last ends, in a sentence such as "fell at 0210 and again at 0640"."""
     text = evidence.lower()
-    clocks = [match for match in _CLOCK.finditer(text) if _times_of_day(match) or _is_listed(match)]
+    clocks = filter(_is_a_time, _CLOCK.finditer(text))
     is_counted = _SEVERAL.search(text) is not None
     ends, start, is_a_fall = [], 0, False
     for one, other in pairwise(clocks):
@@ -116,13 +117,10 @@ def earlier_falls(evidence: str) -> list[int]:
     return ends if len(text) == len(evidence) else []
 
 
-def _is_listed(match: re.Match[str]) -> bool:
-    """The 1640 of "at 1210 and 1640" is a time, though nothing of its own says so."""
-    return bool(match["minute"] and _A_TIME_AND.search(match.string, max(match.start() - 12, 0), match.start()))
-
-
-def _unless_a_time(match: re.Match[str]) -> str:
-    return "" if _times_of_day(match) or _is_listed(match) else match[0]
+def _is_a_time(match: re.Match[str]) -> bool:
+    """The 1640 of "at 1210 and 1640" is one too, though nothing of its own says so."""
+    is_listed = match["minute"] and _A_TIME_AND.search(match.string, max(match.start() - 12, 0), match.start())
+    return bool(is_listed or _times_of_day(match))
 
 
 def _span_of(text: str, written_at: float, zone: tzinfo, sent_at: float) -> Span | None:

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from models.patient import fall_wording as wording
-from schemas.records.events import Mention
+from schemas.records.events import Mention, Note
 
 Kind = Literal["response", "request", "aftercare", "case", "summary"]
 
@@ -37,7 +37,9 @@ _RETELLINGS: dict[Kind, re.Pattern[str]] = {
     ),
 }
 # DS is of HL7's table 0270, and the numbers are LOINC's.
-SUMS_UP_THE_STAY = re.compile(r"\b(?:ds|18842-5|11490-0|(?:discharge|transfer)[ _](?:summary|letter))\b", re.IGNORECASE)
+_SUMS_UP_THE_STAY = re.compile(
+    r"\b(?:ds|18842-5|11490-0|(?:discharge|transfer)[ _](?:summary|letter))\b", re.IGNORECASE
+)
 _ANOTHER_ACCOUNT = re.compile(
     r"\b(?:fell|fallen|slid|slipped|tripped|toppled|lowered|eased|collapsed|rolled|floor|ground)\b"
 )
@@ -101,6 +103,10 @@ class LookBack(Struct, frozen=True):
     @property
     def tells_how(self) -> bool:
         return _AN_ACTIVITY.search(self.words) is not None
+
+
+def sums_up_the_stay(note: Note) -> bool:
+    return _SUMS_UP_THE_STAY.search(note.kind) is not None
 
 
 @lru_cache(1024)

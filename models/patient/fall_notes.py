@@ -58,9 +58,10 @@ def _closest(passage: Passage, groups: list[Group], told: Tellings) -> tuple[Lik
         return as_copy, told[-1][1]
     standing = [(group, gap(group.span, passage.span)) for group in groups if not group.is_dismissed]
     # "Fell again" may retell any fall but the stay's first, and "fell twice" any but the first of its own hours.
-    hours = ONE_SHIFT if wording.is_timed(passage.mention) else SAME_FALL
-    among = (group for group, apart in standing if apart <= hours or not wording.is_a_count(passage.mention))
-    first = min(among, key=lambda group: group.span, default=None)
+    reach = timedelta.max
+    if wording.is_a_count(passage.mention):
+        reach = ONE_SHIFT if wording.is_timed(passage.mention) else SAME_FALL
+    first = min((group for group, apart in standing if apart <= reach), key=lambda group: group.span, default=None)
     compared = [
         (_compare(passage, group, apart, group is first), apart, group)
         for group, apart in standing

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from models.patient import fall_wording as wording
 from models.patient.chart import Chart
-from models.patient.fall_look_backs import SUMS_UP_THE_STAY, LookBack, look_back
+from models.patient.fall_look_backs import LookBack, look_back, sums_up_the_stay
 from models.patient.mentions import age_in, is_in_stay
 from models.patient.stays import Stay, stay_of
 from schemas.records.events import Account, Finding, Mention, Note
@@ -130,6 +130,7 @@ def _apply_addenda(chart: Chart, texts: dict[str, list[Finding]], passages: dict
 
 
 def _passages(chart: Chart, note: Note, findings: list[Finding], stay: Stay | None) -> Iterator[Passage]:
+    told_until = max((one.span[1] for one in findings[-1].mentions if one.span), default=note.at)
     for versions in _followed(findings):
         (first, original), (finding, mention) = versions[0], versions[-1]
         if finding is not findings[-1]:
@@ -137,7 +138,7 @@ def _passages(chart: Chart, note: Note, findings: list[Finding], stay: Stay | No
         header = note
         if len(versions) > 1 and first.at < note.at:
             header, mention = replace(note, at=first.at), _as_first_written(original, mention, first.at)
-        elif (told_until := max((one.span[1] for one in finding.mentions if one.span), default=note.at)) > note.at:
+        elif told_until > note.at:
             header = replace(note, at=told_until)  # It was opened before a fall that it tells of.
         age = age_in(chart, note) if mention.of_baby else None
         if is_in_stay(mention, header, stay.began_at if stay else None, age):
@@ -153,7 +154,7 @@ def _passages(chart: Chart, note: Note, findings: list[Finding], stay: Stay | No
                 stay_id=stay.id if stay else note.stay,
                 ward=note.ward,
                 place=finding.mentions.index(versions[-1][1]),
-                sums_up_stay=bool(SUMS_UP_THE_STAY.search(note.kind)),
+                sums_up_stay=sums_up_the_stay(note),
                 model=finding.model,
                 versions=versions,
             )

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from models.notes import timing
 from models.notes.places import ARRIVAL, ELSEWHERE
-from models.patient.fall_look_backs import SUMS_UP_THE_STAY, look_back
+from models.patient.fall_look_backs import look_back, sums_up_the_stay
 from models.patient.fall_wording import COUNTED
 from schemas.records.events import Mention, Note
 
@@ -21,7 +21,7 @@ def apart(mention: Mention, note: Note) -> list[Mention]:
     if ends := timing.earlier_falls(evidence):
         earlier = [replace(mention, evidence=evidence[:end], repeat=timing.is_repeat(evidence[:end])) for end in ends]
         return [*earlier, replace(mention, repeat=True)]
-    if not (mention.sure and COUNTED.search(evidence)) or look_back(mention, bool(SUMS_UP_THE_STAY.search(note.kind))):
+    if not (mention.sure and COUNTED.search(evidence)) or look_back(mention, sums_up_the_stay(note)):
         return [mention]
     # With no time of its own the other fall waits for review. Its quotation must differ, or it would pass for a copy.
     quoted = evidence[:-1] if evidence.endswith(".") else f"{evidence}."

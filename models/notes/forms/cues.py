@@ -30,13 +30,13 @@ _FIELD_ENDS = (
     r"(?=[.;]|\s*$|,? (?-i:[A-Z])[\w /]{0,30}[:?]|, [\w ]{1,30}:| (?!loc)(?-i:[A-Z]{2,3})\d*$)"
 )
 _PLAIN_QUESTION = rf"(?:(?:{'|'.join(_ASKING.split())}|\d\d?h?)\b(?:[ /()#-]+|(?<=slips), |(?=[:?]))){{1,16}}+"
+_AT = r"\d\d:?\d\d:? "
 _ANSWERED_NO = re.compile(
-    rf"{_FIELD_STARTS}{_PLAIN_QUESTION}(?:[:?] |(?<= ))(?:\d\d:?\d\d:? )?{_NO}(?:[,:]? (?:\d\d:?\d\d:? )?{_NO})*"
+    rf"{_FIELD_STARTS}{_PLAIN_QUESTION}(?:[:?] |(?<= ))(?:{_AT})?{_NO}(?:[,:]? (?:{_AT})?{_NO})*"
     rf"{_FIELD_ENDS}|^(?:no|nil) - (?:patient |pt )?(?:fell|falls?)(?: this shift| today)?$",
     re.IGNORECASE,
 )
 _ANSWERED_OTHERWISE = re.compile(rf"{_PLAIN_QUESTION}[:?] (?!(?:{_NO}|not|near|neither|neg)\b)", re.IGNORECASE)
-_AT = r"\d\d:?\d\d:? "
 _ANSWERED_YES = re.compile(
     rf"{_PLAIN_QUESTION}[:?] (?:{_AT}no\W+)*(?:{_AT})?(?:yes|[1-9])(?:\W+{_AT}no)*\.?", re.IGNORECASE
 )

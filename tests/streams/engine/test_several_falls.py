@@ -2,14 +2,9 @@
 
 import pytest
 
-from tests.messages import Patient, Scored, segment
+from tests.messages import Patient, Scored
 
 P = Patient()  # Hour 0 is 08:00 on Monday 2 March, so hour 23 is 07:00 on Tuesday.
-
-
-def opened(text, hours, sent, document="D1", trigger="T02", parent=""):
-    txa = segment("TXA", f1=1, f2="PN", f4=P.stamp(hours), f12=document, f13=parent, f17="AU")
-    return P.message(f"MDM^{trigger}", sent, txa, segment("OBX", f1=1, f2="TX", f3="NOTE", f5=text, f11="F"))
 
 
 def falls(*messages):
@@ -36,15 +31,15 @@ FIRST, SECOND = "Fell at 0210 beside the bed.", "Fell again at 0640 in the day r
     ],
 )
 def test_a_note_may_bear_the_time_that_it_was_opened(text, hours, sent, at):
-    assert falls(opened(text, hours, sent)) == [(at, "suspected")]
+    assert falls(P.note(text, hours, sent=sent)) == [(at, "suspected")]
 
 
 @pytest.mark.parametrize(
     "later",
     [
-        opened(f"{FIRST} {SECOND}", 18.5, 23, trigger="T08"),
-        opened(f"{FIRST} {SECOND}", 18.5, 23, "D2", "T10", "D1"),
-        opened(SECOND, 18.5, 23, "D2", "T06", "D1"),
+        P.note(f"{FIRST} {SECOND}", 18.5, trigger="T08", sent=23),
+        P.note(f"{FIRST} {SECOND}", 18.5, "D2", "T10", "D1", sent=23),
+        P.note(SECOND, 18.5, "D2", "T06", "D1", sent=23),
     ],
     ids=["edit", "replacement", "addendum"],
 )
